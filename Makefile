@@ -1,0 +1,41 @@
+PYTHON ?= python3
+HOST ?= 127.0.0.1
+PORT ?= 8000
+BIN := .venv/bin
+UV := $(BIN)/uv
+
+.PHONY: install demo test test-all test-servers lint lock
+
+install: .venv/installed
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+
+.venv/installed: requirements.lock pyproject.toml | $(BIN)/uv
+	$(UV) pip install --quiet --python $(BIN)/python --requirements requirements.lock
+	$(UV) pip install --quiet --python $(BIN)/python --no-deps --editable .
+	touch $@
+
+demo: install
+	$(BIN)/cmb serve --demo --host $(HOST) --port $(PORT)
+
+test: install
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-all: test test-servers
+
+# What needs a browser, PostgreSQL or Redis Cluster; then every test that uses SQL, on PostgreSQL.
+test-servers: install
+	$(BIN)/pytest -m "browser or cluster or slow"
+	$(BIN)/pytest --postgres --numprocesses 2 --dist loadfile -m "not (browser or cluster or slow)"
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+lock: | $(BIN)/uv
+	$(UV) pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-annotate \
+		--custom-compile-command "make lock" --all-extras --group dev pyproject.toml --output-file requirements.lock
