@@ -1,0 +1,167 @@
+"""A file that has been read: its good rows, its problems, and the verbs with which a loader checks and writes it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+
+from cmb.batch.columns import Column, Vector
+from cmb.batch.engine import Database, identifier, literal
+from cmb.batch.problems import Problem
+from cmb.batch.progress import progress_bar
+
+CHUNK_ROWS = 2000
+
+
+class Batch:
+    """The DuckDB table `rows` holds the rows that are still good: the declared columns, typed, and `_line`.
+
+    `_line` sorts in file order, and `place(_line)` words it. Conditions and queries are DuckDB SQL, written by the
+    loader: a value from outside goes in `parameters`, as `$name`.
+    """
+
+    def __init__(
+        self,
+        database: Database,
+        columns: Sequence[Column],
+        headers: Mapping[str, str],
+        ignored: Sequence[str],
+        progress: IO[str] | None,
+    ) -> None:
+        self.database = database
+        self.columns = columns
+        #: For each declared column that the file has, the name or alias that it goes by there.
+        self.headers = headers
+        #: The file's other columns.
+        self.ignored = ignored
+        #: What became of the rows, for the summary: {"created": 3, "skipped: member deleted": 1}.
+        self.counts: Counter[str] = Counter()
+        self.progress = progress
+        self.total: int = self.scalar("SELECT count(*) FROM raw")
+
+    def __len__(self) -> int:
+        return int(self.scalar("SELECT count(*) FROM rows"))
+
+    @property
+    def rejected(self) -> int:
+        return int(self.scalar("SELECT count(*) FROM raw WHERE _line IN (SELECT _line FROM problems)"))
+
+    def execute(self, sql: str, **parameters: object) -> Database:
+        return self.database.execute(sql, parameters or None)
+
+    def scalar(self, sql: str, **parameters: object) -> Any:
+        return self.execute(sql, **parameters).fetchall()[0][0]
+
+    def add_table(self, name: str, types: Mapping[str, str], chunks: Iterable[Sequence[Sequence[object]]]) -> None:
+        """Create a table to check the rows against, from column types and chunks of tuples."""
+        self.execute(f"CREATE OR REPLACE TABLE {name} ({', '.join(f'{identifier(n)} {t}' for n, t in types.items())})")
+        for chunk in chunks:
+            if chunk:
+                arrays = [pa.array(values) for values in zip(*chunk, strict=True)]
+                self.database.register("block", pa.table(arrays, names=list(types)))
+                self.execute(f"INSERT INTO {name} FROM block")
+
+    def replace_rows(self, query: str, **parameters: object) -> None:
+        """Make `rows` the result of a query over it, which keeps `_line`."""
+        self.execute(f"CREATE OR REPLACE TABLE rows AS {query}", **parameters)
+
+    def reject(self, where: str, column: str | None, cause: str, **parameters: object) -> None:
+        """Refuse the rows that meet a condition. `cause` follows the column's quoted value: "is in the future"."""
+        value = f"CAST({identifier(column)} AS VARCHAR)" if column else "NULL"
+        self.reject_found(f"SELECT _line, {value}, {literal(cause)} FROM rows WHERE {where}", column, **parameters)
+
+    def reject_found(self, query: str, column: str | None, **parameters: object) -> None:
+        """Refuse the rows that a query finds. It selects `_line`, the value to quote, and the cause."""
+        field = literal(self.headers.get(column, column)) if column else "NULL"
+        insert = f"INSERT INTO problems SELECT line, {field}, value, cause FROM ({query}) found(line, value, cause)"
+        if self.scalar(insert, **parameters):
+            self.execute("DELETE FROM rows WHERE _line IN (SELECT _line FROM problems)")
+
+    def skip(self, where: str, reason: str, **parameters: object) -> None:
+        """Leave out rows that are not at fault, and count them in the summary."""
+        self.count(f"skipped: {reason}", self.scalar(f"DELETE FROM rows WHERE {where}", **parameters))
+
+    def count(self, outcome: str, rows: int) -> None:
+        if rows:
+            self.counts[outcome] += rows
+
+    def unique(self, *key: str, compare: Sequence[str] | None = None) -> None:
+        """Of rows with one key, keep the first if they agree, and reject them all if they do not.
+
+        They must agree in the columns `compare`; by default, in all.
+        """
+        keys = ", ".join(map(identifier, key))
+        if not self.scalar(f"""CREATE OR REPLACE TABLE repeats AS SELECT hash({keys}) AS digest FROM rows
+                GROUP BY ALL HAVING count(*) > 1"""):
+            return
+        if compare is None:
+            compare = [column.name for column in self.columns]
+        content = f"row({', '.join(map(identifier, [*key, *compare]))})"
+        self.execute(f"""CREATE OR REPLACE TABLE repeats AS
+            SELECT rowid AS id, _line, min(_line) OVER same_key AS first, max(_line) OVER same_key AS last,
+                min({content}) OVER same_key IS DISTINCT FROM max({content}) OVER same_key AS differ,
+                row_number() OVER (PARTITION BY {keys} ORDER BY _line) AS nth
+            FROM rows WHERE hash({keys}) IN (SELECT digest FROM repeats) WINDOW same_key AS (PARTITION BY {keys})""")
+        self.skip("rowid IN (SELECT id FROM repeats WHERE nth > 1 AND NOT differ)", "repeated in the file")
+        names = " and ".join(self.headers.get(name, name) for name in (name.removesuffix("_pk") for name in key))
+        self.reject_found(
+            f"""SELECT _line, NULL, {literal(f"has the same {names} as ")}
+                || place(CASE WHEN _line = first THEN last ELSE first END) || ', with different values'
+            FROM repeats WHERE differ""",
+            None,
+        )
+
+    def problems(self, limit: int) -> list[Problem]:
+        """The first problems, in file order."""
+        query = (
+            f"SELECT place(_line), field, value, cause FROM (FROM problems ORDER BY ALL LIMIT {limit:d}) ORDER BY _line"
+        )
+        return [Problem(*row) for row in self.execute(query + ", field").fetchall()]
+
+    def causes(self, limit: int) -> list[tuple[str | None, str, int]]:
+        """The commonest kinds of problem: column, cause and number of rows."""
+        query = rf"""SELECT field, regexp_replace(cause, ' as .*\d, ', ' as another row, '), count(*) FROM problems
+            GROUP BY ALL ORDER BY 3 DESC, 1, 2 LIMIT {limit:d}"""
+        return self.execute(query).fetchall()
+
+    def preview(self, limit: int) -> list[dict[str, Any]]:
+        """The first good rows, as they would be loaded."""
+        cells = ", ".join(column.cell for column in self.columns if column.name in self.headers)
+        first = self.database.sql(f"SELECT {cells} FROM rows ORDER BY _line LIMIT {limit:d}")
+        return list(first.to_arrow_table().to_pylist())
+
+    def write_rejected(self, path: Path) -> None:
+        """Write the rejected rows as CSV, each with its place and problems, to be mended and loaded again."""
+        cells = []
+        for column in self.columns:
+            if column.name in self.headers:
+                cell = column.cell
+                if isinstance(column, Vector):
+                    cell = f"coalesce({cell}, CAST({column.floats} AS VARCHAR))"
+                number = f"TRY_CAST({cell} AS DOUBLE) IS NOT NULL"
+                name = identifier(self.headers[column.name])
+                cells.append(f"CASE WHEN {number} THEN {cell} ELSE escape_formula({cell}) END AS {name}")
+        self.execute(f"""COPY (
+            SELECT {", ".join(cells)}, escape_formula(place(_line)) AS rejected_at, rejected_because
+            FROM raw JOIN (
+                SELECT _line, string_agg(DISTINCT concat_ws(' ', field, cause), '; ') AS rejected_because
+                FROM problems GROUP BY _line
+            ) USING (_line) ORDER BY _line
+        ) TO {literal(str(path.absolute()))} (FORMAT csv, HEADER, PRESERVE_ORDER true)""")
+
+    def arrow_chunks(self, query: str, size: int = CHUNK_ROWS, *, total: int | None = None) -> Iterator[pa.RecordBatch]:
+        """Stream a query's result under a progress bar, which expects `total` rows: by default, as many as are good."""
+        total = len(self) if total is None else total
+        with self.database.cursor() as cursor, progress_bar("Writing", total, " rows", self.progress) as bar:
+            for chunk in cursor.sql(query).to_arrow_reader(size):
+                yield chunk
+                bar.update(len(chunk))
+
+    def chunks(
+        self, query: str, size: int = CHUNK_ROWS, *, total: int | None = None
+    ) -> Iterator[list[tuple[Any, ...]]]:
+        """`arrow_chunks` as lists of tuples. Write each in a transaction of its own."""
+        for chunk in self.arrow_chunks(query, size, total=total):
+            yield list(zip(*(column.to_pylist() for column in chunk.columns), strict=True))

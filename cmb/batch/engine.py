@@ -1,0 +1,41 @@
+"""A private DuckDB database that works within a fixed amount of memory, and spills the rest to a scratch folder."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+
+THREADS = min(os.cpu_count() or 1, 4)
+MEGABYTES_PER_THREAD = 160
+MACROS = Path(__file__).with_name("macros.sql")
+
+Database = duckdb.DuckDBPyConnection
+
+
+@contextmanager
+def scratch_database() -> Iterator[tuple[Database, Path]]:
+    with TemporaryDirectory(prefix="cmb-batch-") as name:
+        folder = Path(name)
+        config: dict[str, str | bool | int | float | list[str]] = {
+            "threads": THREADS,
+            "memory_limit": f"{MEGABYTES_PER_THREAD * max(THREADS, 2)}MB",
+            "temp_directory": str(folder / "spill"),
+            "preserve_insertion_order": False,
+            "autoinstall_known_extensions": False,
+            "python_enable_replacements": False,
+        }
+        with duckdb.connect(config=config) as database:
+            database.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
+            database.execute(MACROS.read_text(encoding="utf-8"))
+            yield database, folder
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'

@@ -1,0 +1,202 @@
+"""Copies each part of a batch, in whatever format, into the table `raw`: a row's place, and its cells as text."""
+
+import io
+import zlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from cmb.batch import text
+from cmb.batch.columns import Column, Vector
+from cmb.batch.engine import Database, identifier, literal
+from cmb.batch.headers import HeaderMatcher, fold
+from cmb.batch.options import ReadOptions
+from cmb.batch.problems import BadFile
+from cmb.batch.sources import PARQUET, Part, unzipped
+
+# `_line` holds the part's index above this many bits, and the line number below.
+LINE_BITS = 40
+MOST_JSON_KEYS = 1000
+
+
+class Stager:
+    """`nested` names a column which, if the file has it, holds lists of records that each become a row."""
+
+    def __init__(self, database: Database, columns: Sequence[Column], options: ReadOptions, nested: str) -> None:
+        self.database = database
+        self.columns = columns
+        self.options = options
+        self.nested = nested
+        self.matcher = HeaderMatcher(columns, options.rename)
+        self.headers: dict[str, str] = {}
+        self.ignored: dict[str, None] = {}
+        self.has_delimited_text = False
+        self.is_empty = True
+        cells = [f"{column.cell} VARCHAR" for column in columns]
+        lists = [f"{column.floats} FLOAT[]" for column in columns if isinstance(column, Vector)]
+        database.execute(f"CREATE TABLE raw (_line BIGINT, _fault VARCHAR, {', '.join(cells + lists)})")
+        database.execute("CREATE TABLE parts (part BIGINT, prefix VARCHAR)")
+
+    def stage(self, index: int, part: Part, advance: Callable[[int], object]) -> None:
+        """`advance` is told how many more of the part's bytes have been read."""
+        self.part, self.first_line = part, index << LINE_BITS
+        is_parquet = part.starts_with(PARQUET)
+        prefix = f"{part.label} {'row' if is_parquet else 'line'} ".lstrip()
+        self.database.execute(f"INSERT INTO parts VALUES ({index}, {literal(prefix)})")
+        try:
+            if is_parquet:
+                self._stage_parquet(advance)
+            else:
+                self._stage_text(advance)
+        except (BadFile, EOFError, OSError, UnicodeError, zlib.error, pa.ArrowException) as error:
+            cause = str(error) if isinstance(error, BadFile) else f"The file is damaged or cut short: {error}"
+            raise BadFile(f"{part.label}: {cause}" if part.label else cause) from error
+
+    def _stage_text(self, advance: Callable[[int], object]) -> None:
+        encoding = self.options.encoding
+        with self.part.path.open("rb") as file:
+            decoded = io.TextIOWrapper(unzipped(self.part, file), encoding=encoding, errors="surrogateescape")
+            lines = text.Lines(decoded, encoding)
+            done = 0
+
+            def report() -> None:
+                nonlocal done
+                advance(file.tell() - done)
+                done = file.tell()
+
+            start = lines.ahead.lstrip()
+            if start.startswith("{"):
+                self._stage_json(lines, report)
+            elif start.startswith("[") and start[1:].lstrip().startswith("{"):
+                raise BadFile(
+                    "The file is one JSON array. Write one object per line (JSON Lines), as jq -c '.[]' does."
+                )
+            elif start or len(lines.ahead) >= text.BLOCK_CHARACTERS:
+                self._stage_delimited(lines, report)
+
+    def _stage_delimited(self, lines: text.Lines, report: Callable[[], None]) -> None:
+        self.has_delimited_text = True
+        header = text.find_header(lines.ahead, self.matcher, self.options.header, list(self.part.constants))
+        lines.skip(header.lines)
+        cells = [
+            (name, rf"unescape_formula(nullif(nullif(cells[{position}], ''), '\N'))")
+            for position, name in enumerate(header.names, start=1)
+        ]
+        most = len(header.names)
+        least = max((position for position, name in enumerate(header.names, start=1) if name.strip()), default=0)
+        fault = f"""CASE WHEN misquoted THEN 'has a stray quote: put the whole value in quotes, and double those inside'
+            WHEN len(cells) NOT BETWEEN {least} AND {most}
+                THEN 'has ' || len(cells) || ' fields where the header has {least}' END"""
+        filled = "CASE WHEN cells[1] <> '' THEN true ELSE list_max(cells) <> '' END"
+        self._insert(cells, fault, f"block WHERE {filled}", text.records(lines, header.separator), report)
+
+    def _stage_json(self, lines: text.Lines, report: Callable[[], None]) -> None:
+        run = self.database.execute
+        run("CREATE OR REPLACE TABLE objects (line BIGINT, object JSON)")
+        for first, block in lines.blocks():
+            self.database.register("block", text.numbered_lines(first, block))
+            run(r"""INSERT INTO objects
+                SELECT line, CASE WHEN regexp_matches(text, '^\s*\{') AND json_valid(text) THEN text END
+                FROM block WHERE regexp_matches(text, '\S')""")
+            report()
+        names = self._json_keys("object", "objects")
+        if not names:
+            raise BadFile("No line is a whole JSON object. Write one object per line (JSON Lines), as jq -c does.")
+        cells = [(name, _json_cell("object", name)) for name in names if not self._is_nested(name)]
+        source = "objects"
+        if nested := next(filter(self._is_nested, names), None):
+            items = f"coalesce(TRY_CAST(object -> {_json_pointer(nested)} AS JSON[]), [NULL])"
+            outer = ", ".join(f"{cell} AS cell_{position}" for position, (_, cell) in enumerate(cells))
+            source = f"(SELECT line, object IS NULL AS broken, unnest({items}) AS item, {outer} FROM objects)"
+            cells = [(name, f"cell_{position}") for position, (name, _) in enumerate(cells)]
+            cells += [(name, _json_cell("item", name)) for name in self._json_keys("item", source)]
+        broken = "broken" if nested else "object IS NULL"
+        self._insert(cells, f"CASE WHEN {broken} THEN 'is not a JSON object' END", source)
+        run("DROP TABLE objects")
+
+    def _json_keys(self, value: str, source: str) -> list[str]:
+        query = f"SELECT DISTINCT unnest(json_keys({value})) FROM {source} ORDER BY 1 LIMIT {MOST_JSON_KEYS + 1}"
+        names = [name for (name,) in self.database.execute(query).fetchall()]
+        if len(names) > MOST_JSON_KEYS:
+            raise BadFile(f"The objects have more than {MOST_JSON_KEYS} different keys.")
+        return names
+
+    def _stage_parquet(self, advance: Callable[[int], object]) -> None:
+        schema = pq.read_schema(self.part.path)
+        # DuckDB would read *, ? and [ in a path as a pattern.
+        path = "".join(f"[{sign}]" if sign in "*?[" else sign for sign in str(self.part.path.absolute()))
+        source = f"read_parquet({literal(path)}, hive_partitioning = false)"
+        selected, cells = ["file_row_number + 1 AS line"], []
+        for position, field in enumerate(schema):
+            name = f"cell_{position}"
+            if self._is_nested(field.name) and pa.types.is_struct(getattr(field.type, "value_type", pa.null())):
+                selected.append(f"unnest({identifier(field.name)}) AS {name}")
+                cells += [(inner.name, _typed_cell(f"{name}.{identifier(inner.name)}", inner.type))
+                          for inner in field.type.value_type]  # fmt: skip
+            else:
+                selected.append(f"{identifier(field.name)} AS {name}")
+                cells.append((field.name, _typed_cell(name, field.type)))
+        try:
+            self._insert(cells, "NULL", f"(SELECT {', '.join(selected)} FROM {source})")
+        except (duckdb.InvalidInputException, duckdb.IOException) as error:
+            raise OSError(error) from error
+        advance(self.part.path.stat().st_size)
+
+    def _is_nested(self, name: str) -> bool:
+        return bool(self.nested) and fold(name) == fold(self.nested)
+
+    def _insert(
+        self,
+        cells: Sequence[tuple[str, str]],
+        fault: str,
+        source: str,
+        blocks: Iterable[pa.Table] | None = None,
+        report: Callable[[], None] = lambda: None,
+    ) -> None:
+        """Stage `source`, whose `cells` are pairs of a name in the file and the SQL for it; once per block, if given."""
+        self.is_empty = False
+        constants = [(name, f"nullif({literal(value)}, '')") for name, value in self.part.constants.items()]
+        cells = [*cells, *(cell for cell in constants if cell[0] not in dict(cells))]
+        found = self.matcher.match([name for name, _ in cells])
+        self._note_header(found, [name for name, _ in cells])
+        selected = [f"line + {self.first_line} AS _line", f"{fault} AS _fault"]
+        for column in self.columns:
+            if column.name in found:
+                cell = cells[found[column.name][0]][1]
+                if isinstance(column, Vector):
+                    selected.append(f"TRY_CAST({cell} AS FLOAT[]) AS {column.floats}")
+                    cell = f"CASE WHEN TRY_CAST({cell} AS FLOAT[]) IS NULL THEN {cell} END"
+                selected.append(f"CAST({cell} AS VARCHAR) AS {column.cell}")
+        statement = f"INSERT INTO raw BY NAME SELECT {', '.join(selected)} FROM {source}"
+        if blocks is None:
+            self.database.execute(statement)
+        for block in blocks or ():
+            self.database.register("block", block)
+            self.database.execute(statement)
+            report()
+
+    def _note_header(self, found: Mapping[str, tuple[int, str]], names: Sequence[str]) -> None:
+        headers = {column: name for column, (_, name) in found.items()}
+        for column, name in headers.items():
+            if self.headers.setdefault(column, name) != name:
+                raise BadFile(f"This part has the column {name} where an earlier one has {self.headers[column]}.")
+        self.ignored |= {name.strip(): None for name in names if name.strip() and not self.matcher.find([name])}
+
+
+def _json_pointer(key: str) -> str:
+    return literal("/" + key.replace("~", "~0").replace("/", "~1"))
+
+
+def _json_cell(value: str, key: str) -> str:
+    return f"trimmed({value} ->> {_json_pointer(key)})"
+
+
+def _typed_cell(cell: str, kind: pa.DataType) -> str:
+    if pa.types.is_floating(kind):
+        # pandas turns a column of whole numbers into floats as soon as one is missing.
+        return rf"regexp_replace(CAST({cell} AS VARCHAR), '\.0$', '')"
+    if pa.types.is_integer(kind) or pa.types.is_nested(kind):
+        return cell
+    return f"trimmed(CAST({cell} AS VARCHAR))"
