@@ -155,7 +155,7 @@ class Stager:
         blocks: Iterable[pa.Table] | None = None,
         report: Callable[[], None] = lambda: None,
     ) -> None:
-        """Stage `source`, whose `cells` are pairs of a name in the file and the SQL for it; once per block, if given."""
+        """Stage `source`, once per block if there are any. `cells` pairs each name in the file with its SQL."""
         self.is_empty = False
         constants = [(name, f"nullif({literal(value)}, '')") for name, value in self.part.constants.items()]
         cells = [*cells, *(cell for cell in constants if cell[0] not in dict(cells))]
