@@ -1,0 +1,130 @@
+"""Private servers on loopback, for benchmarks and tests. Each is stopped and its files removed on exit."""
+
+import os
+import pwd
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import django
+import httpx
+import psycopg
+import redis
+
+from cmb.programs import find_program
+from cmb.redis.client import connect
+from cmb.server import web_command
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def wait_until(condition: Callable[[], object], what: str, seconds: float = 60) -> None:
+    deadline = time.monotonic() + seconds
+    while True:
+        with suppress(OSError, redis.RedisError, psycopg.OperationalError, httpx.TransportError):
+            if condition():
+                return
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"Waited {seconds} s for {what}")
+        time.sleep(0.02)
+
+
+@contextmanager
+def running(
+    command: Sequence[str | Path], *, stop: signal.Signals = signal.SIGTERM, **options: Any
+) -> Iterator["subprocess.Popen[bytes]"]:
+    process = subprocess.Popen(command, **{"stdout": subprocess.DEVNULL, **options})
+    try:
+        yield process
+    finally:
+        process.send_signal(stop)
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(30)
+        process.kill()
+        process.wait()
+
+
+@contextmanager
+def redis_server(*arguments: str, port: int = 0) -> Iterator[str]:
+    """A Redis with default settings that saves nothing. Yields its URL."""
+    port = port or free_port()
+    url = f"redis://127.0.0.1:{port}"
+    with tempfile.TemporaryDirectory() as folder:
+        options = ["--bind", "127.0.0.1", "--port", str(port), "--dir", folder, "--save", "", *arguments]
+        with running([find_program("redis-server"), *options], stop=signal.SIGKILL):
+            wait_until(connect(url).ping, "Redis")
+            yield url
+
+
+@contextmanager
+def postgres_server(*settings: str, port: int = 0) -> Iterator[str]:
+    """A PostgreSQL with the given `name=value` settings. Yields the URL of an empty database."""
+    port = port or free_port()
+    url = f"postgres://cmb@127.0.0.1:{port}/postgres"
+    programs = find_program("postgres").resolve().parent
+    with tempfile.TemporaryDirectory() as scratch:
+        options: dict[str, Any] = {"cwd": scratch, "stdout": subprocess.DEVNULL}
+        if os.geteuid() == 0:
+            # PostgreSQL refuses to run as root, and another user cannot read an installation in root's home.
+            options["user"] = pwd.getpwnam("nobody").pw_uid
+            os.chown(scratch, options["user"], -1)
+            if programs.is_relative_to(Path.home()):
+                programs = shutil.copytree(programs.parent, Path(scratch, "programs"), symlinks=True) / "bin"
+                options["env"] = {**os.environ, "LD_LIBRARY_PATH": str(programs.parent / "lib")}
+        initialise = ["-D", "data", "-U", "cmb", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"]
+        subprocess.run([programs / "initdb", *initialise], check=True, **options)
+        chosen = ["listen_addresses=127.0.0.1", "unix_socket_directories=", f"port={port}", *settings]
+        command = [str(programs / "postgres"), "-D", "data", *(f"--{setting}" for setting in chosen)]
+        with running(command, stop=signal.SIGQUIT, stderr=subprocess.DEVNULL, **options):
+            wait_until(lambda: _accepts(url), "PostgreSQL")
+            yield url
+
+
+def _accepts(url: str) -> bool:
+    with psycopg.connect(url) as connection:
+        return not connection.closed
+
+
+@contextmanager
+def web_server(environment: Mapping[str, str] | None = None, *, workers: int = 2) -> Iterator[str]:
+    """The product's web server without its worker, on the settings in the environment. Yields its URL."""
+    port = free_port()
+    with running(web_command("127.0.0.1", port, workers), env={**os.environ, **(environment or {})}):
+        wait_until(lambda: httpx.get(f"http://127.0.0.1:{port}/healthz").is_success, "the web server")
+        yield f"http://127.0.0.1:{port}"
+
+
+@contextmanager
+def product(*, postgres: bool = True, settings: str = "cmb.settings") -> Iterator[None]:
+    """Set Django up in this process, and in its children, on fresh servers. Import models only inside it."""
+    with ExitStack() as stack:
+        for name in ("DATABASE_URL", "CACHE_URL", "CRDT_FARM"):
+            os.environ.pop(name, None)
+        os.environ["DJANGO_SETTINGS_MODULE"] = settings
+        os.environ["CMB_DATA_DIR"] = stack.enter_context(tempfile.TemporaryDirectory())
+        os.environ["REDIS_URL"] = stack.enter_context(redis_server())
+        if postgres:
+            tuned = ("shared_buffers=2GB", "max_wal_size=8GB", "random_page_cost=1.1", "maintenance_work_mem=512MB")
+            os.environ["DATABASE_URL"] = stack.enter_context(postgres_server(*tuned))
+        django.setup()
+        from cmb import mending, startup
+
+        startup.ensure_schema()
+        mending.mend(report=lambda _: None)
+        yield
+
+
+def progress(message: str) -> None:
+    print(f"... {message}", file=sys.stderr, flush=True)

@@ -1,0 +1,3 @@
+from cmb.cli import main
+
+main()

@@ -1,0 +1,97 @@
+"""The API's one error shape: {"error": {"code", "message", "fields"}}."""
+
+import logging
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from django.core import exceptions as django_errors
+from django.db import InterfaceError, OperationalError
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.http.multipartparser import MultiPartParserError
+from django.views import defaults
+from django_redis.exceptions import ConnectionInterrupted
+from redis import RedisError
+from rest_framework import exceptions
+from rest_framework.response import Response
+from rest_framework.serializers import as_serializer_error
+
+from cmb.errors import DomainError, ForbiddenError, NotFoundError, TooLargeError, UnavailableError
+
+logger = logging.getLogger(__name__)
+
+OUTAGES = (RedisError, ConnectionInterrupted, OperationalError, InterfaceError)
+
+
+def error_body(code: str, message: str, fields: dict[str, list[str]] | None = None) -> dict[str, Any]:
+    return {"error": {"code": code, "message": message, "fields": fields or {}}}
+
+
+def handle_exception(error: Exception, context: object) -> Response | None:
+    error = _translate(error)
+    if isinstance(error, DomainError):
+        body = error_body(error.code, error.message, {error.field: [error.message]} if error.field else None)
+        headers = {"Retry-After": str(error.retry_after)} if error.retry_after else {}
+        return Response(body, error.status, headers=headers)
+    if isinstance(error, exceptions.ValidationError):
+        fields: dict[str, list[str]] = {}
+        for field, message in _flatten(as_serializer_error(error)):
+            fields.setdefault(field, []).append(message)
+        field, messages = next(iter(fields.items()))
+        return Response(error_body("invalid", f"{field}: {messages[0]}", fields), 400)
+    if isinstance(error, exceptions.APIException):
+        headers = {"WWW-Authenticate": "Bearer"} if error.status_code == 401 else {}
+        if wait := getattr(error, "wait", None):
+            headers["Retry-After"] = str(math.ceil(wait))
+        return Response(error_body(str(error.get_codes()), str(error.detail)), error.status_code, headers=headers)
+    return None
+
+
+def _translate(error: Exception) -> Exception:
+    if isinstance(error, OUTAGES):
+        logger.warning("A request failed on %s: %s", type(error).__name__, error)
+        return UnavailableError(retry_after=1)
+    if isinstance(error, Http404):
+        return NotFoundError()
+    if isinstance(error, django_errors.PermissionDenied):
+        return ForbiddenError()
+    if isinstance(error, django_errors.RequestDataTooBig):
+        return TooLargeError()
+    if isinstance(error, MultiPartParserError):
+        return exceptions.ParseError(str(error))
+    if isinstance(error, django_errors.ValidationError):
+        return exceptions.ValidationError(as_serializer_error(error))
+    return error
+
+
+def _flatten(detail: Any, path: str = "") -> Iterator[tuple[str, str]]:
+    """Each message with its field; nested fields are named as in `profiles.3`."""
+    if isinstance(detail, dict):
+        for name, inner in detail.items():
+            whole = name == "non_field_errors"
+            yield from _flatten(inner, path if whole else f"{path}.{name}".lstrip("."))
+    elif isinstance(detail, list):
+        for index, inner in enumerate(detail):
+            yield from _flatten(inner, path if isinstance(inner, str) else f"{path}.{index}".lstrip("."))
+    else:
+        yield path or "body", str(detail)
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    message = "The request is malformed."
+    if isinstance(exception, django_errors.DisallowedHost):
+        message = "This server does not answer to that host name. Add it to CMB_ALLOWED_HOSTS."
+    return JsonResponse(error_body("bad_request", message), status=400)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if not request.path.startswith("/api/"):
+        return defaults.page_not_found(request, exception)
+    hint = "" if request.path.endswith("/") else " Paths end in a slash."
+    return JsonResponse(error_body(NotFoundError.code, NotFoundError.message + hint), status=404)
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    if not request.path.startswith("/api/"):
+        return defaults.server_error(request)
+    return JsonResponse(error_body("server_error", "The server failed. The fault is logged."), status=500)

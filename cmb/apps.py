@@ -1,0 +1,15 @@
+from django.apps import AppConfig
+from django.db.backends.signals import connection_created
+from django.utils.module_loading import autodiscover_modules
+
+
+class CmbConfig(AppConfig):
+    name = "cmb"
+    verbose_name = "System"
+
+    def ready(self) -> None:
+        from cmb import checks, sql  # noqa: F401
+
+        connection_created.connect(sql.configure_connection)
+        # Where apps register their outbox effects, mending steps and jobs.
+        autodiscover_modules("jobs")

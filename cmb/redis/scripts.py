@@ -1,0 +1,39 @@
+"""Lua scripts, read from files and sent again whenever Redis has forgotten them."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from redis import Redis
+from redis.exceptions import NoScriptError
+
+Argument = bytes | str | int | float
+Call = tuple[Sequence[str], Sequence[Argument]]
+
+
+class Script:
+    def __init__(self, *paths: Path) -> None:
+        """Several files are joined in order, so that scripts can share functions."""
+        self.source = b"\n".join(path.read_bytes() for path in paths)
+        self.digest = hashlib.sha1(self.source, usedforsecurity=False).hexdigest()
+
+    def __call__(self, client: Redis, keys: Sequence[str], args: Sequence[Argument] = ()) -> Any:
+        execute: Any = client.execute_command
+        try:
+            return execute("EVALSHA", self.digest, len(keys), *keys, *args)
+        except NoScriptError:
+            return execute("EVAL", self.source, len(keys), *keys, *args)
+
+    def many(self, client: Redis, calls: Sequence[Call]) -> list[Any]:
+        """Run the script once per (keys, args), in one round trip."""
+        pipeline: Any = client.pipeline(transaction=False)
+        for keys, args in calls:
+            pipeline.execute_command("EVALSHA", self.digest, len(keys), *keys, *args)
+        replies: list[Any] = pipeline.execute(raise_on_error=False)
+        for index, reply in enumerate(replies):
+            if isinstance(reply, NoScriptError):
+                replies[index] = self(client, *calls[index])
+            elif isinstance(reply, Exception):
+                raise reply
+        return replies

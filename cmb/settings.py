@@ -1,0 +1,179 @@
+"""Settings, read from the environment. docs/configuration.md lists the variables."""
+
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+import dj_database_url
+import django_stubs_ext
+import platformdirs
+
+from cmb import environment as env
+from cmb.redis.embedded import socket_path
+
+django_stubs_ext.monkeypatch()  # Lets ModelAdmin[Profile] and the like be written.
+
+PACKAGE_DIR = Path(__file__).resolve().parent
+DATA_DIR = env.private_folder(Path(env.text("CMB_DATA_DIR", platformdirs.user_data_dir("cmb"))).expanduser().resolve())
+
+# Security
+
+DEBUG = env.flag("CMB_DEBUG")
+SECRET_KEY = env.text("CMB_SECRET_KEY") or env.stored_secret(DATA_DIR)
+PUBLIC_URL = env.web_url("CMB_PUBLIC_URL", "http://127.0.0.1:8000").rstrip("/")
+_public = urlsplit(PUBLIC_URL)
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", _public.hostname, *env.texts("CMB_ALLOWED_HOSTS")]
+CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
+TRUSTED_PROXIES = env.count("CMB_TRUSTED_PROXIES", 0)
+SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if TRUSTED_PROXIES else None
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _public.scheme == "https"
+SECURE_HSTS_SECONDS = 365 * 86400 if SECURE_SSL_REDIRECT else 0
+SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = SECURE_SSL_REDIRECT
+SECURE_REDIRECT_EXEMPT = ["^healthz$", "^readyz$"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+
+# SQL
+
+_embedded_database = {"ENGINE": "django.db.backends.sqlite3", "NAME": str(DATA_DIR / "cmb.sqlite3")}
+_database: dict[str, Any] = env.read(
+    "DATABASE_URL",
+    lambda url: dict(dj_database_url.parse(url)),
+    _embedded_database,
+    "a URL such as postgres://user:password@localhost:5432/cmb",
+)
+if _database["ENGINE"] == "django.db.backends.sqlite3":
+    _options: dict[str, Any] = {
+        # A transaction that read first could not wait for the write lock; it would fail at once.
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 30,
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA mmap_size=1073741824",
+    }
+else:
+    _options = {"prepare_threshold": 1, "connect_timeout": 3}  # Only `cmb.sql` statements are prepared.
+DATABASES = {"default": {**_database, "CONN_MAX_AGE": None, "OPTIONS": {**_options, **_database.get("OPTIONS", {})}}}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+# Redis
+
+REDIS_URL = env.redis_url("REDIS_URL")
+EMBEDDED_REDIS_FOLDER = None if REDIS_URL else DATA_DIR / "redis"
+if EMBEDDED_REDIS_FOLDER:
+    REDIS_URL = f"unix://{quote(str(socket_path(EMBEDDED_REDIS_FOLDER)))}"
+REDIS_TIMEOUT = env.count("CMB_REDIS_TIMEOUT_MS", 1000) / 1000
+# Clearing the cache empties its whole database, so it gets its own.
+CACHE_URL = env.redis_url("CACHE_URL", env.with_next_database(REDIS_URL))
+CACHES = {
+    "default": {
+        "BACKEND": "django_redis.cache.RedisCache",
+        "LOCATION": [CACHE_URL],
+        "OPTIONS": {"SOCKET_CONNECT_TIMEOUT": REDIS_TIMEOUT, "SOCKET_TIMEOUT": REDIS_TIMEOUT},
+    }
+}
+SESSION_ENGINE = "django.contrib.sessions.backends.cache"
+CRDT = {"FARM": env.text("CRDT_FARM", REDIS_URL), "PREFIX": "crdt:"}
+
+# Apps
+
+INSTALLED_APPS = [
+    "cmb",
+    "unfold",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "cmb.queue",
+    "cmb.batch",
+    "crdt",
+    "matching.people",
+    "matching.decisions",
+    "matching.safety",
+    "matching.feed",
+    "matching.chat",
+    "matching.accounts",
+    "matching.learning",
+    "matching.files",
+    "matching.demo",
+    "raffles",
+]
+# `cmb` starts the embedded Redis and creates the schema for every command but these.
+COMMANDS_WITHOUT_REDIS = {"makemigrations", "showmigrations", "spectacular", "sqlmigrate", "verify_draw"}
+COMMANDS_WITHOUT_SCHEMA = {*COMMANDS_WITHOUT_REDIS, "check", "crdt_server", "crdt_walker", "migrate", "serve"}
+
+# Web
+
+ROOT_URLCONF = "cmb.urls"
+WSGI_APPLICATION = "cmb.wsgi.application"
+MIDDLEWARE = [
+    "cmb.api.middleware.ApiShortcut",
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        # A wheel carries this folder inside the `cmb` app; a checkout has it beside.
+        "DIRS": [] if (PACKAGE_DIR / "templates").is_dir() else [PACKAGE_DIR.parent / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True  # Served from the apps, so there is nothing to collect.
+MEDIA_ROOT = DATA_DIR / "media"
+TIME_ZONE = "UTC"
+USE_I18N = False
+UNFOLD = {"SITE_TITLE": "cmb", "SITE_HEADER": "cmb", "SITE_URL": "/api/docs/"}
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["matching.people.authentication.BearerAuthentication"],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_PARSER_CLASSES": ["cmb.api.formats.JSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["cmb.api.formats.JSONRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "cmb.api.formats.OnlyJSON",
+    "DEFAULT_PAGINATION_CLASS": "cmb.api.pagination.NewestFirst",
+    "DEFAULT_SCHEMA_CLASS": "cmb.api.schema.Schema",
+    "EXCEPTION_HANDLER": "cmb.api.errors.handle_exception",
+    "NUM_PROXIES": TRUSTED_PROXIES,
+    "TEST_REQUEST_DEFAULT_FORMAT": "json",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "cmb",
+    "DESCRIPTION": "The API of a dating app. Send `Authorization: Bearer TOKEN`.",
+    "VERSION": "1",
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "COMPONENT_SPLIT_REQUEST": True,
+    "SERVE_AUTHENTICATION": [],
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "{asctime} {levelname} {name} {message}", "style": "{"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}, "cmb": {"level": "INFO"}},
+}

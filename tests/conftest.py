@@ -1,0 +1,94 @@
+import shutil
+from contextlib import contextmanager
+
+import fakeredis
+import pytest
+from django.conf import settings
+from django.db import connection, transaction
+from django.db.backends.base.base import BaseDatabaseWrapper
+from redis.connection import AbstractConnection
+from redis.exceptions import ConnectionError as RedisConnectionError
+
+from benchmarks.servers import postgres_server
+from cmb import startup
+from cmb.redis.client import get_client
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="run on a private PostgreSQL instead of SQLite")
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings():
+    startup.attach_redis()
+    if settings.POSTGRES_PORT:
+        with postgres_server("fsync=off", port=settings.POSTGRES_PORT):
+            yield
+    else:
+        yield
+
+
+@pytest.fixture(autouse=True)
+def redis():
+    """A real Redis, private to this process and emptied for each test."""
+    startup.attach_redis()
+    get_client().flushall()
+    return get_client()
+
+
+@pytest.fixture
+def fake_redis():
+    return fakeredis.FakeRedis()
+
+
+@pytest.fixture
+def redis_down(monkeypatch):
+    """`with redis_down():` makes every Redis call fail."""
+
+    def refuse(*args, **kwargs):
+        raise RedisConnectionError("Connection refused")
+
+    @contextmanager
+    def outage():
+        with monkeypatch.context() as patch:
+            patch.setattr(AbstractConnection, "send_packed_command", refuse)
+            yield
+
+    return outage
+
+
+@pytest.fixture(autouse=True)
+def _commit_hooks(monkeypatch):
+    """Run `on_commit` hooks when they would run outside the transaction that wraps a test."""
+    leave, on_commit = transaction.Atomic.__exit__, BaseDatabaseWrapper.on_commit
+
+    def run_hooks():
+        if connection.atomic_blocks and all(block._from_testcase for block in connection.atomic_blocks):
+            while connection.run_on_commit:
+                connection.run_on_commit.pop(0)[1]()
+
+    def leave_then_run(self, *error):
+        leave(self, *error)
+        if not self._from_testcase:
+            run_hooks()
+
+    def register_then_run(self, *args, **kwargs):
+        on_commit(self, *args, **kwargs)
+        run_hooks()
+
+    monkeypatch.setattr(transaction.Atomic, "__exit__", leave_then_run)
+    monkeypatch.setattr(BaseDatabaseWrapper, "on_commit", register_then_run)
+
+
+@pytest.fixture
+def page():
+    """A Playwright page in the Chromium on PATH. Use it with `live_server`, in a test marked `browser`."""
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    assert program, "Browser tests need Chromium on PATH."
+    with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
+        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")  # Playwright runs an event loop in this thread.
+        browser = playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])
+        yield browser.new_page(viewport={"width": 1360, "height": 900})
+        browser.close()
