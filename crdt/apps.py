@@ -1,0 +1,13 @@
+from django.apps import AppConfig
+from django.core.signals import setting_changed
+
+from crdt.settings import forget_store
+
+
+class CrdtConfig(AppConfig):
+    name = "crdt"
+    verbose_name = "Set store"
+    default_auto_field = "django.db.models.BigAutoField"
+
+    def ready(self) -> None:
+        setting_changed.connect(forget_store)

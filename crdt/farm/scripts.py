@@ -1,0 +1,32 @@
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from hiredis import pack_command
+
+Argument = bytes | int | float
+
+
+class Script:
+    def __init__(self, name: str) -> None:
+        self.source = (Path(__file__).parent / "lua" / f"{name}.lua").read_bytes()
+        self._sha = hashlib.sha1(self.source, usedforsecurity=False).hexdigest().encode()
+
+    def __call__(self, names: Sequence[bytes], arguments: Sequence[Argument] = ()) -> bytes:
+        """The packed command that runs this script."""
+        return command(b"EVALSHA", self._sha, len(names), *names, *arguments)
+
+
+def command(*words: Argument) -> bytes:
+    packed: bytes = pack_command(words)
+    return packed
+
+
+WRITE = Script("write")
+PAGES = Script("pages")
+SCORES = Script("scores")
+COUNT = Script("count")
+NTH = Script("nth")
+FINGERPRINTS = Script("fingerprints")
+PURGE = Script("purge")
+SOURCES = [script.source for script in (WRITE, PAGES, SCORES, COUNT, NTH, FINGERPRINTS, PURGE)]

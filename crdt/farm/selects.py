@@ -1,0 +1,176 @@
+"""Select: the four read strategies, and the merging of clusters that disagree."""
+
+import random
+from dataclasses import replace
+from time import monotonic
+
+from crdt.errors import InvalidInput
+from crdt.farm.lookups import Element, State
+from crdt.farm.pages import MERGED, Pages, Span, down_to, horizon, too_many_records
+from crdt.farm.repairs import settle
+from crdt.farm.rounds import Round
+from crdt.farm.session import Session
+from crdt.limits import MAX_KEYS, MAX_RECORDS
+from crdt.records import Cursor, Entry
+
+_LARGEST_REFILL = 5000
+_PAST_ANY_SET = 2**48
+
+
+async def select(
+    session: Session,
+    keys: list[bytes],
+    *,
+    limit: int,
+    offset: int = 0,
+    start: Cursor | None = None,
+    stop: Cursor | None = None,
+    merged: bool = False,
+) -> Pages:
+    """A page for each key, or one under `MERGED`."""
+    keys = list(dict.fromkeys(keys))
+    _check(keys, limit, offset, start or stop)
+    if not keys or not limit:
+        return {lane: [] for lane in ([MERGED] if merged else keys)}
+    began = monotonic()
+    metrics = session.metrics
+    metrics.count("select.call")
+    metrics.count("select.keys", len(keys))
+    # An offset counts in the merged order, so Redis can apply it only where there is nothing to merge.
+    skip = min(offset, _PAST_ANY_SET) if len(session.clusters) == 1 and (len(keys) == 1 or not merged) else 0
+    cut = 0 if skip else offset
+    count = min(cut + limit, MAX_RECORDS + 1)
+    span = Span(count, start and start.as_start(), stop and stop.as_stop(), merged and len(keys) > 1, skip)
+
+    sent, needed = await _ask(session, keys, span)
+    answered = monotonic()
+    metrics.count("select.send_to", len(sent.answers))
+    if sent.errors:
+        metrics.count("select.partial_error", len(sent.errors))
+    sent.require(keys, needed, "A select")
+    if session.config.read_strategy == "SendAllReadAll" or not sent.complete:
+        views = _views(sent, span)
+    else:
+        views = [span.decode(sent.answers[sent.complete[0]])]
+        if len(sent.answers) > 1:
+            session.start(_linger(session, sent, keys, span))
+    pages = views[0] if len(views) == 1 else await _merge(session, views, keys, span, needed)
+
+    retrieved = sum(map(len, pages.values()))
+    if retrieved > MAX_RECORDS:
+        raise too_many_records()
+    if cut:
+        pages = {lane: page[cut:] for lane, page in pages.items()}
+    now = monotonic()
+    metrics.count("select.retrieved", retrieved * len(sent.complete))
+    metrics.count("select.returned", sum(map(len, pages.values())) if cut else retrieved)
+    metrics.time("select.first_response", sent.first_at - began, now)
+    metrics.time("select.blocking", answered - began, now)
+    metrics.time("select.overhead", now - answered, now)
+    metrics.time("select", now - began, now)
+    return {MERGED: pages[keys[0]]} if merged and not span.merged else pages
+
+
+def _check(keys: list[bytes], limit: int, offset: int, cursor: Cursor | None) -> None:
+    if type(limit) is not int or type(offset) is not int or limit < 0 or offset < 0:
+        raise InvalidInput("limit and offset must be whole numbers, and not negative.")
+    if offset and cursor:
+        raise InvalidInput("Give either an offset or cursors, not both.")
+    if len(keys) > MAX_KEYS:
+        raise InvalidInput(f"A select takes {MAX_KEYS:,} keys at most, not {len(keys):,}.")
+
+
+async def _ask(session: Session, keys: list[bytes], span: Span) -> tuple[Round, int]:
+    """Reads by the configured strategy. Also returns how many clusters must have answered for each key."""
+    config, clusters, sent = session.config, session.clusters, Round(session)
+    strategy, gap = config.read_strategy, config.select_gap
+    if strategy == "SendAllReadAll":
+        await sent.send(clusters, keys, span.commands, gap).wait()
+        return sent, config.reads_needed
+    ask_all, patience = strategy == "SendAllReadFirstLinger", None
+    if strategy == "SendVarReadFirstLinger":
+        ask_all, patience = session.farm.read_permits.take_all(len(keys)), config.read_threshold_latency
+        session.metrics.count("select.send_all_permit_granted" if ask_all else "select.send_all_permit_rejected")
+    if ask_all:
+        await sent.send(clusters, keys, span.commands, gap).wait(1)
+        return sent, 1
+    chosen = random.choice(clusters)
+    await sent.send([chosen], keys, span.commands, gap).wait(1, patience)
+    if not sent.complete:
+        session.metrics.count("select.send_all_promotion")
+        await sent.send([other for other in clusters if other is not chosen], keys, span.commands, gap).wait(1)
+    return sent, 1
+
+
+async def _linger(session: Session, sent: Round, keys: list[bytes], span: Span) -> None:
+    await sent.wait()
+    if len(views := _views(sent, span)) > 1:
+        await _merge(session, views, keys, span, 1)
+
+
+def _views(sent: Round, span: Span) -> list[Pages]:
+    """The clusters' answers, each distinct one decoded once."""
+    seen, views = [], []
+    for parts in sent.answers.values():
+        if parts and (raw := {part.keys[0]: (part.keys, part.reply) for part in parts}) not in seen:
+            seen.append(raw)
+            views.append(span.decode(parts))
+    return views
+
+
+class _Merge:
+    """The true page of one key, or of a merged select, built from clusters' pages that differ."""
+
+    def __init__(self, span: Span) -> None:
+        self.found: dict[Element, float] = {}
+        self.doubtful: dict[Element, State | None] = {}
+        self.horizon: Entry | None = None
+        self._span = span
+
+    def add(self, pages: list[list[Entry]], count: int) -> None:
+        """An entry in every page has no tombstone anywhere. Any other may be deleted, or newer elsewhere."""
+        self.horizon = horizon(pages, count)
+        sets = [down_to(page, self.horizon) for page in pages]
+        agreed = set.intersection(*sets)
+        for score, member, key in agreed:
+            self.found.setdefault((key, member), score)
+        self.doubtful = {}
+        for score, member, key in sorted(set.union(*sets) - agreed, reverse=True):
+            self.doubtful.setdefault((key, member), State(score, False))
+
+    def accept(self, winners: dict[Element, State | None]) -> None:
+        start = self._span.start
+        for key, member in self.doubtful:
+            state = winners[key, member]
+            if state and not state.deleted and (start is None or (state.score, member, key) < start):
+                self.found[key, member] = state.score
+
+    def page(self) -> list[Entry]:
+        entries = sorted(((score, member, key) for (key, member), score in self.found.items()), reverse=True)
+        return entries[: self._span.count]
+
+
+async def _merge(session: Session, views: list[Pages], keys: list[bytes], span: Span, needed: int) -> Pages:
+    result: Pages = {}
+    merges: dict[bytes, _Merge] = {}
+    for lane in [MERGED] if span.merged else keys:
+        pages = [view[lane] for view in views if lane in view]
+        if pages.count(pages[0]) == len(pages):
+            result[lane] = pages[0]
+        else:
+            merges[lane] = _Merge(span)
+            merges[lane].add(pages, span.count)
+    doubtful = {element: state for merge in merges.values() for element, state in merge.doubtful.items()}
+    winners = await settle(session, doubtful, needed)
+    for lane, merge in merges.items():
+        merge.accept(winners)
+        lane_keys, further = keys if span.merged else [lane], span
+        while merge.horizon and len(merge.found) < span.count:  # deleted members took up some of the page
+            further = replace(span, start=merge.horizon, count=min(2 * further.count, _LARGEST_REFILL))
+            sent = Round(session).send(session.clusters, lane_keys, further.commands)
+            await sent.wait()
+            sent.require(lane_keys, needed, "A select")
+            merge.add([view[lane] for view in _views(sent, further)], further.count)
+            merge.accept(await settle(session, merge.doubtful, needed))
+        result[lane] = merge.page()
+    return result

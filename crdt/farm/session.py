@@ -1,0 +1,84 @@
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import Any
+
+from crdt.config import Config
+from crdt.errors import CrdtError, Unavailable
+from crdt.farm.clusters import Cluster, RedisCluster
+from crdt.farm.hashes import HASHES
+from crdt.farm.rates import Rate
+from crdt.farm.scripts import SOURCES, Argument, command
+from crdt.metrics import Metrics
+from crdt.wire.endpoints import Endpoint
+from crdt.wire.link import Call, Link, Timeouts
+from crdt.wire.reactors import Loop
+
+_MAX_BACKGROUND_TASKS = 100
+
+
+class Farm:
+    """What all connections of a process share."""
+
+    def __init__(self, config: Config, metrics: Metrics) -> None:
+        self.config = config
+        self.metrics = metrics
+        self.clusters = [self.cluster_of(shards) for shards in config.clusters]
+        self.read_permits = Rate(config.read_threshold_rate)
+        self.repair_permits = Rate({"AllRepairs": -1, "NoRepairs": 0}.get(config.repair_strategy, config.repair_rate))
+
+    def cluster_of(self, shards: list[Endpoint]) -> Cluster:
+        kind = RedisCluster if shards[0].clustered else Cluster
+        return kind(shards, self.config.prefix.encode(), HASHES[self.config.hash])
+
+
+class Session:
+    """A farm as one event loop sees it, with one connection to each Redis."""
+
+    def __init__(self, farm: Farm, loop: Loop) -> None:
+        self.farm = farm
+        self.config = farm.config
+        self.metrics = farm.metrics
+        self.clusters = farm.clusters
+        self.loop = loop
+        self.links: dict[str, Link] = {}
+        self.background: dict[object, object] = {}  # asyncio itself holds tasks only weakly
+
+    def link(self, endpoint: Endpoint) -> Link:
+        if (link := self.links.get(endpoint.name)) is None:
+            timeouts = Timeouts(self.config.connect_timeout, self.config.read_timeout, self.config.write_timeout)
+            link = self.links[endpoint.name] = Link(endpoint, self.loop, timeouts, SOURCES)
+        return link
+
+    async def ask(self, endpoint: Endpoint, *words: Argument) -> Any:
+        """Runs one command on one server."""
+        answered = self.loop.create_future()
+        call = Call(command(*words), lambda _: answered.done() or answered.set_result(None))
+        self.link(endpoint).send(call)
+        await answered
+        if call.error is not None:
+            raise Unavailable(f"{endpoint}: {call.error}")
+        return call.reply
+
+    async def sleep(self, seconds: float) -> None:
+        over = self.loop.create_future()
+        self.loop.call_later(seconds, lambda: over.done() or over.set_result(None))
+        await over
+
+    def start(self, work: Coroutine[Any, Any, object]) -> None:
+        """Does optional work after the reply, unless too much of it is waiting already."""
+
+        async def run() -> None:
+            try:
+                with suppress(CrdtError):
+                    await work
+            finally:
+                del self.background[work]
+
+        if len(self.background) < _MAX_BACKGROUND_TASKS:
+            self.background[work] = self.loop.create_task(run())
+        else:
+            work.close()
+
+    def close(self) -> None:
+        for link in self.links.values():
+            link.close()

@@ -1,0 +1,273 @@
+"""One pipelined connection to one Redis."""
+
+import errno
+import os
+import socket
+import ssl
+from collections import deque
+from collections.abc import Callable, Sequence
+from time import monotonic
+from typing import Any, NamedTuple
+
+from hiredis import ProtocolError, Reader, ReplyError, pack_command
+
+from crdt.limits import MAX_BACKLOG_BYTES
+from crdt.wire.endpoints import Endpoint, Resolver
+from crdt.wire.reactors import Loop
+
+_CALL_BYTES = 300  # what a waiting call costs beyond its command
+_CHUNK = 256 * 1024
+_WOULD_BLOCK = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
+
+
+class Timeouts(NamedTuple):
+    connect: float
+    read: float
+    write: float
+
+
+class Call:
+    """One command, which must be safe to repeat. `finish` is called once, with `reply` or `error` set."""
+
+    __slots__ = ("command", "error", "finish", "repeated", "reply")
+
+    def __init__(self, command: bytes, finish: Callable[[Any], object]) -> None:
+        self.command = command
+        self.finish = finish
+        self.reply: Any = None
+        self.error: str | None = None
+        self.repeated = False
+
+
+class Link:
+    """Commands sent in one turn of the loop share one write.
+
+    After a timeout the server counts as hung: calls fail at once, until it answers a new connection's greeting.
+    """
+
+    def __init__(self, endpoint: Endpoint, loop: Loop, timeouts: Timeouts, scripts: Sequence[bytes]) -> None:
+        self.endpoint = endpoint
+        self.progress_at = 0.0
+        self._loop = loop
+        self._timeouts = timeouts
+        self._resolver = Resolver(endpoint)
+        self._greeting = _greeting(endpoint, scripts)
+        self._socket: socket.socket | None = None
+        self._reader = Reader()
+        self._addresses: list[tuple[int, Any]] = []
+        self._calls: deque[Call] = deque()
+        self._unsent = bytearray()
+        self._backlog = 0
+        self._greetings_due = 0
+        self._connecting = self._flush_due = self._awaiting_room = self._timer_set = self._hung = False
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._calls)
+
+    @property
+    def sending(self) -> bool:
+        """Whether some command has yet to leave this process."""
+        return bool(self._calls and (self._unsent or self._greetings_due))
+
+    def send(self, call: Call) -> None:
+        if self._hung and self._still_hung():
+            self._fail(call, "not answering")
+        elif self._backlog > MAX_BACKLOG_BYTES:
+            self._fail(call, "too many unanswered commands")
+        else:
+            if not self._calls:
+                self.progress_at = monotonic()
+            self._calls.append(call)
+            self._backlog += len(call.command) + _CALL_BYTES
+            if not self._timer_set:
+                self._set_timer()
+            if self._socket is None:
+                self._open()
+            elif not self._greetings_due:
+                self._unsent += call.command
+                if not self._flush_due:
+                    self._flush_due = True
+                    self._loop.call_soon(self._flush)
+
+    def close(self) -> None:
+        if self._socket is not None:
+            self._loop.remove_reader(self._socket.fileno())
+            self._loop.remove_writer(self._socket.fileno())
+            self._socket.close()
+        self._socket = None
+        self._unsent.clear()
+        self._greetings_due = 0
+        self._connecting = self._awaiting_room = False
+
+    def _still_hung(self) -> bool:
+        if monotonic() - self.progress_at > 2 * self._patience():
+            # The loop has not turned for a while, so what we know of the server is out of date.
+            self.close()
+            self._hung = False
+        else:
+            self._read()
+        return self._hung
+
+    def _open(self) -> None:
+        self._addresses = self._resolver.addresses()
+        self._connect("the host name does not resolve")
+
+    def _connect(self, last_error: str) -> None:
+        self.close()
+        if not self._addresses:
+            self._resolver.refresh()
+            self._hung = False
+            self._give_up(last_error)
+            return
+        family, address = self._addresses.pop(0)
+        try:
+            self._socket = socket.socket(family)
+            self._socket.setblocking(False)
+            if family != socket.AF_UNIX:
+                self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            if (code := self._socket.connect_ex(address)) not in (0, errno.EINPROGRESS):
+                raise OSError(code, os.strerror(code))
+        except OSError as error:
+            self._connect(str(error))
+            return
+        self._reader = Reader()
+        self._connecting = True
+        self._greetings_due = len(self._greeting)
+        self.progress_at = monotonic()
+        self._loop.add_writer(self._socket.fileno(), self._connected)
+
+    def _connected(self) -> None:
+        assert self._socket is not None
+        self._loop.remove_writer(self._socket.fileno())
+        try:
+            if code := self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
+                raise OSError(code, os.strerror(code))
+            if self.endpoint.tls:
+                self._socket = self.endpoint.tls_context.wrap_socket(
+                    self._socket, server_hostname=self.endpoint.host, do_handshake_on_connect=False
+                )
+        except OSError as error:
+            self._connect(str(error))
+            return
+        self._connecting = False
+        self._loop.add_reader(self._socket.fileno(), self._read)
+        self._unsent += b"".join(self._greeting)
+        self._flush()
+
+    def _flush(self) -> None:
+        self._flush_due = False
+        if self._socket is None or self._connecting:
+            return
+        full = False
+        try:
+            while self._unsent:
+                del self._unsent[: self._socket.send(self._unsent[:_CHUNK])]
+        except _WOULD_BLOCK as blocked:
+            full = not isinstance(blocked, ssl.SSLWantReadError)
+        except OSError as error:
+            self._broken(str(error))
+            return
+        if full and not self._awaiting_room:
+            self._loop.add_writer(self._socket.fileno(), self._has_room)
+        elif self._awaiting_room and not full:
+            self._loop.remove_writer(self._socket.fileno())
+        self._awaiting_room = full
+
+    def _has_room(self) -> None:
+        self.progress_at = monotonic()
+        self._flush()
+
+    def _read(self) -> None:
+        connection = self._socket
+        if connection is None or self._connecting:
+            return
+        try:
+            if not (data := connection.recv(_CHUNK)):
+                raise ConnectionError("the server closed the connection")
+            self.progress_at = monotonic()
+            self._reader.feed(data)
+            while self._socket is connection and (reply := self._reader.gets()) is not False:
+                self._answer(reply)
+        except _WOULD_BLOCK:
+            if self._unsent:  # a TLS handshake may just have ended
+                self._flush()
+        except (OSError, ProtocolError) as error:
+            self._broken(str(error))
+
+    def _answer(self, reply: Any) -> None:
+        refused = type(reply) is ReplyError
+        if self._greetings_due or not self._calls:
+            self._hung = False
+            if refused or not self._greetings_due:
+                self._give_up(str(reply))
+                return
+            self._greetings_due -= 1
+            if not self._greetings_due:  # only now is it certain that commands reach the right database
+                self._unsent += b"".join(call.command for call in self._calls)
+                self._flush()
+        elif refused and str(reply).startswith("NOSCRIPT"):
+            self._broken(str(reply))  # a new connection loads the scripts, and keeps the calls in order
+        else:
+            call = self._calls.popleft()
+            self._backlog -= len(call.command) + _CALL_BYTES
+            if refused:
+                call.error = str(reply)
+            else:
+                call.reply = reply
+            call.finish(call)
+
+    def _broken(self, reason: str) -> None:
+        """A connection that used to work may merely be old, so its calls get one more try on a new one."""
+        self._hung = False
+        if self._greetings_due or not self._calls or self._calls[0].repeated:
+            self._give_up(reason)
+            return
+        for call in self._calls:
+            call.repeated = True
+        self._open()
+
+    def _give_up(self, reason: str) -> None:
+        self.close()
+        calls, self._calls, self._backlog = self._calls, deque(), 0
+        for call in calls:
+            self._fail(call, reason)
+
+    def _fail(self, call: Call, reason: str) -> None:
+        call.error = reason
+        call.finish(call)
+
+    def _patience(self) -> float:
+        if self._connecting or self._socket is None:
+            return self._timeouts.connect
+        return self._timeouts.write if self._awaiting_room else self._timeouts.read
+
+    def _set_timer(self) -> None:
+        self._timer_set = True
+        self._loop.call_later(min(self._timeouts) / 4, self._check_progress)
+
+    def _check_progress(self) -> None:
+        self._read()  # if this process was the slow one, the answer is already here
+        if (self._calls or self._hung) and monotonic() - self.progress_at > self._patience():
+            if self._connecting and self._addresses:
+                self._connect("timed out")
+            else:
+                self._hung = True
+                self.progress_at = monotonic()
+                self._resolver.refresh()
+                self._give_up("timed out")
+                if self._socket is None:
+                    self._open()
+        self._timer_set = False
+        if self._calls or self._hung:
+            self._set_timer()
+
+
+def _greeting(endpoint: Endpoint, scripts: Sequence[bytes]) -> list[bytes]:
+    commands: list[tuple[Any, ...]] = []
+    if endpoint.username or endpoint.password:
+        commands.append(("AUTH", *filter(None, [endpoint.username]), endpoint.password))
+    if endpoint.db:
+        commands.append(("SELECT", endpoint.db))
+    commands += [("SCRIPT", "LOAD", script) for script in scripts]
+    return [pack_command(command) for command in commands]
