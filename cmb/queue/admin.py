@@ -1,3 +1,4 @@
+import re
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -23,7 +24,7 @@ View = Callable[..., HttpResponse]
 
 
 @admin.register(Queue)
-class QueueAdmin(ModelAdmin):
+class QueueAdmin(ModelAdmin):  # type: ignore[misc]
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
 
@@ -55,7 +56,7 @@ class QueueAdmin(ModelAdmin):
                 **letter._asdict(),
                 # A form changes the line ends in its values, so items travel percent-encoded.
                 "value": quote(letter.item),
-                "cause": letter.traceback.strip().rpartition("\n")[2],
+                "cause": _cause(letter.traceback),
             }
             for letter in job.structure.dead_letters((page.number - 1) * LETTERS_PER_PAGE, LETTERS_PER_PAGE)
         ]
@@ -98,3 +99,9 @@ class QueueAdmin(ModelAdmin):
         return TemplateResponse(
             request, f"admin/queue/{template}.html", self.admin_site.each_context(request) | context
         )
+
+
+def _cause(traceback: str) -> str:
+    """The first line at the margin after the last frame: the exception and the start of its message."""
+    found = re.search(r"^\S.*", traceback.rpartition('\n  File "')[2].partition("\n")[2], re.MULTILINE)
+    return found[0] if found else traceback

@@ -11,7 +11,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from cmb.queue import durable
 from cmb.queue.models import PeriodicRun
-from cmb.queue.structure import MAX_BATCH, Lease, PriorityQueue
+from cmb.queue.structure import Lease, PriorityQueue
 from cmb.redis.client import get_client
 
 LONGEST_BACKOFF = timedelta(hours=1)
@@ -32,8 +32,7 @@ class Job(ABC):
     def __post_init__(self) -> None:
         for name in (self.name, self.queue):
             self._require(bool(re.fullmatch(r"[\w.:-]{1,100}", name)), f"{name!r} is not 1 to 100 of a-z 0-9 _ . : -")
-        self._require(1 <= self.size <= MAX_BATCH, f"size must be from 1 to {MAX_BATCH}")
-        self._require(self.attempts >= 1 and self.threads >= 1, "attempts and threads must be at least 1")
+        self._require(min(self.size, self.attempts, self.threads) >= 1, "size, attempts and threads must be at least 1")
         self._require(self.size == 1 or self.attempts >= 2, "a batch needs 2 attempts, so that each item has one alone")
         self._require(self.lease >= timedelta(seconds=1), "lease must be at least a second")
 

@@ -15,7 +15,7 @@ from cmb.redis.scripts import Script
 
 WAKE_CHANNEL = "queue:wake"
 # Items per script call: Lua's unpack has a limit, and a long script blocks every other client.
-MAX_BATCH = 500
+MAX_BATCH = 200
 MAX_ITEM_LENGTH = 65_536
 
 _KEYS = ("main", "since", "scheduled", "ranks", "retry", "leases", "attempts", "backlog", "dead", "errors", "state")
@@ -26,9 +26,9 @@ _LATEST = datetime(2200, 1, 1, tzinfo=UTC)
 _LONGEST_DELAY = timedelta(days=36_500)
 
 _LUA = Path(__file__).with_name("lua")
-SCRIPTS = {
-    name: Script(_LUA / "library.lua", _LUA / f"{name}.lua")
-    for name in ("enqueue", "tick", "checkout", "remove", "renew", "release", "bury", "settle_dead", "count")
+SCRIPTS = {"enqueue": Script(_LUA / "library.lua", _LUA / "enqueue.lua")} | {
+    name: Script(_LUA / "when_full.lua", _LUA / "library.lua", _LUA / f"{name}.lua")
+    for name in ("tick", "checkout", "remove", "renew", "release", "bury", "settle_dead", "count")
 }
 
 T = TypeVar("T")

@@ -1,7 +1,7 @@
 -- ARGV: token, most items, length of the lease, most attempts; then a token and its finished items, to remove first.
 -- Returns {now, attempt, durable, items}; with nothing to hand out, the time until there may be (0: ask again, -1: unknown).
 local token, limit, lease_end, max_attempts = ARGV[1], ARGV[2], string.format(STAMP, now + ARGV[3]), tonumber(ARGV[4])
-local PROMOTED_AT_ONCE = 500
+local PROMOTED_AT_ONCE = 200
 
 local function lease(items, attempt)
   local to_retry, to_leases = {}, {}

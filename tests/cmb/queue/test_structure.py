@@ -3,9 +3,13 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
+from redis import RedisCluster
 from redis.crc import key_slot
+from redis.exceptions import OutOfMemoryError
 
+from benchmarks.servers import free_port, redis_server, wait_until
 from cmb.queue.structure import MAX_BATCH, WAKE_CHANNEL, Counts, Idle, PriorityQueue
+from cmb.redis.client import connect
 
 MINUTE = timedelta(minutes=1)
 
@@ -151,3 +155,35 @@ def test_bad_input_is_refused_whole(queue, redis, entries, timing, message):
     with pytest.raises((TypeError, ValueError), match=message):
         queue.enqueue(dict.fromkeys(map(str, range(600)), 0) | entries, **timing)
     assert redis.keys() == []
+
+
+def test_a_full_redis_refuses_new_items_and_can_be_drained():
+    with redis_server() as url:
+        queue = PriorityQueue(connect(url, timeout=30), "test")
+        queue.enqueue({"a": 0, "b": 0})
+        queue.client.config_set("maxmemory", 1)
+        with pytest.raises(OutOfMemoryError):
+            queue.enqueue({"c": 0})
+        lease = take(queue, 2)
+        assert (queue.renew(lease, MINUTE), queue.release(lease, timedelta(0))) == (2, 2)
+        queue.remove(take(queue, finished=take(queue)))
+        assert queue.counts() == Counts()
+
+
+@pytest.mark.cluster
+def test_every_operation_runs_on_a_cluster():
+    with redis_server("--cluster-enabled", "yes", "--cluster-port", str(free_port())) as url:
+        node = connect(url, timeout=30)
+        node.execute_command("CLUSTER ADDSLOTSRANGE", 0, 16_383)
+        wait_until(lambda: node.cluster("info")["cluster_state"] == "ok", "the cluster")
+        queue = PriorityQueue(RedisCluster.from_url(url, protocol=2), "test")
+        queue.enqueue({"a": 2, "b": 1})
+        queue.tick("c", MINUTE, timedelta(0))
+        lease = take(queue, 3)
+        assert (queue.renew(lease, MINUTE), queue.under_way(["a", "z"])) == (3, {"a"})
+        queue.remove(lease.of(["a"]))
+        queue.release(lease.of(["b"]), MINUTE)
+        queue.bury(lease, "boom")
+        assert [letter.item for letter in queue.dead_letters()] == ["c"]
+        assert (queue.retry_dead(["c"]), take(queue).items) == (1, ["c"])
+        assert queue.counts() == Counts(leased=1, retrying=1)

@@ -50,6 +50,7 @@ def test_an_item_that_outlasts_the_grace_is_left_to_its_lease(worker, redis):
     assert queue.counts().leased == 1
 
 
+@pytest.mark.slow
 def test_an_item_that_kills_its_worker_does_not_loop_for_ever(worker, redis):
     queue = PriorityQueue(redis, "deadly")
     queue.enqueue({"a": 0, "killer": 0, "z": 0})
