@@ -1,6 +1,8 @@
 from django.apps import AppConfig
+from django.core import checks
 from django.core.signals import setting_changed
 
+from crdt.checks import check_servers, check_setting
 from crdt.settings import forget_store
 
 
@@ -11,3 +13,5 @@ class CrdtConfig(AppConfig):
 
     def ready(self) -> None:
         setting_changed.connect(forget_store)
+        checks.register(check_setting, "crdt")
+        checks.register(check_servers, "crdt", deploy=True)

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 
 from crdt.errors import InvalidConfig
 from crdt.farm.hashes import HASHES
@@ -17,7 +17,7 @@ REPAIR_STRATEGIES = ("RateLimitedRepairs", "AllRepairs", "NoRepairs")
 class Config:
     """Times are in seconds. A negative rate is unlimited."""
 
-    farm: str
+    farm: str = field(repr=False)  # may hold passwords
     prefix: str = ""
     hash: str = "murmur3"
     write_quorum: int | str = "51%"
@@ -49,11 +49,11 @@ class Config:
             raise InvalidConfig("On Redis Cluster the prefix must not hold '{', which would start a hash tag.")
 
     def _check_types(self) -> None:
-        for field in fields(self):
-            value = getattr(self, field.name)
-            if not isinstance(value, int | float if field.type is float else field.type):  # type: ignore[arg-type]
-                expected = getattr(field.type, "__name__", field.type)
-                raise InvalidConfig(f"{field.name.upper()} must be {expected}, not {type(value).__name__}.")
+        for option in fields(self):
+            value = getattr(self, option.name)
+            if not isinstance(value, int | float if option.type is float else option.type):  # type: ignore[arg-type]
+                expected = getattr(option.type, "__name__", option.type)
+                raise InvalidConfig(f"{option.name.upper()} must be {expected}, not {type(value).__name__}.")
 
 
 def _choose(what: str, given: str, names: Iterable[str]) -> str:

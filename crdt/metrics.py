@@ -35,7 +35,8 @@ QUANTILES = (0.5, 0.9, 0.99)
 
 class Statsd:
     def __init__(self, host: str, port: int, prefix: str, sample_rate: float) -> None:
-        family, kind, _, _, self._address = socket.getaddrinfo(host, port, type=socket.SOCK_DGRAM)[0]
+        family, kind, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_DGRAM)[0]
+        self._address = address
         self._socket = socket.socket(family, kind)
         self._socket.setblocking(False)
         self._prefix = prefix

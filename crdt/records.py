@@ -4,6 +4,7 @@ import base64
 import math
 import re
 import struct
+import sys
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -33,6 +34,11 @@ def to_score(number: float) -> float:
     except (TypeError, OverflowError):
         pass
     raise InvalidInput(f"A score must be a finite number, not {number!r:.60}.")
+
+
+def finite(score: float) -> float:
+    """JSON has no infinity. Only a write made directly in Redis can store one."""
+    return max(-sys.float_info.max, min(score, sys.float_info.max))
 
 
 @dataclass(frozen=True, slots=True)

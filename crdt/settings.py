@@ -3,14 +3,14 @@
 from dataclasses import fields
 from functools import cache
 
-from django.conf import settings
-
 from crdt.config import Config
 from crdt.errors import InvalidConfig
 from crdt.store import Store
 
 
 def get_config() -> Config:
+    from django.conf import settings  # not at the top: the standalone programs start without Django
+
     given = getattr(settings, "CRDT", None)
     if not isinstance(given, dict) or "FARM" not in given:
         raise InvalidConfig('The CRDT setting must be a dict with a FARM, such as {"FARM": "127.0.0.1:6379"}.')

@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 _TUPLES_PER_ROUND = 10_000
 _BYTES_PER_ROUND = 8 * 2**20
-_LINGER = 0.1  # seconds of silence after which a caller stops feeding a cluster that is beyond the quorum
+_SECONDS_TO_CLOSE = 0.5  # for clusters beyond the quorum to catch up
 
 
 class _Connections:
@@ -38,11 +38,11 @@ class _Connections:
         """Nothing moves between calls, so hand what is left to the kernel now. Replies can wait."""
         self.loop.run_ready()
         for link in list(self.session.links.values()):
-            while link.sending and (left := link.progress_at + _LINGER - monotonic()) > 0:
+            while (until := link.worth_turning_until) and (left := until - monotonic()) > 0:
                 self.loop.turn(left)
 
     def close(self) -> None:
-        deadline = monotonic() + 5 * _LINGER
+        deadline = monotonic() + _SECONDS_TO_CLOSE
         while self.pid == os.getpid() and any(link.busy for link in self.session.links.values()):
             if (left := deadline - monotonic()) <= 0:
                 break

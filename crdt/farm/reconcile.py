@@ -55,7 +55,7 @@ async def reconcile(session: Session, keys: list[bytes], tally: Tally, also_from
     ):
         return
     for sign in (TOMBSTONES, LIVE):
-        async for held in _read_through(session, _differing(sent, sign, tally), Span(_FIRST_PAGE, sign=sign), tally):
+        async for held in read_through(session, _differing(sent, sign, tally), Span(_FIRST_PAGE, sign=sign), tally):
             missing: dict[Cluster, list[Entry]] = {}
             for by_cluster in held:
                 everything = set.union(*by_cluster.values())
@@ -76,7 +76,7 @@ async def purge(session: Session, keys: list[bytes], below: float, tally: Tally)
     """Removes the tombstones scored under `below` that every cluster holds. No cluster then has the member live."""
     everywhere: StandIns = {cluster: cluster for cluster in session.clusters}
     span = Span(_FIRST_PAGE, start=(below, b""), sign=TOMBSTONES)
-    async for held in _read_through(session, dict.fromkeys(keys, everywhere), span, tally):
+    async for held in read_through(session, dict.fromkeys(keys, everywhere), span, tally):
         agreed = [
             entry
             for by_cluster in held
@@ -129,7 +129,7 @@ def _differing(sent: Round, sign: bytes, tally: Tally) -> dict[bytes, StandIns]:
     return differing
 
 
-async def _read_through(
+async def read_through(
     session: Session, sources: dict[bytes, StandIns], span: Span, tally: Tally
 ) -> AsyncIterator[list[dict[Cluster, set[Entry]]]]:
     """Yields, stretch by stretch of each key's order, what each cluster that answered holds in that stretch."""

@@ -11,7 +11,7 @@ from crdt.farm.scripts import Argument, command
 from crdt.farm.session import Session
 from crdt.wire.endpoints import Endpoint
 from crdt.wire.link import Call
-from crdt.wire.reactors import Signal
+from crdt.wire.reactors import Signal, wake
 
 # Given keys that one command may hold: the commands to send, each with the keys that it covers.
 Builder = Callable[[Cluster, list[bytes]], Iterable[tuple[list[bytes], bytes]]]
@@ -73,7 +73,7 @@ class Round:
         if not self._due or 0 < enough <= len(self.complete):
             signal.set_result(None)
         elif timeout is not None:
-            self._session.loop.call_later(timeout, lambda: signal.done() or signal.set_result(None))
+            self._session.loop.call_later(timeout, partial(wake, signal))
         return signal
 
     def short(self, keys: list[bytes], needed: int) -> list[bytes]:
@@ -111,9 +111,8 @@ class Round:
             del self._due[cluster]
             if cluster not in self._failed:
                 self.complete.append(cluster)
-            signal = self._signal
-            if signal and (not self._due or 0 < self._enough <= len(self.complete)) and not signal.done():
-                signal.set_result(None)
+            if self._signal and (not self._due or 0 < self._enough <= len(self.complete)):
+                wake(self._signal)
 
     def _redirect(self, cluster: RedisCluster, part: Part, error: str) -> bool:
         if part.redirections == _MAX_REDIRECTIONS:

@@ -2,7 +2,7 @@ import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from hiredis import pack_command
+from crdt.wire.link import pack
 
 Argument = bytes | int | float
 
@@ -14,12 +14,11 @@ class Script:
 
     def __call__(self, names: Sequence[bytes], arguments: Sequence[Argument] = ()) -> bytes:
         """The packed command that runs this script."""
-        return command(b"EVALSHA", self._sha, len(names), *names, *arguments)
+        return pack((b"EVALSHA", self._sha, len(names), *names, *arguments))
 
 
 def command(*words: Argument) -> bytes:
-    packed: bytes = pack_command(words)
-    return packed
+    return pack(words)
 
 
 WRITE = Script("write")

@@ -40,7 +40,8 @@ async def select(
     skip = min(offset, _PAST_ANY_SET) if len(session.clusters) == 1 and (len(keys) == 1 or not merged) else 0
     cut = 0 if skip else offset
     count = min(cut + limit, MAX_RECORDS + 1)
-    span = Span(count, start and start.as_start(), stop and stop.as_stop(), merged and len(keys) > 1, skip)
+    bounds = start.as_start() if start else None, stop.as_stop() if stop else None
+    span = Span(count, *bounds, merged and len(keys) > 1, skip)
 
     sent, needed = await _ask(session, keys, span)
     answered = monotonic()

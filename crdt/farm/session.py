@@ -1,4 +1,4 @@
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -11,7 +11,7 @@ from crdt.farm.scripts import SOURCES, Argument, command
 from crdt.metrics import Metrics
 from crdt.wire.endpoints import Endpoint
 from crdt.wire.link import Call, Link, Timeouts
-from crdt.wire.reactors import Loop
+from crdt.wire.reactors import Loop, Signal, wake
 
 _MAX_BACKGROUND_TASKS = 100
 
@@ -52,7 +52,7 @@ class Session:
     async def ask(self, endpoint: Endpoint, *words: Argument) -> Any:
         """Runs one command on one server."""
         answered = self.loop.create_future()
-        call = Call(command(*words), lambda _: answered.done() or answered.set_result(None))
+        call = Call(command(*words), lambda _: wake(answered))
         self.link(endpoint).send(call)
         await answered
         if call.error is not None:
@@ -61,8 +61,27 @@ class Session:
 
     async def sleep(self, seconds: float) -> None:
         over = self.loop.create_future()
-        self.loop.call_later(seconds, lambda: over.done() or over.set_result(None))
+        self.loop.call_later(seconds, lambda: wake(over))
         await over
+
+    async def together(self, work: Sequence[Coroutine[Any, Any, None]]) -> None:
+        """Lets Redis serve one piece of work while Python handles another."""
+        finished = [self.loop.create_future() for _ in work]
+        errors: list[Exception] = []
+
+        async def run(piece: Coroutine[Any, Any, None], signal: Signal) -> None:
+            try:
+                await piece
+            except Exception as error:
+                errors.append(error)
+            wake(signal)
+
+        tasks = [self.loop.create_task(run(piece, signal)) for piece, signal in zip(work, finished, strict=True)]
+        for signal in finished:
+            await signal
+        tasks.clear()
+        if errors:
+            raise errors[0]
 
     def start(self, work: Coroutine[Any, Any, object]) -> None:
         """Does optional work after the reply, unless too much of it is waiting already."""

@@ -3,7 +3,6 @@
 import re
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
-from typing import Any
 
 from crdt.errors import Unavailable
 from crdt.farm.clusters import Cluster, RedisCluster
@@ -30,6 +29,16 @@ async def walk(session: Session, plan: Plan) -> Tally:
     tally, rate = Tally(), Rate(plan.keys_per_second)
     visited: set[int] = set()
     size = min(plan.batch_size, MAX_KEYS_AT_ONCE)
+
+    async def visit(keys: list[bytes]) -> None:
+        if pause := rate.borrow(len(keys)):
+            await session.sleep(pause)
+        await reconcile(session, keys, tally)
+        if plan.purge_below is not None:
+            await purge(session, keys, plan.purge_below, tally)
+        tally.keys += len(keys)
+        session.metrics.count("walk.keys", len(keys))
+
     async for cluster, shard, found in _scan_farm(session, tally):
         misplaced = _misplaced(cluster, shard, found)
         tally.misplaced += len(misplaced)
@@ -39,15 +48,7 @@ async def walk(session: Session, plan: Plan) -> Tally:
         fresh = [key for key in found if hash(key) not in visited]
         if len(visited) < _KEYS_TO_REMEMBER:
             visited.update(map(hash, fresh))
-        for at in range(0, len(fresh), size):
-            keys = fresh[at : at + size]
-            if pause := rate.borrow(len(keys)):
-                await session.sleep(pause)
-            await reconcile(session, keys, tally)
-            if plan.purge_below is not None:
-                await purge(session, keys, plan.purge_below, tally)
-            tally.keys += len(keys)
-            session.metrics.count("walk.keys", len(keys))
+        await session.together([visit(fresh[at : at + size]) for at in range(0, len(fresh), size)])
     return tally
 
 
@@ -68,11 +69,11 @@ async def servers_of(session: Session, cluster: Cluster) -> list[Endpoint]:
 
 
 async def scan(
-    session: Session, cluster: Cluster, shard: Endpoint, cursor: Any = 0, beginning: bytes = b""
+    session: Session, cluster: Cluster, shard: Endpoint, cursor: int = 0, beginning: bytes = b"", step: int = 1000
 ) -> tuple[int, list[bytes]]:
     """One step of SCAN: the next cursor, and the keys that have live members or tombstones."""
     pattern = re.sub(rb"[\\*?\[\]]", rb"\\\g<0>", cluster.head + beginning) + b"*" + cluster.tail + b"[-+]"
-    cursor, names = await session.ask(shard, b"SCAN", cursor, b"MATCH", pattern, b"COUNT", 1000, b"TYPE", b"zset")
+    cursor, names = await session.ask(shard, b"SCAN", cursor, b"MATCH", pattern, b"COUNT", step, b"TYPE", b"zset")
     return int(cursor), list(dict.fromkeys(map(cluster.key_of, names)))
 
 

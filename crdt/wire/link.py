@@ -7,7 +7,7 @@ import ssl
 from collections import deque
 from collections.abc import Callable, Sequence
 from time import monotonic
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from hiredis import ProtocolError, Reader, ReplyError, pack_command
 
@@ -15,8 +15,11 @@ from crdt.limits import MAX_BACKLOG_BYTES
 from crdt.wire.endpoints import Endpoint, Resolver
 from crdt.wire.reactors import Loop
 
+pack = cast(Callable[[tuple[Any, ...]], bytes], pack_command)  # its stub allows only one word
+
 _CALL_BYTES = 300  # what a waiting call costs beyond its command
-_CHUNK = 256 * 1024
+_CHUNK = 64 * 1024
+_LINGER, _PROBE_LINGER = 0.1, 0.01  # seconds
 _WOULD_BLOCK = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
 
 
@@ -47,7 +50,7 @@ class Link:
 
     def __init__(self, endpoint: Endpoint, loop: Loop, timeouts: Timeouts, scripts: Sequence[bytes]) -> None:
         self.endpoint = endpoint
-        self.progress_at = 0.0
+        self._progress_at = 0.0
         self._loop = loop
         self._timeouts = timeouts
         self._resolver = Resolver(endpoint)
@@ -66,9 +69,11 @@ class Link:
         return bool(self._calls)
 
     @property
-    def sending(self) -> bool:
-        """Whether some command has yet to leave this process."""
-        return bool(self._calls and (self._unsent or self._greetings_due))
+    def worth_turning_until(self) -> float:
+        """While something has yet to leave this process: when to stop waiting for a server that stays silent."""
+        if self._calls:
+            return self._progress_at + _LINGER if self._unsent or self._greetings_due else 0.0
+        return self._progress_at + _PROBE_LINGER if self._connecting else 0.0
 
     def send(self, call: Call) -> None:
         if self._hung and self._still_hung():
@@ -77,7 +82,7 @@ class Link:
             self._fail(call, "too many unanswered commands")
         else:
             if not self._calls:
-                self.progress_at = monotonic()
+                self._progress_at = monotonic()
             self._calls.append(call)
             self._backlog += len(call.command) + _CALL_BYTES
             if not self._timer_set:
@@ -101,7 +106,7 @@ class Link:
         self._connecting = self._awaiting_room = False
 
     def _still_hung(self) -> bool:
-        if monotonic() - self.progress_at > 2 * self._patience():
+        if monotonic() - self._progress_at > 2 * self._patience():
             # The loop has not turned for a while, so what we know of the server is out of date.
             self.close()
             self._hung = False
@@ -134,7 +139,7 @@ class Link:
         self._reader = Reader()
         self._connecting = True
         self._greetings_due = len(self._greeting)
-        self.progress_at = monotonic()
+        self._progress_at = monotonic()
         self._loop.add_writer(self._socket.fileno(), self._connected)
 
     def _connected(self) -> None:
@@ -175,7 +180,7 @@ class Link:
         self._awaiting_room = full
 
     def _has_room(self) -> None:
-        self.progress_at = monotonic()
+        self._progress_at = monotonic()
         self._flush()
 
     def _read(self) -> None:
@@ -185,7 +190,7 @@ class Link:
         try:
             if not (data := connection.recv(_CHUNK)):
                 raise ConnectionError("the server closed the connection")
-            self.progress_at = monotonic()
+            self._progress_at = monotonic()
             self._reader.feed(data)
             while self._socket is connection and (reply := self._reader.gets()) is not False:
                 self._answer(reply)
@@ -248,12 +253,12 @@ class Link:
 
     def _check_progress(self) -> None:
         self._read()  # if this process was the slow one, the answer is already here
-        if (self._calls or self._hung) and monotonic() - self.progress_at > self._patience():
+        if (self._calls or self._hung) and monotonic() - self._progress_at > self._patience():
             if self._connecting and self._addresses:
                 self._connect("timed out")
             else:
                 self._hung = True
-                self.progress_at = monotonic()
+                self._progress_at = monotonic()
                 self._resolver.refresh()
                 self._give_up("timed out")
                 if self._socket is None:
@@ -270,4 +275,4 @@ def _greeting(endpoint: Endpoint, scripts: Sequence[bytes]) -> list[bytes]:
     if endpoint.db:
         commands.append(("SELECT", endpoint.db))
     commands += [("SCRIPT", "LOAD", script) for script in scripts]
-    return [pack_command(command) for command in commands]
+    return [pack(command) for command in commands]

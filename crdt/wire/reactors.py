@@ -1,4 +1,4 @@
-"""The farm's logic is written once, as coroutines. The server runs them on asyncio, the Python API on `BlockingLoop`."""
+"""The farm's logic is written once, as coroutines. The server runs it on asyncio, the Python API on `BlockingLoop`."""
 
 import heapq
 import itertools
@@ -16,6 +16,11 @@ class Signal(Protocol):
     def __await__(self) -> Generator[Any, None, Any]: ...
     def done(self) -> bool: ...
     def set_result(self, result: None, /) -> None: ...
+
+
+def wake(signal: Signal) -> None:
+    if not signal.done():
+        signal.set_result(None)
 
 
 class Loop(Protocol):

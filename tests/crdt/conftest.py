@@ -40,3 +40,8 @@ def store(request, nodes, store_on):
     if request.param == "one Redis":
         return store_on(nodes[0])
     return store_on(nodes[0], nodes[1:3], nodes[3:5], write_quorum="100%", prefix="p:")
+
+
+@pytest.fixture
+def trio(nodes):
+    return nodes[:3]
