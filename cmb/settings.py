@@ -20,6 +20,8 @@ DATA_DIR = env.private_folder(Path(env.text("CMB_DATA_DIR", platformdirs.user_da
 
 DEBUG = env.flag("CMB_DEBUG")
 SECRET_KEY = env.text("CMB_SECRET_KEY") or env.stored_secret(DATA_DIR)
+# Keys the hashes that are stored (contacts, erased and banned accounts), so it must never change.
+HASH_KEY = env.text("CMB_HASH_KEY") or SECRET_KEY
 PUBLIC_URL = env.web_url("CMB_PUBLIC_URL", "http://127.0.0.1:8000").rstrip("/")
 _public = urlsplit(PUBLIC_URL)
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", _public.hostname, *env.texts("CMB_ALLOWED_HOSTS")]
@@ -75,6 +77,11 @@ CACHES = {
 SESSION_ENGINE = "django.contrib.sessions.backends.cache"
 CRDT = {"FARM": env.text("CRDT_FARM", REDIS_URL), "PREFIX": "crdt:"}
 
+# Matching
+
+MUTUAL_FRIENDS_FROM = env.count("CMB_MUTUAL_FRIENDS_FROM", 3)
+DEFAULT_COUNTRY = env.text("CMB_DEFAULT_COUNTRY", "US").upper()
+
 # Apps
 
 INSTALLED_APPS = [
@@ -95,6 +102,7 @@ INSTALLED_APPS = [
     "matching.people",
     "matching.decisions",
     "matching.safety",
+    "matching.contacts",
     "matching.feed",
     "matching.chat",
     "matching.accounts",

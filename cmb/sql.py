@@ -12,7 +12,10 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Model
 
 _PARAMETER = re.compile(r"(?<!:):([a-z_]+)")
-_LIST = re.compile(r"IN (INTEGERS|TEXTS)\(:(\w+)\)")
+_LIST = re.compile(r"(IN|FROM) (INTEGERS|TEXTS)\(:(\w+)\)")
+_SQLITE_LISTS = {"IN": "IN (SELECT value FROM json_each(:{name}))", "FROM": "FROM json_each(:{name})"}
+_POSTGRESQL_LISTS = {"IN": "= ANY(:{name}::{type}[])", "FROM": "FROM unnest(:{name}::{type}[]) AS listed(value)"}
+_TYPES = {"INTEGERS": "bigint", "TEXTS": "text"}
 
 
 def configure_connection(connection: BaseDatabaseWrapper, **_: Any) -> None:
@@ -25,14 +28,17 @@ class Statement:
     """One prepared statement.
 
     Parameters are `:name`. Lists are written `IN INTEGERS(:name)` or `IN TEXTS(:name)`, so that the statement's text
-    does not depend on their length. Values arrive as the driver gives them, without the ORM's conversions.
+    does not depend on their length; `FROM INTEGERS(:name)` is a table with the column `value`.
+    Values arrive as the driver gives them, without the ORM's conversions.
     """
 
     def __init__(self, sql: str) -> None:
-        self._lists = {name: kind for kind, name in _LIST.findall(sql)}
-        self._sqlite = _LIST.sub(r"IN (SELECT value FROM json_each(:\2))", sql)
-        arrays = _LIST.sub(lambda found: f"= ANY(:{found[2]}::{found[1][:-1]}[])", sql)
-        self._postgresql = _PARAMETER.sub(r"%(\1)s", arrays.replace("%", "%%"))
+        def with_lists(forms: dict[str, str]) -> str:
+            return _LIST.sub(lambda found: forms[found[1]].format(name=found[3], type=_TYPES[found[2]]), sql)
+
+        self._lists = {name: kind for _, kind, name in _LIST.findall(sql)}
+        self._sqlite = with_lists(_SQLITE_LISTS)
+        self._postgresql = _PARAMETER.sub(r"%(\1)s", with_lists(_POSTGRESQL_LISTS).replace("%", "%%"))
 
     def rows(self, **parameters: Any) -> list[tuple[Any, ...]]:
         connection: Any = connections["default"]
@@ -53,6 +59,15 @@ class Statement:
             cursor = psycopg.Cursor(connection.connection)
             cursor.execute(self._postgresql, parameters, prepare=True, binary=True)
             return cursor.fetchall() if cursor.rownumber is not None else []
+
+
+_advisory_lock = Statement("SELECT pg_advisory_xact_lock(:low::integer, :high::integer)")
+
+
+def lock_pair(one: int, other: int) -> None:
+    """Make transactions on the same two ids take turns. SQLite's already do, since it has one writer."""
+    if connections["default"].vendor == "postgresql":
+        _advisory_lock.rows(low=min(one, other), high=max(one, other))
 
 
 def timestamp(moment: datetime) -> str:

@@ -10,7 +10,7 @@ from redis.connection import AbstractConnection
 from redis.exceptions import ConnectionError as RedisConnectionError
 
 from benchmarks.servers import postgres_server
-from cmb import startup
+from cmb import mending, startup
 from cmb.redis.client import get_client
 
 
@@ -92,3 +92,9 @@ def page():
         browser = playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])
         yield browser.new_page(viewport={"width": 1360, "height": 900})
         browser.close()
+
+
+@pytest.fixture
+def town(db, redis):
+    """An empty service whose Redis is known to be whole."""
+    mending.mend()

@@ -1,5 +1,71 @@
-from rest_framework.authentication import TokenAuthentication
+"""Signs a request in by its bearer token, in one statement."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any, cast
+
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.exceptions import AuthenticationFailed, NotAuthenticated
+from rest_framework.request import Request
+
+from cmb.sql import Statement, timestamp
+from matching.people.tokens import SIGNED_IN_SQL, Claim, read_claim
+
+ACTIVITY_RESOLUTION = timedelta(minutes=15)
+
+_sign_in = Statement(f"SELECT t.id, v.last_active > :recently FROM {SIGNED_IN_SQL}")
+_mark_active = Statement("UPDATE people_profile SET last_active = :now WHERE id = :viewer")
 
 
-class BearerAuthentication(TokenAuthentication):
-    keyword = "Bearer"
+@dataclass(frozen=True, slots=True)
+class Member:
+    """`request.user` in the API. `pk` is the profile's."""
+
+    pk: int
+    token_id: int
+    is_authenticated = True
+    is_staff = False
+
+
+def member_id(request: Request) -> int:
+    return cast(Member, request.user).pk
+
+
+def rejected() -> AuthenticationFailed:
+    return AuthenticationFailed("This token is not valid. Sign in again.")
+
+
+def claim_of(request: Request) -> Claim:
+    scheme, _, token = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
+    if scheme.lower() != "bearer":
+        raise NotAuthenticated("Send the header `Authorization: Bearer TOKEN`.")
+    if claim := read_claim(token.strip()):
+        return claim
+    raise rejected()
+
+
+def sign_in(claim: Claim) -> Member:
+    now = datetime.now(UTC)
+    recently = timestamp(now - ACTIVITY_RESOLUTION)
+    for token_id, active_recently in _sign_in.rows(viewer=claim.viewer, digest=claim.digest, recently=recently):
+        if not active_recently:
+            _mark_active.rows(viewer=claim.viewer, now=timestamp(now))
+        return Member(claim.viewer, token_id)
+    raise rejected()
+
+
+class BearerAuthentication(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[Member, None]:
+        return sign_in(claim_of(request)), None
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = BearerAuthentication
+    name = "bearer"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}

@@ -1,0 +1,24 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from matching.decisions.models import Match
+from matching.people.api.serializers import CardSerializer
+from matching.people.cards import Card
+
+
+class MatchSerializer(serializers.Serializer[Any]):
+    id = serializers.CharField()
+    created_at = serializers.DateTimeField()
+    profile = CardSerializer(help_text="The other person.")
+
+
+class LikeSerializer(CardSerializer):
+    """The card of someone who likes me."""
+
+    liked_at = serializers.DateTimeField()
+    note = serializers.CharField(allow_blank=True)
+
+
+def match_body(match: Match, card: Card) -> dict[str, Any]:
+    return {"id": match.public_id, "created_at": match.created_at, "profile": card}

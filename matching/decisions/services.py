@@ -1,0 +1,119 @@
+"""Recording what members have seen and decided. All of it is SQL, and all of it is safe to repeat."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from cmb import outbox
+from cmb.errors import ConflictError, NotFoundError
+from cmb.sql import Statement, lock_pair, timestamp
+from matching.decisions.matches import make_match
+from matching.decisions.models import Decision, Match, Source, Verdict
+from matching.decisions.rules import MY_VERDICT_SQL, THEIR_VERDICT_SQL
+from matching.people.access import REACHABLE_SQL, reachable
+from matching.people.preferences import SUIT_SQL, today
+
+# An outbox topic. The subject is the viewer's id.
+PASS_UNDONE = "pass.undone"
+
+# Each listed value is a candidate and a source in one number, so that the statement has one list.
+_record_seen = Statement(
+    "INSERT INTO decisions_decision (viewer_id, candidate_id, source, verdict, at)"
+    f" SELECT :viewer, value / 65536, value % 65536 - 32768, {Verdict.SEEN}, :now FROM INTEGERS(:cards) WHERE true"
+    " ON CONFLICT (viewer_id, candidate_id) DO UPDATE SET verdict = excluded.verdict, at = excluded.at"
+    f" WHERE decisions_decision.verdict = {Verdict.UNDONE}"
+)
+_standing = Statement(
+    f"SELECT {MY_VERDICT_SQL}, {THEIR_VERDICT_SQL}, c.status = 'active' AND {SUIT_SQL}"
+    f" FROM people_profile v, people_profile c WHERE v.id = :viewer AND c.id = :candidate AND {REACHABLE_SQL}"
+)
+_record_decision = Statement(
+    "INSERT INTO decisions_decision (viewer_id, candidate_id, source, verdict, awaiting, note, at)"
+    " VALUES (:viewer, :candidate, :source, :verdict, :awaiting, :note, :now)"
+    " ON CONFLICT (viewer_id, candidate_id) DO UPDATE"
+    " SET verdict = excluded.verdict, awaiting = excluded.awaiting, note = excluded.note, at = excluded.at"
+)
+_set_awaiting = Statement(
+    "UPDATE decisions_decision SET awaiting = :awaiting"
+    f" WHERE viewer_id = :liker AND candidate_id = :liked AND verdict = {Verdict.LIKE}"
+)
+_DECIDED = (Verdict.PASS, Verdict.LIKE)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    match: Match | None
+    is_new: bool
+    awaiting: bool
+
+
+def record_seen(viewer: int, sources: Mapping[int, int]) -> None:
+    """Takes each candidate's source. What is already decided stays as it is."""
+    # Sorted, so that overlapping reports lock their rows in the same order.
+    cards = sorted(candidate * 65536 + source + 32768 for candidate, source in sources.items() if candidate != viewer)
+    if cards:
+        _record_seen.rows(viewer=viewer, cards=cards, now=timestamp(timezone.now()))
+
+
+@transaction.atomic
+def decide(
+    viewer: int,
+    candidate: int,
+    verdict: Verdict,
+    *,
+    source: int = Source.UNKNOWN,
+    note: str = "",
+    spend_like: Callable[[], None] | None = None,
+) -> Outcome:
+    """Like or pass. `spend_like` may refuse a new like; it is not asked about an answer to one."""
+    lock_pair(viewer, candidate)
+    standing = _standing.rows(viewer=viewer, candidate=candidate, today=today())
+    if not standing:
+        raise NotFoundError()
+    mine, theirs, in_feed = standing[0]
+    liked, likes_me = verdict == Verdict.LIKE, theirs == Verdict.LIKE
+    awaiting = liked and theirs not in _DECIDED
+    is_new = mine not in _DECIDED
+    if is_new:
+        if not (in_feed or likes_me):
+            raise NotFoundError()
+        if liked and not likes_me and spend_like:
+            spend_like()
+        _record_decision.rows(
+            viewer=viewer,
+            candidate=candidate,
+            source=int(source),
+            verdict=int(verdict),
+            awaiting=awaiting,
+            note=note if liked else "",
+            now=timestamp(timezone.now()),
+        )
+        if likes_me:
+            _set_awaiting.rows(liker=candidate, liked=viewer, awaiting=False)
+    elif mine != verdict:
+        raise ConflictError(
+            "You have already decided otherwise. Only the last pass can be undone.", code="already_decided"
+        )
+    return Outcome(make_match(viewer, candidate) if liked and likes_me else None, is_new, awaiting)
+
+
+@transaction.atomic
+def undo_last_pass(viewer: int, *, public_id: str | None = None) -> int:
+    """Take back the last pass, and return whom it was on. A repeat returns the same person and goes no further back."""
+    history = Decision.objects.filter(viewer=viewer).order_by("-at", "-pk")
+    found = [row for verdict in (Verdict.PASS, Verdict.UNDONE) for row in history.filter(verdict=verdict)[:1]]
+    last = max(found, key=lambda row: (row.at, row.pk), default=None)
+    if last is None or (public_id and public_id != last.candidate.public_id):
+        raise NotFoundError("There is no such pass to undo.", code="nothing_to_undo")
+    lock_pair(viewer, last.candidate_id)
+    if Decision.objects.filter(pk=last.pk, verdict=Verdict.PASS).update(verdict=Verdict.UNDONE):
+        _set_awaiting.rows(liker=last.candidate_id, liked=viewer, awaiting=True)
+        outbox.publish(PASS_UNDONE, [viewer])
+    return last.candidate_id
+
+
+def likes_awaiting(member: int) -> QuerySet[Decision]:
+    return Decision.objects.filter(reachable(member, "viewer"), candidate=member, awaiting=True)

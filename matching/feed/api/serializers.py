@@ -1,0 +1,39 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from matching.decisions.api.serializers import MatchSerializer
+from matching.people.api.serializers import CardSerializer, ProfileReferenceSerializer, PublicIdField
+
+MOST_SEEN_AT_ONCE = 1000
+
+
+class FeedPageSerializer(serializers.Serializer[Any]):
+    results = CardSerializer(many=True)
+    next = serializers.URLField(allow_null=True, help_text="The cards after these, whatever is reported meanwhile.")
+    empty_reason = serializers.ChoiceField(
+        ["nobody_nearby", "seen_everyone", "paused", "allowance_spent"],
+        allow_null=True,
+        help_text="Why there are no results.",
+    )
+
+
+class SeenSerializer(serializers.Serializer[Any]):
+    profiles = serializers.ListField(child=PublicIdField(), max_length=MOST_SEEN_AT_ONCE)
+
+
+class DecisionSerializer(ProfileReferenceSerializer):
+    decision = serializers.ChoiceField(["like", "pass"])
+    note = serializers.CharField(max_length=300, allow_blank=True, required=False, help_text="Shown with a like.")
+
+
+class DecisionOutcomeSerializer(serializers.Serializer[Any]):
+    match = MatchSerializer(allow_null=True)
+
+
+class UndoSerializer(serializers.Serializer[Any]):
+    profile = PublicIdField(required=False, help_text="Undo only if the last pass was on this person.")
+
+
+class UndoneSerializer(serializers.Serializer[Any]):
+    profile = CardSerializer(allow_null=True, help_text="Null if they can no longer be shown.")

@@ -1,0 +1,89 @@
+from drf_spectacular.utils import OpenApiExample, OpenApiParameter, extend_schema
+from rest_framework.permissions import AllowAny
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.viewsets import ViewSet
+
+from cmb.api.input import validated
+from cmb.api.pagination import PAGE_PARAMETERS, read_limit
+from matching.contacts.mutual import full_cards
+from matching.decisions.api.serializers import match_body
+from matching.decisions.models import Verdict
+from matching.decisions.services import undo_last_pass
+from matching.decisions.visibility import is_visible
+from matching.feed import reactions
+from matching.feed.api import serializers
+from matching.feed.serving import read_feed
+from matching.people.access import find_id, find_ids
+from matching.people.authentication import claim_of, member_id
+
+EXAMPLE_ID = "5f0c1e9ab7d2446c8e31a0f7"
+
+
+class FeedViewSet(ViewSet):
+    # `read_feed` checks the token itself, in the statement that fetches the cards.
+    permission_classes = [AllowAny]
+
+    def perform_authentication(self, request: Request) -> None:
+        pass
+
+    @extend_schema(
+        summary="Read my next cards",
+        description="Reading removes nothing: a card stays until it is reported seen or decided on.",
+        operation_id="feed_list",
+        auth=[{"bearer": []}],  # type: ignore[list-item]
+        parameters=[
+            OpenApiParameter(one["name"], one["schema"], description=one["description"]) for one in PAGE_PARAMETERS
+        ],
+        responses=serializers.FeedPageSerializer,
+    )
+    def retrieve(self, request: Request) -> Response:
+        claim = claim_of(request)
+        limit = read_limit(request)
+        page = read_feed(claim, limit, request.query_params.get("cursor", ""))
+        link = (
+            page.cursor and f"{request.scheme}://{request.get_host()}{request.path}?limit={limit}&cursor={page.cursor}"
+        )
+        return Response({"results": page.cards, "next": link, "empty_reason": page.empty_reason})
+
+
+class SeenViewSet(ViewSet):
+    @extend_schema(
+        summary="Report cards as seen",
+        description="They leave the feed for good. Unknown ids are ignored.",
+        request=serializers.SeenSerializer,
+        responses={204: None},
+        examples=[OpenApiExample("One card", {"profiles": [EXAMPLE_ID]})],
+    )
+    def create(self, request: Request) -> Response:
+        public_ids = validated(serializers.SeenSerializer, request)["profiles"]
+        reactions.report_seen(member_id(request), find_ids(public_ids))
+        return Response(status=204)
+
+
+class DecisionViewSet(ViewSet):
+    @extend_schema(
+        summary="Like or pass",
+        description="A repeat gets the same answer. The opposite decision gets 409 `already_decided`.",
+        request=serializers.DecisionSerializer,
+        responses=serializers.DecisionOutcomeSerializer,
+        examples=[OpenApiExample("Like", {"profile": EXAMPLE_ID, "decision": "like"}, request_only=True)],
+    )
+    def create(self, request: Request) -> Response:
+        body = validated(serializers.DecisionSerializer, request)
+        viewer, candidate = member_id(request), find_id(body["profile"])
+        match = reactions.decide(viewer, candidate, Verdict[body["decision"].upper()], body.get("note", ""))
+        card = full_cards(viewer, [candidate]).get(candidate) if match else None
+        return Response({"match": match_body(match, card) if match and card else None})
+
+    @extend_schema(
+        summary="Undo my last pass",
+        description="The card goes back on top of the feed. A repeat does not go further back.",
+        request=serializers.UndoSerializer,
+        responses=serializers.UndoneSerializer,
+    )
+    def undo(self, request: Request) -> Response:
+        viewer, named = member_id(request), validated(serializers.UndoSerializer, request).get("profile")
+        candidate = undo_last_pass(viewer, public_id=named)
+        cards = full_cards(viewer, [candidate]) if is_visible(viewer, candidate) else {}
+        return Response({"profile": cards.get(candidate)})

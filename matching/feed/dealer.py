@@ -1,0 +1,144 @@
+"""Chooses a person's next cards: Redis proposes, the seen filter narrows, and SQL confirms."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+import numpy as np
+
+from cmb import mending, outbox
+from cmb.redis.client import get_client
+from cmb.sql import Statement
+from matching.contacts.mutual import mutual_friends
+from matching.decisions.models import Source, Verdict
+from matching.decisions.rules import ELIGIBLE_SQL, UNSEEN_SQL
+from matching.feed import history
+from matching.feed.blend import in_trial, interleave
+from matching.feed.deck import DealtCard
+from matching.feed.models import FeedSettings
+from matching.feed.recommendations import LONGEST_LIST, Ids, Recommendations
+from matching.people.geo import GeoIndex, nearest_first
+from matching.people.indexing import active_traits
+from matching.people.preferences import suit_each_other, today
+from matching.people.services import PROFILE_CHANGED
+
+MOST_ADMIRERS = 200
+LIST_DEPTHS = (256, 1024, LONGEST_LIST)
+MOST_CONFIRMED_AT_ONCE = 2000
+
+_confirm = Statement(
+    f"SELECT c.id, {UNSEEN_SQL} FROM people_profile v, people_profile c"
+    f" WHERE v.id = :viewer AND c.id IN INTEGERS(:ids) AND {ELIGIBLE_SQL}"
+)
+_models = Statement("SELECT id, weight, trial_weight FROM feed_recommender WHERE NOT retired ORDER BY id")
+_settings = Statement("SELECT admirer_weight, trial_percent FROM feed_feedsettings")
+_undone = Statement(
+    f"SELECT candidate_id FROM decisions_decision WHERE viewer_id = :viewer AND verdict = {Verdict.UNDONE}"
+    " ORDER BY at DESC LIMIT 100"
+)
+_admirers = Statement(
+    "SELECT d.viewer_id FROM decisions_decision d WHERE d.candidate_id = :viewer AND d.awaiting AND"
+    " (SELECT 1 FROM decisions_decision WHERE viewer_id = :viewer AND candidate_id = d.viewer_id) IS NULL"
+    f" ORDER BY d.at DESC LIMIT {MOST_ADMIRERS}"
+)
+_DEFAULT_SETTINGS = (FeedSettings().admirer_weight, FeedSettings().trial_percent)
+
+
+def undone_by(viewer: int) -> list[int]:
+    """The latest first."""
+    return [one for (one,) in _undone.rows(viewer=viewer)]
+
+
+def with_mutual_friends(viewer: int, cards: list[DealtCard]) -> list[DealtCard]:
+    counts = mutual_friends(viewer, [card.candidate for card in cards])
+    return [DealtCard(card.candidate, card.source, count) for card, count in zip(cards, counts, strict=True)]
+
+
+class Dealer:
+    """One deal. It writes nothing but repairs to the seen filter. Each source is read only as far as is needed."""
+
+    def __init__(self, viewer: int, held: Iterable[int] = ()) -> None:
+        self.viewer = viewer
+        self.taken = set(held)
+        self.seen = history.seen_by(viewer)
+        self.wanted = 0
+        self.index_is_whole = True
+        # Per source, how many candidates were left after each stage.
+        self.stages: dict[int, Counter[str]] = defaultdict(Counter)
+
+    def deal(self, wanted: int) -> list[DealtCard]:
+        """Fewer than `wanted` means that nobody else is left, provided that `index_is_whole`."""
+        self.wanted = wanted
+        admirer_weight, trial_percent = (_settings.rows() or [_DEFAULT_SETTINGS])[0]
+        trial = in_trial(self.viewer, trial_percent)
+        weights = {model: trial_weight if trial else weight for model, weight, trial_weight in _models.rows()}
+        total = sum(weights.values())
+        recommended = interleave(
+            (weight, self._confirmed(model, self._recommended(model), weight / total))
+            for model, weight in weights.items()
+            if weight
+        )
+        strangers = chain(recommended, self._confirmed(Source.NEARBY, self._nearby()))
+        admirers = self._confirmed(Source.ADMIRER, [[one for (one,) in _admirers.rows(viewer=self.viewer)]])
+        undone = self._confirmed(Source.UNDO, [undone_by(self.viewer)])
+        cards = chain(undone, interleave([(admirer_weight, admirers), (1, strangers)]))
+        return with_mutual_friends(self.viewer, list(islice(cards, wanted)))
+
+    def _recommended(self, model: int) -> Iterator[list[int]]:
+        lists = Recommendations(get_client(), model)
+        earlier: Ids = np.empty(0, np.int64)
+        # Someone who has seen many will need the deeper reads anyway.
+        for depth in LIST_DEPTHS[self.seen.count > LIST_DEPTHS[0] :]:
+            listed = lists.read(self.viewer, depth)
+            # A list that was replaced between two reads starts again from its top.
+            fresh = listed[len(earlier) :] if np.array_equal(listed[: len(earlier)], earlier) else listed
+            self.stages[model]["proposed"] += len(fresh)
+            yield fresh[~self.seen.contains(fresh)].tolist()
+            if len(listed) < depth:
+                return
+            earlier = listed
+
+    def _nearby(self) -> Iterator[list[int]]:
+        for me in active_traits([self.viewer]):
+            self.index_is_whole = mending.is_whole()
+            yield from self._around(me)
+            # Before saying that nobody is left, index anyone whose change a crash or an outage has held up.
+            if outbox.sweep(topic=PROFILE_CHANGED):
+                yield from self._around(me)
+            self.index_is_whole &= mending.is_whole()
+
+    def _around(self, me: np.void) -> Iterator[list[int]]:
+        stages = self.stages[Source.NEARBY]
+        for people, gaps in GeoIndex(get_client()).outward(
+            int(me["cell"]), int(me["max_distance_km"]), int(me["seeks"])
+        ):
+            suit = suit_each_other(me, people, gaps)
+            ids, gaps = people["id"][suit], gaps[suit]
+            stages["proposed"] += len(people)
+            stages["suit each other"] += len(ids)
+            unseen = ~self.seen.contains(ids)
+            ids, gaps = ids[unseen], gaps[unseen]
+            yield ids[nearest_first(ids, gaps, self.viewer)].tolist()
+
+    def _confirmed(self, source: int, batches: Iterable[list[int]], share: float = 1) -> Iterator[DealtCard]:
+        """The candidates that SQL allows, in order, asking about a few more than this source is likely to supply."""
+        count = int(self.wanted * share * 1.25) + 8
+        for batch in batches:
+            self.stages[source]["unseen"] += len(batch)
+            remaining = (one for one in batch if one not in self.taken)
+            while ids := list(islice(remaining, min(count, MOST_CONFIRMED_AT_ONCE))):
+                allowed = self._allowed(ids)
+                self.stages[source]["checked"] += len(ids)
+                self.stages[source]["confirmed"] += len(allowed)
+                for one in ids:
+                    if one in allowed and one not in self.taken:
+                        self.taken.add(one)
+                        yield DealtCard(one, source)
+                if len(allowed) * 2 < len(ids):
+                    count *= 2
+
+    def _allowed(self, ids: list[int]) -> set[int]:
+        rows = _confirm.rows(viewer=self.viewer, ids=ids, today=today())
+        if missed := [one for one, unseen in rows if not unseen]:
+            history.note_seen(self.viewer, missed)
+        return {one for one, unseen in rows if unseen}

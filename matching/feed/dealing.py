@@ -1,0 +1,47 @@
+"""Filling decks, for a request that has run out or a worker that is ahead of one."""
+
+from enum import StrEnum
+
+from cmb.errors import ConflictError
+from cmb.redis.client import get_client
+from matching.decisions.models import Source
+from matching.feed.dealer import Dealer, undone_by, with_mutual_friends
+from matching.feed.deck import DealtCard, Deck
+
+DEAL = 100
+MOST_UNREPORTED = 20_000
+
+
+class Supply(StrEnum):
+    """What a deal found beyond the cards that it dealt."""
+
+    MORE = "more"
+    UNKNOWN = "unknown"  # The geo index is being mended.
+    SEEN_EVERYONE = "seen_everyone"
+    NOBODY_NEARBY = "nobody_nearby"
+
+
+def top_up(viewer: int, *, only_if_low: bool = False) -> Supply:
+    """Add to the viewer's deck, if there is one."""
+    deck = Deck(get_client(), viewer)
+    generation, unserved, held = deck.contents()
+    # A request may have dealt since this was asked for.
+    if not generation or (only_if_low and unserved >= DEAL):
+        return Supply.MORE
+    if len(held) >= MOST_UNREPORTED:
+        raise ConflictError("Report cards as seen before reading further.", code="too_many_unreported")
+    # A client that pages on without reporting makes `held` long; larger deals keep its total cost linear.
+    wanted = max(DEAL, len(held) // 4)
+    dealer = Dealer(viewer, held)
+    cards = dealer.deal(wanted)
+    deck.append(generation, cards, more=len(cards) == wanted)
+    if len(cards) == wanted:
+        return Supply.MORE
+    if not dealer.index_is_whole:
+        return Supply.UNKNOWN
+    return Supply.SEEN_EVERYONE if dealer.stages[Source.NEARBY]["suit each other"] else Supply.NOBODY_NEARBY
+
+
+def put_back_undone(viewer: int) -> None:
+    for card in with_mutual_friends(viewer, [DealtCard(one, Source.UNDO) for one in undone_by(viewer)[:1]]):
+        Deck(get_client(), viewer).put_first(card)

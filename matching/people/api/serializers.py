@@ -1,0 +1,79 @@
+import math
+from typing import Any
+
+from rest_framework import serializers
+
+from matching.people.models import Profile, Status
+from matching.people.preferences import GENDER_NAMES, GENDERS, gender_bits, gender_names
+
+
+class PublicIdField(serializers.CharField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{"max_length": 64, "help_text": "A profile's id.", **options})
+
+
+class ProfileReferenceSerializer(serializers.Serializer[Any]):
+    profile = PublicIdField()
+
+
+class CardSerializer(serializers.Serializer[Any]):
+    """What one member sees of another."""
+
+    # For the schema alone: `cards.make_card` builds cards.
+    id = serializers.CharField()
+    name = serializers.CharField()
+    age = serializers.IntegerField()
+    gender = serializers.ChoiceField(list(GENDERS))
+    distance_km = serializers.IntegerField(min_value=1, help_text="Between the two people's cells, rounded.")
+    bio = serializers.CharField(allow_blank=True)
+    mutual_friends = serializers.IntegerField(min_value=0, help_text="0 unless it reaches a threshold, 3 by default.")
+
+
+class GenderField(serializers.ChoiceField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(list(GENDERS), **options)
+
+    def to_internal_value(self, data: Any) -> Any:
+        return GENDERS[super().to_internal_value(data)]
+
+    def to_representation(self, value: Any) -> str:
+        return GENDER_NAMES[value]
+
+
+class SeeksField(serializers.ListField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(child=serializers.ChoiceField(list(GENDERS)), min_length=1, max_length=3, **options)
+
+    def run_validation(self, data: Any = serializers.empty) -> int:
+        return gender_bits(super().run_validation(data))
+
+    def to_representation(self, data: Any) -> list[str]:
+        return gender_names(data)
+
+
+class PausedField(serializers.BooleanField):
+    def get_attribute(self, instance: Profile) -> bool:
+        return instance.status == Status.PAUSED
+
+
+class MeSerializer(serializers.ModelSerializer[Profile]):
+    id = serializers.CharField(source="public_id", read_only=True)
+    gender = GenderField()
+    seeks = SeeksField()
+    paused = PausedField(help_text="A paused member is in nobody's feed, and keeps likes and matches.")
+
+    class Meta:
+        model = Profile
+        fields = [
+            *("id", "name", "gender", "birth_date", "bio", "email", "timezone", "country", "latitude", "longitude"),
+            *("seeks", "min_age", "max_age", "max_distance_km", "paused"),
+        ]
+        read_only_fields = ["birth_date", "email"]
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        for name, other in (("latitude", "longitude"), ("longitude", "latitude")):
+            if name in attrs and other not in attrs:
+                raise serializers.ValidationError({other: f"Send it together with {name}."})
+            if math.isnan(attrs.get(name, 0)):
+                raise serializers.ValidationError({name: "A valid number is required."})
+        return attrs

@@ -1,0 +1,36 @@
+"""A card is what one member sees of another. It carries no coordinates, birth date, e-mail or score."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from cmb.sql import Statement
+from matching.people.access import REACHABLE_SQL
+from matching.people.grid import km_of_gap
+from matching.people.preferences import GAP_SQL, GENDER_NAMES, today
+
+Card = dict[str, Any]
+
+CARD_SQL = f"c.public_id, c.name, (:today - c.born) / 10000, c.gender, {GAP_SQL}, c.bio"
+
+_cards = Statement(
+    f"SELECT c.id, {CARD_SQL} FROM people_profile v, people_profile c"
+    f" WHERE v.id = :viewer AND c.id IN INTEGERS(:ids) AND {REACHABLE_SQL}"
+)
+
+
+def make_card(columns: Sequence[Any]) -> Card:
+    """From the columns of CARD_SQL."""
+    public_id, name, age, gender, gap, bio = columns
+    return {
+        "id": public_id,
+        "name": name,
+        "age": age,
+        "gender": GENDER_NAMES[gender],
+        "distance_km": round(km_of_gap(gap)) or 1,
+        "bio": bio,
+    }
+
+
+def cards_for(viewer: int, ids: Sequence[int]) -> dict[int, Card]:
+    """Cards of people whom the caller knows the viewer may see, less any who are blocked, banned or deleted."""
+    return {row[0]: make_card(row[1:]) for row in _cards.rows(viewer=viewer, ids=ids, today=today())}

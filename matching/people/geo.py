@@ -1,0 +1,145 @@
+"""Who is where. Redis GEO holds the occupied cells, and each cell's people are packed TRAITS records.
+
+{geo}:people                  hash of id to record, to find what a move must remove
+{geo}:cells:<gender>          GEO set of the cells where someone of that gender is
+{geo}:shelf:<gender>:<cell>   their records, end to end
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from redis import Redis
+
+from cmb.redis.keys import delete_matching
+from cmb.redis.scripts import Argument, Call, Script
+from matching.people import grid
+from matching.people.preferences import GENDER_NAMES, TRAITS, Traits
+
+DIRECTORY = "{geo}:people"
+GEO_LATITUDE_LIMIT = 85.0
+# GEOSEARCH bounds its circle with a box that fails near the poles and for huge radii. Past these, scan the cells.
+SEARCHED_LATITUDE = 80.0
+SEARCHED_RADIUS_KM = 1100
+FIRST_RING_KM = 2.0
+KM_PER_DEGREE = 111.0
+MOVES_PER_SCRIPT = 200
+MOST_SHELVES_PER_READ = 256
+
+_move = Script(Path(__file__).with_name("geo_move.lua"))
+
+
+class GeoIndex:
+    def __init__(self, client: Redis) -> None:
+        self.client: Any = client
+
+    def put(self, people: Traits) -> None:
+        """Add people, or replace what is held of them."""
+        ordered = people[np.argsort(people["cell"], kind="stable")]  # So that a script touches few shelves.
+        self._write(dict(zip(ordered["id"].tolist(), ordered.view(f"V{TRAITS.itemsize}").tolist(), strict=True)))
+
+    def remove(self, ids: Iterable[int]) -> None:
+        self._write(dict.fromkeys(ids, b""))
+
+    def clear(self) -> None:
+        # The directory goes last: it must never list someone whose shelf is gone.
+        delete_matching(self.client, "{geo}:*:*")
+        self.client.unlink(DIRECTORY)
+
+    def traits_of(self, ids: Sequence[int]) -> Traits:
+        """The records of those who are indexed, in the order given."""
+        return np.frombuffer(b"".join(self._held(ids)), TRAITS)
+
+    def nearest(
+        self, cell: int, radius_km: float, genders: int = 7, *, shuffle: int = 0
+    ) -> Iterator[tuple[Traits, grid.Floats]]:
+        """People within the radius and their gaps, nearest first, in batches that grow. Stop when you have enough.
+
+        People equally far away come in an order that depends on `shuffle`.
+        """
+        for people, gaps in self.outward(cell, radius_km, genders):
+            order = nearest_first(people["id"], gaps, shuffle)
+            yield people[order], gaps[order]
+
+    def outward(self, cell: int, radius_km: float, genders: int = 7) -> Iterator[tuple[Traits, grid.Floats]]:
+        """As `nearest`, but unsorted within each batch, for callers that would rather filter first."""
+        count = 2
+        for keys, gaps in self._rings(cell, radius_km, [bit for bit in GENDER_NAMES if bit & genders]):
+            start = 0
+            while start < len(keys):
+                end = int(np.searchsorted(gaps, gaps[min(start + count, len(keys)) - 1], side="right"))
+                shelves = [
+                    shelf or b"" for shelf in self.client.mget([_shelf(*key) for key in keys[start:end].tolist()])
+                ]
+                sizes = [len(shelf) // TRAITS.itemsize for shelf in shelves]
+                yield np.frombuffer(b"".join(shelves), TRAITS), np.repeat(gaps[start:end], sizes)
+                start, count = end, min(count * 3, MOST_SHELVES_PER_READ)
+
+    def _rings(
+        self, cell: int, radius_km: float, genders: list[int]
+    ) -> Iterator[tuple[NDArray[np.int64], grid.Floats]]:
+        """Occupied (gender, cell) pairs and their gaps, sorted, in ever wider rings."""
+        latitude, longitude = map(float, grid.centre_of(cell))
+        ring_km, covered_km, inner_gap = FIRST_RING_KM, -1.0, -1.0
+        while covered_km < radius_km:
+            covered_km = min(ring_km, radius_km)
+            if covered_km <= SEARCHED_RADIUS_KM and abs(latitude) + covered_km / KM_PER_DEGREE < SEARCHED_LATITUDE:
+                # Redis's Earth is a little larger than ours; the exact cut is made below.
+                area = ("FROMLONLAT", longitude, latitude, "BYRADIUS", covered_km * 1.001 + 0.01, "km")
+                found = [self.client.execute_command("GEOSEARCH", _cells(one), *area) for one in genders]
+            else:
+                covered_km = radius_km
+                found = [{member for member, _ in self.client.zscan_iter(_cells(one), count=2000)} for one in genders]
+            cells = np.array([int(member) for members in found for member in members], dtype=np.int64)
+            keys = np.column_stack([np.repeat(genders, [len(members) for members in found]), cells])
+            gaps, outer_gap = grid.gap_between(cell, cells), grid.gap_of_km(covered_km)
+            order = np.argsort(gaps)
+            order = order[(gaps[order] > inner_gap) & (gaps[order] <= outer_gap)]
+            yield keys[order], gaps[order]
+            ring_km, inner_gap = ring_km * (4 if ring_km < 32 else 2), outer_gap
+
+    def _held(self, ids: Sequence[int]) -> list[bytes]:
+        chunks = (ids[start : start + 2000] for start in range(0, len(ids), 2000))
+        return [record or b"" for chunk in chunks for record in self.client.hmget(DIRECTORY, chunk)]
+
+    def _write(self, records: Mapping[int, bytes]) -> None:
+        ids = list(records)
+        while ids:
+            moves = [(one, old, records[one]) for one, old in zip(ids, self._held(ids), strict=True)]
+            moves = [move for move in moves if move[1] != move[2]]
+            batches = (moves[start : start + MOVES_PER_SCRIPT] for start in range(0, len(moves), MOVES_PER_SCRIPT))
+            # One script at a time, so that live requests get their turn in between.
+            ids = [int(one) for batch in batches for one in _move(self.client, *_move_call(batch))]
+
+
+def nearest_first(ids: NDArray[Any], gaps: grid.Floats, shuffle: int) -> NDArray[np.intp]:
+    """The order by gap, with ties broken by a hash of the id and `shuffle`."""
+    mixed = (ids.astype(np.uint64) + np.uint64(shuffle << 32)) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
+    return np.lexsort((mixed, gaps))
+
+
+def _cells(gender: int) -> str:
+    return f"{{geo}}:cells:{gender}"
+
+
+def _shelf(gender: int, cell: int) -> str:
+    return f"{{geo}}:shelf:{gender}:{cell}"
+
+
+def _move_call(moves: list[tuple[int, bytes, bytes]]) -> Call:
+    records = [record for _, old, new in moves for record in (old, new) if record]
+    places = dict(zip(records, np.frombuffer(b"".join(records), TRAITS)[["gender", "cell"]].tolist(), strict=True))
+    numbers = {place: number for number, place in enumerate(dict.fromkeys(places.values()), 1)}
+    latitudes, longitudes = grid.centre_of([cell for _, cell in numbers])
+    latitudes = latitudes.clip(-GEO_LATITUDE_LIMIT, GEO_LATITUDE_LIMIT)
+    keys = [DIRECTORY]
+    args: list[Argument] = [len(numbers)]
+    for (gender, cell), longitude, latitude in zip(numbers, longitudes.tolist(), latitudes.tolist(), strict=True):
+        keys += _cells(gender), _shelf(gender, cell)
+        args += cell, longitude, latitude
+    for one, old, new in moves:
+        args += one, old, numbers[places[old]] if old else 0, new, numbers[places[new]] if new else 0
+    return keys, args

@@ -1,0 +1,142 @@
+import secrets
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
+from django.db import models
+from django.db.models import F, Q
+from django.utils import timezone as clock
+
+from matching.people import derived
+from matching.people.preferences import FARTHEST_KM, GENDER_NAMES, OLDEST, YOUNGEST, gender_names
+from matching.people.validators import validate_adult, validate_time_zone
+
+
+def new_public_id() -> str:
+    return secrets.token_hex(12)
+
+
+def between(low: float, high: float) -> list[Any]:
+    return [MinValueValidator(low), MaxValueValidator(high)]
+
+
+class Status(models.TextChoices):
+    ACTIVE = "active"
+    PAUSED = "paused"  # In nobody's feed, but still in their likes and matches.
+    BANNED = "banned"
+    DELETED = "deleted"
+
+
+PRESENT = (Status.ACTIVE.value, Status.PAUSED.value)
+
+
+class Profile(models.Model):
+    """A member. Change one through `services`, which keeps Redis in step. Rows are never removed."""
+
+    # 32 bits, as the Redis indexes and Spark's ALS need.
+    id = models.AutoField(primary_key=True)
+    public_id = models.CharField(max_length=24, default=new_public_id, editable=False)
+    external_id = models.CharField(max_length=128, blank=True, help_text="The id in batch files.")
+    status = models.CharField(max_length=8, choices=Status, default=Status.ACTIVE)
+
+    name = models.CharField(max_length=100)
+    gender = models.SmallIntegerField(choices=GENDER_NAMES)
+    birth_date = models.DateField(validators=[validate_adult])
+    bio = models.TextField(max_length=2000, blank=True)
+    email = models.EmailField(blank=True)
+    password_hash = models.CharField(max_length=256, blank=True, editable=False)
+    timezone = models.CharField(max_length=64, default="UTC", validators=[validate_time_zone])
+    country = models.CharField(
+        max_length=2, blank=True, validators=[RegexValidator(r"^[A-Z]{2}\Z", "Use a two-letter code, such as US.")]
+    )
+    latitude = models.FloatField(validators=between(-90, 90), help_text="Snapped to about 1 km when saved.")
+    longitude = models.FloatField(validators=between(-180, 180))
+
+    seeks = models.SmallIntegerField(choices={bits: ", ".join(gender_names(bits)) for bits in range(1, 8)})
+    min_age = models.SmallIntegerField(default=YOUNGEST, validators=between(YOUNGEST, OLDEST))
+    max_age = models.SmallIntegerField(default=OLDEST, validators=between(YOUNGEST, OLDEST))
+    max_distance_km = models.SmallIntegerField(default=50, validators=between(1, FARTHEST_KM))
+
+    created_at = models.DateTimeField(default=clock.now, editable=False)
+    last_active = models.DateTimeField(null=True, blank=True, editable=False)
+    # When the contact list last changed, in Unix seconds: counts of mutual friends from before then are stale.
+    contacts_changed = models.BigIntegerField(db_default=0, editable=False)
+    # Unchanged since a file wrote it, so a later file may replace it.
+    as_loaded = models.BooleanField(db_default=False, editable=False)
+
+    # See `derived`.
+    cell = models.IntegerField(editable=False)
+    x = models.FloatField(editable=False)
+    y = models.FloatField(editable=False)
+    z = models.FloatField(editable=False)
+    reach = models.FloatField(editable=False)
+    born = models.IntegerField(editable=False)
+    fingerprint = models.IntegerField(editable=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["public_id"], name="profile_public_id"),
+            models.UniqueConstraint(fields=["external_id"], name="profile_external_id"),
+            models.CheckConstraint(condition=Q(min_age__lte=F("max_age")), name="profile_age_range"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.external_id})"
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        self.as_loaded = False
+        self.fill_derived()
+        super().save(*args, **kwargs)
+
+    def clean(self) -> None:
+        if self.min_age is not None and self.max_age is not None and self.min_age > self.max_age:
+            raise ValidationError({"min_age": "min_age is above max_age."})
+
+    def fill_derived(self) -> None:
+        self.external_id = self.external_id or self.public_id
+        for name, value in derived.derive({name: getattr(self, name) for name in derived.SOURCES}).items():
+            setattr(self, name, value.item())
+
+
+class Token(models.Model):
+    """An API token. Only its hash is kept."""
+
+    profile = models.ForeignKey(Profile, models.CASCADE, related_name="tokens")
+    digest = models.CharField(max_length=64, editable=False)
+    created_at = models.DateTimeField(default=clock.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["digest"], name="token_digest")]
+
+    def __str__(self) -> str:
+        return f"Token {self.pk}"
+
+
+class Block(models.Model):
+    """Hides two people from each other, everywhere."""
+
+    blocker = models.ForeignKey(Profile, models.CASCADE, related_name="blocks", db_index=False)
+    blocked = models.ForeignKey(Profile, models.CASCADE, related_name="blocked_by")
+    created_at = models.DateTimeField(default=clock.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["blocker", "blocked"], name="block_pair"),
+            models.CheckConstraint(condition=~Q(blocker=F("blocked")), name="block_not_self"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.blocker_id} blocks {self.blocked_id}"
+
+
+class LiftedBlock(models.Model):
+    """Keeps a reloaded file from bringing back a block that its owner has lifted."""
+
+    blocker = models.ForeignKey(Profile, models.CASCADE, related_name="+", db_index=False)
+    blocked = models.ForeignKey(Profile, models.CASCADE, related_name="+", db_index=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["blocker", "blocked"], name="lifted_block_pair")]
+
+    def __str__(self) -> str:
+        return f"{self.blocker_id} unblocked {self.blocked_id}"

@@ -1,0 +1,41 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.viewsets import GenericViewSet
+
+from cmb.api.input import validated
+from matching.people.access import find_id
+from matching.people.api.serializers import ProfileReferenceSerializer
+from matching.people.authentication import member_id
+from matching.people.models import Block
+from matching.safety import blocks
+
+
+class BlockSerializer(serializers.Serializer[Any]):
+    profile = serializers.CharField(source="blocked.public_id")
+    name = serializers.CharField(source="blocked.name", allow_blank=True)
+    created_at = serializers.DateTimeField()
+
+
+class BlockViewSet(GenericViewSet[Any]):
+    serializer_class = BlockSerializer
+    lookup_field = "profile"
+    lookup_value_regex = "[0-9a-zA-Z]+"
+
+    @extend_schema(summary="List the people I have blocked")
+    def list(self, request: Request) -> Response:
+        page = self.paginate_queryset(Block.objects.filter(blocker=member_id(request)).select_related("blocked"))
+        return self.get_paginated_response(BlockSerializer(page, many=True).data)
+
+    @extend_schema(summary="Block someone", request=ProfileReferenceSerializer)
+    def create(self, request: Request) -> Response:
+        blocked = find_id(validated(ProfileReferenceSerializer, request)["profile"])
+        return Response(BlockSerializer(blocks.block(member_id(request), blocked)).data, 201)
+
+    @extend_schema(summary="Lift a block")
+    def destroy(self, request: Request, profile: str) -> Response:
+        blocks.lift_block(member_id(request), profile)
+        return Response(status=204)
