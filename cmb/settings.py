@@ -98,6 +98,7 @@ INSTALLED_APPS = [
     "drf_spectacular_sidecar",
     "cmb.queue",
     "cmb.batch",
+    "cmb.dashboard",
     "crdt",
     "matching.people",
     "matching.decisions",
@@ -108,6 +109,7 @@ INSTALLED_APPS = [
     "matching.accounts",
     "matching.learning",
     "matching.files",
+    "matching.staff",
     "matching.demo",
     "raffles",
 ]

@@ -16,6 +16,7 @@ urlpatterns = [
     *(path("", include(f"{app}.urls")) for app in _APPS if find_spec(f"{app}.urls")),
     path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
     path("api/docs/", SpectacularSwaggerView.as_view(), name="api-docs"),
+    path("api/crdt/", include("crdt.permissioned_urls")),
     path("admin/", admin.site.urls),
     path("healthz", probes.healthz),
     path("readyz", probes.readyz),
