@@ -17,6 +17,7 @@ from crdt.wire.reactors import Signal, wake
 Builder = Callable[[Cluster, list[bytes]], Iterable[tuple[list[bytes], bytes]]]
 
 ITEMS_PER_SCRIPT = 1000  # keeps a script short, and Lua's unpack within its limit
+_ROUND_BYTES = 1700  # what stays in memory while one cluster has yet to answer
 _MAX_REDIRECTIONS = 6
 _ASKING = command(b"ASKING")
 
@@ -60,6 +61,8 @@ class Round:
             for turn, (place, covered, packed) in enumerate(commands):
                 part = Part(packed, self._finish)
                 part.cluster, part.keys, part.place, part.redirections = cluster, covered, place, 0
+                if not turn:
+                    part.size += _ROUND_BYTES
                 if gap and turn and cluster.layout:
                     self._session.loop.call_later(gap * turn, partial(self._dispatch, part))
                 else:

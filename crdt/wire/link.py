@@ -32,10 +32,11 @@ class Timeouts(NamedTuple):
 class Call:
     """One command, which must be safe to repeat. `finish` is called once, with `reply` or `error` set."""
 
-    __slots__ = ("command", "error", "finish", "repeated", "reply")
+    __slots__ = ("command", "error", "finish", "repeated", "reply", "size")
 
     def __init__(self, command: bytes, finish: Callable[[Any], object]) -> None:
         self.command = command
+        self.size = len(command) + _CALL_BYTES
         self.finish = finish
         self.reply: Any = None
         self.error: str | None = None
@@ -62,7 +63,7 @@ class Link:
         self._unsent = bytearray()
         self._backlog = 0
         self._greetings_due = 0
-        self._connecting = self._flush_due = self._awaiting_room = self._timer_set = self._hung = False
+        self._connecting = self._holding = self._flush_due = self._awaiting_room = self._timer_set = self._hung = False
 
     @property
     def busy(self) -> bool:
@@ -72,7 +73,7 @@ class Link:
     def worth_turning_until(self) -> float:
         """While something has yet to leave this process: when to stop waiting for a server that stays silent."""
         if self._calls:
-            return self._progress_at + _LINGER if self._unsent or self._greetings_due else 0.0
+            return self._progress_at + _LINGER if self._unsent or self._holding else 0.0
         return self._progress_at + _PROBE_LINGER if self._connecting else 0.0
 
     def send(self, call: Call) -> None:
@@ -84,12 +85,12 @@ class Link:
             if not self._calls:
                 self._progress_at = monotonic()
             self._calls.append(call)
-            self._backlog += len(call.command) + _CALL_BYTES
+            self._backlog += call.size
             if not self._timer_set:
                 self._set_timer()
             if self._socket is None:
                 self._open()
-            elif not self._greetings_due:
+            elif not self._holding:
                 self._unsent += call.command
                 if not self._flush_due:
                     self._flush_due = True
@@ -103,7 +104,7 @@ class Link:
         self._socket = None
         self._unsent.clear()
         self._greetings_due = 0
-        self._connecting = self._awaiting_room = False
+        self._connecting = self._holding = self._awaiting_room = False
 
     def _still_hung(self) -> bool:
         if monotonic() - self._progress_at > 2 * self._patience():
@@ -137,7 +138,7 @@ class Link:
             self._connect(str(error))
             return
         self._reader = Reader()
-        self._connecting = True
+        self._connecting = self._holding = True
         self._greetings_due = len(self._greeting)
         self._progress_at = monotonic()
         self._loop.add_writer(self._socket.fileno(), self._connected)
@@ -158,6 +159,14 @@ class Link:
         self._connecting = False
         self._loop.add_reader(self._socket.fileno(), self._read)
         self._unsent += b"".join(self._greeting)
+        if self.endpoint.db or self.endpoint.username or self.endpoint.password:
+            self._flush()  # if the greeting is refused, commands behind it would run in the wrong database
+        else:
+            self._release()
+
+    def _release(self) -> None:
+        self._holding = False
+        self._unsent += b"".join(call.command for call in self._calls)
         self._flush()
 
     def _flush(self) -> None:
@@ -208,14 +217,13 @@ class Link:
                 self._give_up(str(reply))
                 return
             self._greetings_due -= 1
-            if not self._greetings_due:  # only now is it certain that commands reach the right database
-                self._unsent += b"".join(call.command for call in self._calls)
-                self._flush()
+            if self._holding and not self._greetings_due:
+                self._release()
         elif refused and str(reply).startswith("NOSCRIPT"):
             self._broken(str(reply))  # a new connection loads the scripts, and keeps the calls in order
         else:
             call = self._calls.popleft()
-            self._backlog -= len(call.command) + _CALL_BYTES
+            self._backlog -= call.size
             if refused:
                 call.error = str(reply)
             else:

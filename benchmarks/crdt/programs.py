@@ -1,0 +1,57 @@
+"""Our server and walker, and Roshi's, started the same way."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from http.client import HTTPConnection
+from pathlib import Path
+from typing import Self
+
+from benchmarks.servers import free_port, running, wait_until
+
+
+@dataclass(frozen=True)
+class Server:
+    port: int
+    process: "subprocess.Popen[bytes]"
+
+
+@dataclass(frozen=True)
+class Programs:
+    server: tuple[str, ...]
+    walker: tuple[str, ...]
+
+    @classmethod
+    def roshi(cls, folder: Path) -> Self:
+        # Its limiter cannot be switched off, and ticks once for each key allowed. This rate is never reached.
+        return cls((str(folder / "roshi-server"),), (str(folder / "roshi-walker"), "-max.keys.per.second=50000"))
+
+    @contextmanager
+    def serve(self, farm: str, *flags: str) -> Iterator[Server]:
+        port = free_port()
+        with running([*self.server, f"-redis.instances={farm}", f"-http.address=127.0.0.1:{port}", *flags]) as process:
+            wait_until(lambda: process.poll() is not None or _answers(port), "the server")
+            if process.poll() is not None:
+                raise RuntimeError(f"{self.server} ended with status {process.returncode}.")
+            yield Server(port, process)
+
+    def walk(self, farm: str, *flags: str) -> None:
+        command = [*self.walker, f"-redis.instances={farm}", "-http.address=127.0.0.1:0", "-once", *flags]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+
+
+OURS = Programs(
+    (sys.executable, "-m", "crdt.commands.server"),
+    (sys.executable, "-m", "crdt.commands.walker", "-max.keys.per.second=-1"),
+)
+
+
+def _answers(port: int) -> bool:
+    connection = HTTPConnection("127.0.0.1", port, timeout=30)
+    try:
+        connection.request("GET", "/metrics")
+        return bool(connection.getresponse().read())
+    finally:
+        connection.close()

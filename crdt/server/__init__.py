@@ -1,0 +1,1 @@
+"""The standalone server: Roshi's HTTP protocol, without Django's request cycle."""
