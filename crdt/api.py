@@ -122,8 +122,8 @@ class SetViewSet(viewsets.ViewSet):
     schema = None  # a tool for staff, kept out of the project's public API description
 
     def get_authenticators(self) -> list[BaseAuthentication]:
-        """The project's own, and the session that staff have from the admin."""
-        return [*super().get_authenticators(), SessionAuthentication()]
+        """The session that staff have from the admin, then the project's own, which may refuse whoever lacks a token."""
+        return [SessionAuthentication(), *super().get_authenticators()]
 
     def handle_exception(self, exc: Exception) -> Response:
         if isinstance(exc, InvalidInput):
