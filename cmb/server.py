@@ -5,7 +5,8 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 
 logger = logging.getLogger(__name__)
 
@@ -23,21 +24,36 @@ def web_command(host: str, port: int, workers: int) -> list[str]:
     ]
 
 
-def supervise(commands: Mapping[str, list[str]], environment: Mapping[str, str]) -> None:
+class _Child:
+    """A process that does not outlive this one, even if this one is killed."""
+
+    def __init__(self, command: list[str], environment: Mapping[str, str]) -> None:
+        self.process = subprocess.Popen(command, env=environment)
+        # Its standard input ends when this process does.
+        self.watcher = subprocess.Popen(["sh", "-c", f"read _; kill {self.process.pid}"], stdin=subprocess.PIPE)
+
+    def finish(self) -> None:
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(GRACE_SECONDS)
+        for process in (self.process, self.watcher):
+            process.kill()
+            process.wait()
+
+
+def supervise(commands: Mapping[str, list[str]], environment: Mapping[str, str], on_start: Callable[[], None]) -> None:
     """Keep each command running until SIGTERM or Ctrl-C, then stop them all."""
     stopping = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: stopping.set())
-    children = {name: subprocess.Popen(command, env=environment) for name, command in commands.items()}
+    children = {name: _Child(command, environment) for name, command in commands.items()}
+    threading.Thread(target=on_start, daemon=True).start()
     while not stopping.wait(1):
         for name, child in children.items():
-            if child.poll() is not None:
-                logger.error("The %s ended with status %s; starting it again", name, child.returncode)
-                children[name] = subprocess.Popen(commands[name], env=environment)
+            if child.process.poll() is not None:
+                logger.error("The %s ended with status %s; starting it again", name, child.process.returncode)
+                child.finish()
+                children[name] = _Child(commands[name], environment)
     for child in children.values():
-        child.terminate()
+        child.process.terminate()
     for child in children.values():
-        try:
-            child.wait(GRACE_SECONDS)
-        except subprocess.TimeoutExpired:
-            child.kill()
+        child.finish()

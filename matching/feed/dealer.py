@@ -63,6 +63,7 @@ class Dealer:
         self.seen = history.seen_by(viewer)
         self.wanted = 0
         self.index_is_whole = True
+        self.spent_models: list[int] = []
         # Per source, how many candidates were left after each stage.
         self.stages: dict[int, Counter[str]] = defaultdict(Counter)
 
@@ -95,8 +96,9 @@ class Dealer:
             self.stages[model]["proposed"] += len(fresh)
             yield fresh[~self.seen.contains(fresh)].tolist()
             if len(listed) < depth:
-                return
+                break
             earlier = listed
+        self.spent_models.append(model)
 
     def _nearby(self) -> Iterator[list[int]]:
         for me in active_traits([self.viewer]):

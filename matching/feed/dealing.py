@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+from django.dispatch import Signal
+
 from cmb.errors import ConflictError
 from cmb.redis.client import get_client
 from matching.decisions.models import Source
@@ -10,6 +12,9 @@ from matching.feed.deck import DealtCard, Deck
 
 DEAL = 100
 MOST_UNREPORTED = 20_000
+
+# Sent with `viewer` and `model` when a deal reaches the end of that model's list, or finds none.
+list_ran_low = Signal()
 
 
 class Supply(StrEnum):
@@ -35,6 +40,8 @@ def top_up(viewer: int, *, only_if_low: bool = False) -> Supply:
     dealer = Dealer(viewer, held)
     cards = dealer.deal(wanted)
     deck.append(generation, cards, more=len(cards) == wanted)
+    for model in dealer.spent_models:
+        list_ran_low.send(None, viewer=viewer, model=model)
     if len(cards) == wanted:
         return Supply.MORE
     if not dealer.index_is_whole:

@@ -1,0 +1,86 @@
+import io
+import os
+import socket
+import sys
+import time
+from contextlib import suppress
+from typing import Any
+
+import httpx
+from django.core.management import BaseCommand, CommandError, CommandParser, call_command
+from django.db import connections
+from redis import RedisError
+
+from cmb import environment, mending, startup
+from cmb.server import supervise, web_command
+
+EVERY_INTERFACE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+class Command(BaseCommand):
+    help = "Migrate, then run the web server and a worker."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--demo", action="store_true", help="fill an empty service with invented people")
+        parser.add_argument("--host", default="127.0.0.1", help="0.0.0.0 listens on every interface")
+        parser.add_argument("--port", type=int, default=8000)
+        parser.add_argument("--workers", type=int, default=min(os.cpu_count() or 1, 4), help="web processes")
+
+    def handle(self, *, demo: bool, host: str, port: int, workers: int, **options: Any) -> None:
+        self.check()
+        self.check(tags=["cmb"], include_deployment_checks=True)
+        if workers < 1:
+            raise CommandError("--workers must be 1 or more.")
+        address = _free_address(host, port)
+        reachable = EVERY_INTERFACE.get(host, host)
+        url = f"http://[{reachable}]:{port}" if ":" in reachable else f"http://{reachable}:{port}"
+        startup.ensure_schema(upgrade=True)
+        with suppress(RedisError):  # The check has warned of it, and the worker mends Redis when it is back.
+            mending.mend(report=lambda _: None)
+
+        welcome = io.StringIO()
+        welcome.write(f"\nAPI docs  {url}/api/docs/\nAdmin     {url}/admin/\n")
+        if demo:
+            call_command("prepare_demo", url, stdout=welcome)
+        connections.close_all()
+
+        def announce() -> None:
+            while not _is_up(url):
+                time.sleep(0.1)
+            print(welcome.getvalue(), flush=True)
+
+        children = {
+            "web server": web_command(address, port, workers),
+            "worker": [sys.executable, "-m", "cmb", "worker"],
+        }
+        supervise(children, _environment(url, host, demo), announce)
+
+
+def _free_address(host: str, port: int) -> str:
+    """The web server would share a busy port without a word, so try it first."""
+    try:
+        if not 0 < port < 65536:
+            raise CommandError("--port must be from 1 to 65535.")
+        with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+            return str(probe.getsockname()[0])
+    except OSError as error:
+        raise CommandError(f"Cannot listen on {host} port {port}: {error.strerror}. Try --host or --port.") from error
+
+
+def _environment(url: str, host: str, demo: bool) -> dict[str, str]:
+    chosen = {"CMB_DEMO": str(demo)}
+    if not environment.text("CMB_PUBLIC_URL"):
+        chosen["CMB_PUBLIC_URL"] = url
+        if host in EVERY_INTERFACE and not environment.texts("CMB_ALLOWED_HOSTS"):
+            chosen["CMB_ALLOWED_HOSTS"] = "*"  # Reached by whatever address the machine has.
+    elif host not in EVERY_INTERFACE:
+        chosen["CMB_ALLOWED_HOSTS"] = ",".join([*environment.texts("CMB_ALLOWED_HOSTS"), host])
+    return {**os.environ, **chosen}
+
+
+def _is_up(url: str) -> bool:
+    try:
+        return httpx.get(f"{url}/healthz", trust_env=False).status_code < 500
+    except httpx.TransportError:
+        return False
