@@ -122,7 +122,7 @@ class SetViewSet(viewsets.ViewSet):
     schema = None  # a tool for staff, kept out of the project's public API description
 
     def get_authenticators(self) -> list[BaseAuthentication]:
-        """The session that staff have from the admin, then the project's own, which may refuse whoever lacks a token."""
+        """The admin's session first, since the project's own may refuse whoever lacks a token."""
         return [SessionAuthentication(), *super().get_authenticators()]
 
     def handle_exception(self, exc: Exception) -> Response:

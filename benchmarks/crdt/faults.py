@@ -1,8 +1,9 @@
 """One of three clusters is killed, frozen or emptied in the middle of a stream of writes."""
 
 import random
+import statistics
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from time import perf_counter
 
 from benchmarks.crdt.clients import OverHttp
@@ -24,6 +25,7 @@ def run(nodes: list[Node], scale: int) -> Iterator[Figure]:
     faults = {"killed": Node.killed, "frozen": Node.frozen, "emptied": _emptied}
     for victim, (name, fault) in zip(nodes, faults.items(), strict=True):
         yield from _survive(nodes, victim, name, fault, 4500 * scale)
+    yield _pace_while_frozen(nodes, 3000 * scale)
 
 
 def _survive(
@@ -41,18 +43,8 @@ def _survive(
     for node in nodes:
         node.client.flushall()
     with OURS.serve(farm, "-farm.repair.strategy=NoRepairs") as server, ExitStack() as outage:
-        times = [perf_counter()]
-
-        def begin() -> None:
-            times.append(perf_counter())
-            outage.enter_context(fault(victim))
-            times.append(perf_counter())
-
-        def end() -> None:
-            times.append(perf_counter())
-            outage.close()
-
-        statuses = drive(server.port, encoded, 16, {third: begin, 2 * third: end})
+        events = {third: lambda: outage.enter_context(fault(victim)), 2 * third: outage.close}
+        statuses = drive(server.port, encoded, 16, events)
         shown = set(OverHttp(server.port).select_merged(KEYS, limit=100_000))
 
     model: dict[tuple[bytes, bytes], tuple[float, bool]] = {}
@@ -70,6 +62,23 @@ def _survive(
     yield Figure.at_most(f"{label}: writes refused", "requests", sum(status != 200 for status in statuses), 0)
     yield Figure.at_most(f"{label}: lost or revived in a select", "members", len(shown ^ live), 0)
     yield Figure.at_most(f"{label}: lost or differing after one walk", "entries", astray, 0)
-    if name == "frozen":
-        healthy, during = third / (times[1] - times[0]), third / (times[3] - times[2])
-        yield Figure.rate(f"{label}: writes (baseline: all healthy)", "requests/s", during, healthy, times=0.9)
+
+
+def _pace_while_frozen(nodes: list[Node], count: int) -> Figure:
+    encoded = [request("POST", tuples_body([(KEYS[n % len(KEYS)], b"m%d" % n, 1.0)])) for n in range(count)]
+    with OURS.serve(farm_of(*nodes)) as server:
+
+        def rate(state: AbstractContextManager[None]) -> float:
+            for node in nodes:
+                node.client.flushall()
+            with state:
+                began = perf_counter()
+                accepted = drive(server.port, encoded, 16).count(200)
+                seconds = perf_counter() - began
+            OverHttp(server.port).select_merged([b"none"])  # returns once every cluster has caught up
+            return accepted / seconds
+
+        rounds = [(rate(nodes[0].frozen()), rate(nullcontext())) for _ in range(5)]
+    frozen, healthy = map(statistics.median, zip(*rounds, strict=True))
+    label = "One cluster of three frozen: writes (baseline: all healthy)"
+    return Figure.rate(label, "requests/s", frozen, healthy, times=0.9)

@@ -25,8 +25,9 @@ class Programs:
 
     @classmethod
     def roshi(cls, folder: Path) -> Self:
-        # Its limiter cannot be switched off, and ticks once for each key allowed. This rate is never reached.
-        return cls((str(folder / "roshi-server"),), (str(folder / "roshi-walker"), "-max.keys.per.second=50000"))
+        # Its limiter cannot be switched off, and refills far slower than asked. It starts with a second's worth,
+        # so this is enough for a whole walk: three visits to each key.
+        return cls((str(folder / "roshi-server"),), (str(folder / "roshi-walker"), "-max.keys.per.second=150000"))
 
     @contextmanager
     def serve(self, farm: str, *flags: str) -> Iterator[Server]:
