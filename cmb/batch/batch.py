@@ -8,9 +8,10 @@ from typing import IO, Any
 import pyarrow as pa
 
 from cmb.batch.columns import Column, Vector
-from cmb.batch.engine import Database, identifier, literal
+from cmb.batch.engine import Database, add_table, identifier, literal
 from cmb.batch.problems import Problem
 from cmb.batch.progress import progress_bar
+from cmb.batch.transactions import ShortTransactions
 
 CHUNK_ROWS = 2000
 
@@ -38,6 +39,10 @@ class Batch:
         self.ignored = ignored
         #: What became of the rows, for the summary: {"created": 3, "skipped: member deleted": 1}.
         self.counts: Counter[str] = Counter()
+        #: Sentences for the summary.
+        self.notes: list[str] = []
+        #: `with batch.transaction():` around the writing of each chunk.
+        self.transaction = ShortTransactions()
         self.progress = progress
         self.total: int = self.scalar("SELECT count(*) FROM raw")
 
@@ -56,12 +61,14 @@ class Batch:
 
     def add_table(self, name: str, types: Mapping[str, str], chunks: Iterable[Sequence[Sequence[object]]]) -> None:
         """Create a table to check the rows against, from column types and chunks of tuples."""
-        self.execute(f"CREATE OR REPLACE TABLE {name} ({', '.join(f'{identifier(n)} {t}' for n, t in types.items())})")
-        for chunk in chunks:
-            if chunk:
-                arrays = [pa.array(values) for values in zip(*chunk, strict=True)]
-                self.database.register("block", pa.table(arrays, names=list(types)))
-                self.execute(f"INSERT INTO {name} FROM block")
+        add_table(self.database, name, types, chunks)
+
+    def distinct(self, query: str, size: int = 10_000) -> Iterator[list[Any]]:
+        """The distinct values of a one-column query, other than NULL, in lists: for looking them up elsewhere."""
+        with self.database.cursor() as cursor:
+            values = cursor.sql(f"SELECT DISTINCT value FROM ({query}) found(value) WHERE value IS NOT NULL")
+            for chunk in values.to_arrow_reader(size):
+                yield chunk.column(0).to_pylist()
 
     def replace_rows(self, query: str, **parameters: object) -> None:
         """Make `rows` the result of a query over it, which keeps `_line`."""
@@ -162,6 +169,6 @@ class Batch:
     def chunks(
         self, query: str, size: int = CHUNK_ROWS, *, total: int | None = None
     ) -> Iterator[list[tuple[Any, ...]]]:
-        """`arrow_chunks` as lists of tuples. Write each in a transaction of its own."""
+        """`arrow_chunks` as lists of tuples. Write each in a `transaction` of its own."""
         for chunk in self.arrow_chunks(query, size, total=total):
             yield list(zip(*(column.to_pylist() for column in chunk.columns), strict=True))

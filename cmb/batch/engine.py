@@ -1,12 +1,13 @@
 """A private DuckDB database that works within a fixed amount of memory, and spills the rest to a scratch folder."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import duckdb
+import pyarrow as pa
 
 THREADS = min(os.cpu_count() or 1, 4)
 MEGABYTES_PER_THREAD = 160
@@ -31,6 +32,18 @@ def scratch_database() -> Iterator[tuple[Database, Path]]:
             database.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
             database.execute(MACROS.read_text(encoding="utf-8"))
             yield database, folder
+
+
+def add_table(
+    database: Database, name: str, types: Mapping[str, str], chunks: Iterable[Sequence[Sequence[object]]]
+) -> None:
+    columns = ", ".join(f"{identifier(column)} {kind}" for column, kind in types.items())
+    database.execute(f"CREATE OR REPLACE TABLE {name} ({columns})")
+    for chunk in chunks:
+        if chunk:
+            arrays = [pa.array(values) for values in zip(*chunk, strict=True)]
+            database.register("block", pa.table(arrays, names=list(types)))
+            database.execute(f"INSERT INTO {name} FROM block")
 
 
 def literal(text: str) -> str:

@@ -111,6 +111,8 @@ class LoadCommand(BaseCommand):
         batch.count("rejected", load.rejected)
         for outcome, rows in batch.counts.items():
             self.stdout.write(f"{rows:>11,}  {outcome}")
+        for note in batch.notes:
+            self.stdout.write(note)
         if batch.ignored:
             self.stdout.write(f"Columns not used: {', '.join(map(quoted, batch.ignored))}.")
 

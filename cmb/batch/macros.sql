@@ -60,3 +60,6 @@ CREATE MACRO read_time(iso) AS CASE
             .regexp_replace('([ T]\d+:\d\d)([-+])', '\1:00\2') AS TIMESTAMPTZ) END;
 
 CREATE MACRO trimmed(t) AS nullif(regexp_replace(t, '^[\s\p{Z}]+|[\s\p{Z}]+$', '', 'g'), '');
+
+-- A moment as `cmb.sql.timestamp` writes it.
+CREATE MACRO sql_time(moment) AS replace(strftime(make_timestamp(epoch_us(moment)), '%Y-%m-%d %H:%M:%S.%f'), '.000000', '');

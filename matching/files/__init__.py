@@ -1,0 +1,1 @@
+"""Loading people and their history from batch files, and exporting them."""

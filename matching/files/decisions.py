@@ -1,0 +1,70 @@
+"""Loading decisions. Mutual likes become matches, as they would have in the app, but nobody is told."""
+
+from cmb.batch.batch import Batch
+from cmb.batch.columns import Choice, Timestamp
+from matching.decisions.models import Verdict
+from matching.files import pairs
+from matching.files.times import or_yesterday, reject_future
+from matching.people.ids import profile_column, resolve_profiles
+
+VERDICTS = {"like": Verdict.LIKE, "pass": Verdict.PASS, "seen": Verdict.SEEN}
+
+COLUMNS = (
+    profile_column(),
+    profile_column("candidate"),
+    Choice(
+        "decision",
+        choices={
+            "like": ("liked", "yes", "superlike"),
+            "pass": ("passed", "no", "dislike"),
+            "seen": ("view", "viewed"),
+        },
+    ),
+    Timestamp("at", required=False, aliases=["created_at", "timestamp", "time", "date"]),
+)
+
+
+def validate(batch: Batch, *, ids: str | None) -> None:
+    reject_future(batch, "at")
+    resolve_profiles(batch, "profile_id", "candidate_id", ids=ids)
+    batch.reject("profile_id_pk = candidate_id_pk", "candidate_id", "is the person who decides")
+    _drop_superseded(batch)
+    batch.unique("profile_id_pk", "candidate_id_pk", compare=["decision"])
+
+
+def _drop_superseded(batch: Batch) -> None:
+    """An event log has several rows for a pair. A decision beats a view, and a later one beats an earlier."""
+    batch.skip(
+        """rowid IN (
+            SELECT rowid FROM rows SEMI JOIN (
+                SELECT profile_id_pk, candidate_id_pk FROM rows GROUP BY ALL HAVING count(*) > 1
+            ) USING (profile_id_pk, candidate_id_pk)
+            WINDOW pair AS (PARTITION BY profile_id_pk, candidate_id_pk)
+            QUALIFY decision = 'seen' AND bool_or(decision <> 'seen') OVER pair
+                OR "at" < max("at") FILTER (decision <> 'seen') OVER pair)""",
+        "followed by a later decision in the file",
+    )
+
+
+def write(batch: Batch) -> None:
+    verdict = " ".join(f"WHEN '{name}' THEN {number}" for name, number in VERDICTS.items())
+    # A like that the file itself answers is written as answered, which spares it an update.
+    query = f"""SELECT profile_id_pk, candidate_id_pk, CASE decision {verdict} END,
+            decision = 'like' AND answerer IS NULL, sql_time({or_yesterday('"at"')})
+        FROM rows LEFT JOIN (SELECT profile_id_pk, candidate_id_pk FROM rows WHERE decision <> 'seen')
+            answers(answerer, answered) ON answerer = candidate_id_pk AND answered = profile_id_pk
+        ORDER BY profile_id_pk, candidate_id_pk"""
+    for chunk in batch.chunks(query):
+        viewers = {row[0] for row in chunk}
+        decided = [row[:2] for row in chunk if row[2] != VERDICTS["seen"]]
+        with batch.transaction():
+            pairs.lock_pairs(decided)
+            gone = pairs.deleted_among(viewers)
+            written = pairs.add_decisions([row for row in chunk if row[0] not in gone])
+            mutual = pairs.answer_likes(decided)
+            matched = pairs.matches_of(mutual)
+            made = pairs.add_matches({pair: (at, None) for pair, at in mutual.items() if pair not in matched})
+        pairs.refresh_filters(viewers)
+        batch.count("written", written)
+        batch.count("already known", len(chunk) - written)
+        batch.count("matches made of mutual likes", made)

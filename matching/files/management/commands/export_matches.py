@@ -1,0 +1,13 @@
+from collections.abc import Mapping
+from typing import IO, Any
+
+from cmb.batch.engine import Database
+from cmb.batch.exporting import ExportCommand
+from matching.files import exports
+
+
+class Command(ExportCommand):
+    help = "Write every match, live or ended, as load_matches reads them."
+
+    def fill(self, database: Database, options: Mapping[str, Any], progress: IO[str] | None) -> str:
+        return exports.matches(database, progress)

@@ -1,0 +1,120 @@
+"""What loads do to many pairs at once, with the same outcome as the services but without their events."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from django.db import connection
+from redis import RedisError
+
+from cmb.redis.client import get_bulk_client
+from cmb.sql import Statement, insert_many
+from matching.decisions.models import Decision, Match, Verdict
+from matching.feed.history import forget_filters
+from matching.people.models import new_public_id
+
+# A pair travels to SQL as one number, so that a statement has one list.
+_SHIFT = 2**32
+ONE, OTHER = f"CAST(value / {_SHIFT} AS integer)", f"CAST(value % {_SHIFT} AS integer)"
+
+Pair = tuple[int, int]
+Decided = tuple[int, int, int, bool, str]  # Viewer, candidate, verdict, awaiting, time.
+
+_lock = Statement(f"SELECT count(pg_advisory_xact_lock({ONE}, {OTHER})) FROM INTEGERS(:pairs)")
+_deleted = Statement("SELECT id FROM people_profile WHERE id IN INTEGERS(:ids) AND status = 'deleted'")
+_both_ways = Statement(
+    f"""SELECT mine.viewer_id, mine.candidate_id, mine.id, mine.verdict, mine.awaiting, CAST(mine.at AS text),
+        theirs.id, theirs.verdict, theirs.awaiting, CAST(theirs.at AS text)
+    FROM INTEGERS(:pairs)
+    CROSS JOIN decisions_decision theirs CROSS JOIN decisions_decision mine
+    WHERE theirs.viewer_id = {OTHER} AND theirs.candidate_id = {ONE}
+        AND mine.viewer_id = theirs.candidate_id AND mine.candidate_id = theirs.viewer_id
+        AND {Verdict.LIKE} IN (mine.verdict, theirs.verdict)"""
+)
+_flip_awaiting = Statement("UPDATE decisions_decision SET awaiting = NOT awaiting WHERE id IN INTEGERS(:ids)")
+_blocked = Statement(
+    f"""SELECT value FROM INTEGERS(:pairs)
+    WHERE (SELECT 1 FROM people_block WHERE blocker_id = {ONE} AND blocked_id = {OTHER}) = 1
+        OR (SELECT 1 FROM people_block WHERE blocker_id = {OTHER} AND blocked_id = {ONE}) = 1"""
+)
+_matches = Statement(
+    f"""SELECT low_id, high_id, m.id, ended_at IS NULL FROM INTEGERS(:pairs) CROSS JOIN decisions_match m
+    WHERE low_id = {ONE} AND high_id = {OTHER}"""
+)
+_add_sides = Statement(
+    f"""INSERT INTO decisions_matchside (match_id, owner_id, other_id, created_at)
+    SELECT m.id, CASE side WHEN 0 THEN low_id ELSE high_id END, CASE side WHEN 0 THEN high_id ELSE low_id END, created_at
+    FROM INTEGERS(:pairs) CROSS JOIN decisions_match m CROSS JOIN (SELECT 0 AS side UNION ALL SELECT 1) sides
+    WHERE low_id = {ONE} AND high_id = {OTHER} AND ended_at IS NULL"""
+)
+_DECIDED = (Verdict.PASS, Verdict.LIKE)
+
+
+def ordered(one: int, other: int) -> Pair:
+    return (one, other) if one < other else (other, one)
+
+
+def packed(pairs: Iterable[Pair]) -> list[int]:
+    return [one * _SHIFT + other for one, other in pairs]
+
+
+def lock_pairs(pairs: Iterable[Pair]) -> None:
+    """`cmb.sql.lock_pair` for many, in an order that keeps two loads from deadlocking."""
+    if connection.vendor == "postgresql":
+        _lock.rows(pairs=sorted(set(packed(ordered(*pair) for pair in pairs))))
+
+
+def deleted_among(people: Iterable[int]) -> set[int]:
+    """Those who have left since the file was checked."""
+    return {one for (one,) in _deleted.rows(ids=list(set(people)))}
+
+
+def matches_of(pairs: Iterable[Pair]) -> dict[Pair, tuple[int, bool]]:
+    """For ordered pairs that have had a match: its id, and whether it is live."""
+    return {(low, high): (match, bool(live)) for low, high, match, live in _matches.rows(pairs=packed(pairs))}
+
+
+def add_decisions(decisions: Sequence[Decided]) -> int:
+    """Add decisions, or raise seen to a pass or a like. What a member has decided or undone stays."""
+    return insert_many(
+        Decision,
+        ("viewer_id", "candidate_id", "verdict", "awaiting", "at"),
+        decisions,
+        "ON CONFLICT (viewer_id, candidate_id) DO UPDATE"
+        " SET verdict = excluded.verdict, awaiting = excluded.awaiting, at = excluded.at"
+        f" WHERE decisions_decision.verdict = {Verdict.SEEN} AND excluded.verdict > {Verdict.SEEN}",
+    )
+
+
+def answer_likes(pairs: Iterable[Pair]) -> dict[Pair, str]:
+    """Mark which likes between these people await an answer. Return the mutual ones, and when they became so."""
+    wrong, mutual = set(), {}
+    for one, other, *rest in _both_ways.rows(pairs=packed(pairs)):
+        mine, theirs = rest[:4], rest[4:]
+        for (row, verdict, awaiting, _), (_, answer, _, _) in ((mine, theirs), (theirs, mine)):
+            if awaiting != (verdict == Verdict.LIKE and answer not in _DECIDED):
+                wrong.add(row)
+        if mine[1] == theirs[1]:
+            mutual[ordered(one, other)] = max(mine[3].removesuffix("+00"), theirs[3].removesuffix("+00"))
+    if wrong:
+        _flip_awaiting.rows(ids=sorted(wrong))
+    return mutual
+
+
+def add_matches(times: dict[Pair, tuple[str, str | None]]) -> int:
+    """Make matches, from when each began and ended, for ordered pairs that never had one. A block ends it at once."""
+    if not times:
+        return 0
+    blocked = {divmod(pair, _SHIFT) for (pair,) in _blocked.rows(pairs=packed(times))}
+    rows = [
+        (new_public_id(), *pair, began, ended or (began if pair in blocked else None))
+        for pair, (began, ended) in times.items()
+    ]
+    insert_many(Match, ("public_id", "low_id", "high_id", "created_at", "ended_at"), rows)
+    _add_sides.rows(pairs=packed(times))
+    return len(rows)
+
+
+def refresh_filters(viewers: Iterable[int]) -> None:
+    """Have their seen filters rebuilt when next needed. One that stays stale costs time, not correctness."""
+    with suppress(RedisError):
+        forget_filters(get_bulk_client(), list(set(viewers)))

@@ -1,0 +1,198 @@
+"""Loading profiles. A file may change a profile only for as long as nothing but a file has changed it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import repeat
+from typing import Any
+
+import pyarrow as pa
+from django.contrib.auth.hashers import get_hashers_by_algorithm
+from django.utils import timezone
+
+from cmb import outbox
+from cmb.batch.batch import Batch
+from cmb.batch.columns import Choice, ChoiceSet, Date, Integer, Number, Text, Timestamp
+from cmb.sql import Statement, insert_many, timestamp
+from matching.files.places import check_places
+from matching.files.times import reject_future
+from matching.people import derived
+from matching.people.ids import LONGEST_ID, look_up_ids
+from matching.people.indexing import last_profile_id
+from matching.people.models import Profile, new_public_id
+from matching.people.preferences import FARTHEST_KM, GENDERS, OLDEST, YOUNGEST, today
+from matching.people.services import PROFILES_LOADED
+from matching.people.validators import time_zones
+
+GENDER_WORDS = {
+    "woman": ("women", "female", "females", "f", "w"),
+    "man": ("men", "male", "males", "m"),
+    "nonbinary": ("nb", "enby", "x"),
+}
+STATUS_WORDS = {"active": (), "paused": ("hidden",), "banned": (), "deleted": ()}
+
+
+def _longest(field: str) -> int:
+    return int(getattr(Profile._meta.get_field(field), "max_length", 0))
+
+
+COLUMNS = (
+    Text("id", aliases=["profile_id", "user_id"], max_length=LONGEST_ID),
+    Text("name", max_length=_longest("name")),
+    Choice("gender", choices=GENDER_WORDS),
+    Date("birth_date", aliases=["date_of_birth", "birthday", "dob"]),
+    Number("latitude", aliases=["lat"]),
+    Number("longitude", aliases=["lon", "lng", "long"], minimum=-180, maximum=180),
+    ChoiceSet("seeks", choices=GENDER_WORDS, everything=["everyone", "anyone", "all", "any"]),
+    Integer("min_age", minimum=YOUNGEST, maximum=OLDEST),
+    Integer("max_age", minimum=YOUNGEST, maximum=OLDEST),
+    Integer("max_distance_km", minimum=1, maximum=FARTHEST_KM),
+    Text(
+        "email",
+        required=False,
+        max_length=_longest("email"),
+        pattern=r"[^@\s,;<>]+@[^@\s,;<>.]+(\.[^@\s,;<>.]+)+",
+        expected="an e-mail address",
+    ),
+    Text("bio", required=False, max_length=_longest("bio")),
+    Text("timezone", required=False),
+    Text("country", required=False, pattern="[A-Za-z]{2}", expected="a two-letter code, such as US"),
+    Choice("status", required=False, choices=STATUS_WORDS),
+    Timestamp("last_active", required=False),
+    Text("password_hash", required=False, max_length=_longest("password_hash") - len("bcrypt$")),
+)
+
+
+def _bits(names: str) -> str:
+    return " + ".join(f"list_contains({names}, '{name}')::INTEGER * {bit}" for name, bit in GENDERS.items())
+
+
+# Profile's columns, as SQL over the file's.
+STORED = {column.name: column.name for column in COLUMNS if column.name != "id"} | {
+    "external_id": "rows.id",
+    "gender": _bits("[gender]"),
+    "birth_date": "CAST(birth_date AS VARCHAR)",
+    "seeks": _bits("seeks"),
+    "email": "coalesce(email, '')",
+    "bio": "coalesce(bio, '')",
+    "timezone": "coalesce(timezone, 'UTC')",
+    "country": "coalesce(upper(country), '')",
+    "status": "coalesce(status, 'active')",
+    "last_active": "sql_time(last_active)",
+    "password_hash": "coalesce(password_hash, '')",
+}
+# Ids this close together are indexed as one range.
+RANGE_GAP = 50
+
+_changed_since = Statement(
+    "SELECT id FROM people_profile WHERE id IN INTEGERS(:ids) AND (NOT as_loaded OR status = 'banned')"
+)
+
+
+def validate(batch: Batch, *, trust_coordinates: bool) -> None:
+    _normalise(batch)
+    age = f"({today()} - (year(birth_date) * 10000 + month(birth_date) * 100 + day(birth_date))) // 10000"
+    batch.reject(f"{age} < {YOUNGEST}", "birth_date", f"makes this person a minor: members are {YOUNGEST} or older")
+    batch.reject(f"{age} > {OLDEST}", "birth_date", f"makes this person older than {OLDEST}")
+    batch.reject("min_age > max_age", "min_age", "is more than max_age")
+    check_places(batch, trust=trust_coordinates)
+    reject_future(batch, "last_active")
+    batch.unique("id")
+
+    look_up_ids(batch, "SELECT id FROM rows")
+    batch.skip("id IN (SELECT id FROM by_text WHERE deleted)", "the member has been deleted")
+    batch.replace_rows("SELECT rows.*, pk FROM rows LEFT JOIN by_text USING (id)")
+    changed = (_changed_since.rows(ids=ids) for ids in batch.distinct("SELECT pk FROM rows"))
+    batch.add_table("changed", {"pk": "INTEGER"}, changed)
+    batch.skip("pk IN (SELECT pk FROM changed)", "banned, or changed here since it was loaded")
+    batch.skip("status = 'deleted'", "marked as deleted")
+
+
+def _normalise(batch: Batch) -> None:
+    if "timezone" in batch.headers:
+        batch.add_table("zones", {"zone": "VARCHAR"}, [[(zone,) for zone in time_zones()]])
+        batch.execute(
+            "UPDATE rows SET timezone = zone FROM zones WHERE lower(timezone) = lower(zone) AND timezone <> zone"
+        )
+        batch.reject("timezone NOT IN (FROM zones)", "timezone", "is not a time zone such as America/New_York")
+    if "email" in batch.headers:
+        batch.execute("UPDATE rows SET email = lower(email)")
+    if "password_hash" in batch.headers:
+        batch.execute(r"""UPDATE rows SET password_hash = CASE
+            WHEN starts_with(password_hash, '!') THEN NULL
+            WHEN regexp_matches(password_hash, '^\$2[aby]\$') THEN 'bcrypt$' || password_hash
+            WHEN starts_with(password_hash, '$argon2') THEN 'argon2' || password_hash
+            ELSE password_hash END""")
+        algorithms = sorted(get_hashers_by_algorithm())
+        # The value is not quoted, since it may be a password.
+        batch.reject_found(
+            """SELECT _line, NULL, $cause FROM rows
+            WHERE NOT (contains(password_hash, '$') AND list_contains($algorithms, split_part(password_hash, '$', 1)))""",
+            "password_hash",
+            cause=f"is not a hash in one of Django's formats: {', '.join(algorithms)}",
+            algorithms=algorithms,
+        )
+
+
+def write(batch: Batch) -> None:
+    selected = ", ".join(f"{value} AS {name}" for name, value in STORED.items())
+    new = batch.scalar("SELECT count(*) FROM rows WHERE pk IS NULL")
+    for chunk in batch.arrow_chunks(f"SELECT {selected} FROM rows WHERE pk IS NULL ORDER BY _line", total=new):
+        columns = _complete(chunk)
+        with batch.transaction():
+            before = last_profile_id()
+            created = _insert(columns, "ON CONFLICT (external_id) DO NOTHING")
+            outbox.publish(PROFILES_LOADED, [f"{before + 1}-{last_profile_id()}"])
+        batch.count("created", created)
+        batch.count("unchanged", len(chunk) - created)
+
+    # These name their key, since an insert that only conflicts would still use up a 32-bit number.
+    known = f"SELECT pk AS id, {selected} FROM rows WHERE pk IS NOT NULL ORDER BY pk"
+    for chunk in batch.arrow_chunks(known, total=len(batch) - new):
+        columns = _complete(chunk)
+        with batch.transaction():
+            if updated := _insert(columns, _update_clause(batch, columns)):
+                outbox.publish(PROFILES_LOADED, _ranges(columns["id"]))
+        batch.count("updated", updated)
+        batch.count("unchanged", len(chunk) - updated)
+    # Finishes the indexing that a killed load left, and fails if Redis could not be reached.
+    outbox.sweep(topic=PROFILES_LOADED)
+
+
+def _complete(chunk: pa.RecordBatch) -> dict[str, Any]:
+    columns: dict[str, Any] = chunk.to_pydict()
+    columns |= {name: values.tolist() for name, values in derived.derive(columns).items()}
+    columns["public_id"] = [new_public_id() for _ in range(len(chunk))]
+    return columns | {"created_at": repeat(timestamp(timezone.now())), "as_loaded": repeat(True)}
+
+
+def _insert(columns: Mapping[str, Any], conflict: str) -> int:
+    return insert_many(Profile, list(columns), zip(*columns.values(), strict=False), conflict)
+
+
+def _update_clause(batch: Batch, columns: Mapping[str, Any]) -> str:
+    """Columns that the file lacks are left alone."""
+    absent = {column.name for column in COLUMNS} - set(batch.headers)
+    kept = {"id", "external_id", "public_id", "created_at", "as_loaded", *absent}
+    values = {name: f"excluded.{name}" for name in columns if name not in kept}
+    if "last_active" in values:
+        values["last_active"] = (
+            "CASE WHEN people_profile.last_active IS NULL OR excluded.last_active > people_profile.last_active"
+            " THEN excluded.last_active ELSE people_profile.last_active END"
+        )
+    assignments = ", ".join(f"{name} = {value}" for name, value in values.items())
+    differs = " OR ".join(
+        f"people_profile.{name} <> {value} OR (people_profile.{name} IS NULL) <> ({value} IS NULL)"
+        for name, value in values.items()
+        if name in STORED
+    )
+    return (
+        f"ON CONFLICT (id) DO UPDATE SET {assignments}"
+        f" WHERE people_profile.as_loaded AND people_profile.status IN ('active', 'paused') AND ({differs})"
+    )
+
+
+def _ranges(ids: Sequence[int]) -> Iterator[str]:
+    first = ids[0]
+    for one, following in zip(ids, [*ids[1:], None], strict=True):
+        if following is None or following - one > RANGE_GAP:
+            yield f"{first}-{one}"
+            first = following or 0

@@ -1,0 +1,71 @@
+"""Loading the lists of outside models. Each list in the file replaces that person's list for that model."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from cmb.batch.batch import Batch
+from cmb.batch.columns import Number, Text
+from cmb.batch.engine import literal
+from cmb.batch.problems import BadFile
+from matching.feed import blend
+from matching.feed.models import MODEL_NAME_PATTERN
+from matching.feed.recommendations import LONGEST_LIST
+from matching.people.ids import profile_column, resolve_profiles
+
+MOST_MODELS = 100
+ROWS_PER_ROUND_TRIP = 20_000
+
+COLUMNS = (
+    profile_column(),
+    Text("model", required=False, pattern=MODEL_NAME_PATTERN, expected="a name of up to 60 characters"),
+    profile_column("candidate"),
+    Number("score", aliases=["rating", "prediction"]),
+)
+
+
+def validate(batch: Batch, *, model: str | None, ids: str | None) -> None:
+    if model is None and "model" not in batch.headers:
+        raise BadFile("No column named model. Pass --model NAME to name the model of all rows.")
+    if model is None:
+        batch.reject("model IS NULL", "model", "is empty")
+    else:
+        if not batch.scalar("SELECT regexp_full_match($name, $pattern)", name=model, pattern=MODEL_NAME_PATTERN):
+            raise BadFile("--model takes a name of up to 60 characters.")
+        batch.reject("model <> $name", "model", "is not the model that --model names", name=model)
+        batch.execute("UPDATE rows SET model = $name", name=model)
+    if batch.scalar("SELECT count(DISTINCT model) FROM rows") > MOST_MODELS:
+        raise BadFile(f"The column model names more than {MOST_MODELS} models. Is it the right column?")
+    resolve_profiles(batch, "profile_id", "candidate_id", ids=ids)
+    batch.skip("profile_id_pk = candidate_id_pk", "a person recommended to themselves")
+    batch.unique("profile_id_pk", "model", "candidate_id_pk", compare=["score"])
+
+
+def write(batch: Batch) -> None:
+    counts = batch.execute("SELECT model, count(*) FROM rows GROUP BY ALL ORDER BY min(_line)").fetchall()
+    for name, rows in counts:
+        model = blend.open_model(name)
+        query = f"""SELECT profile_id_pk, candidate_id_pk FROM rows WHERE model = {literal(name)}
+            ORDER BY profile_id_pk, score DESC, _line, candidate_id_pk"""
+        stored = people = 0
+        for lists in _whole_lists(batch, query, rows):
+            blend.replace_lists(model.pk, lists)
+            people += len(lists)
+            stored += sum(len(candidates) for _, candidates in lists)
+        batch.count(f"stored for {name}", stored)
+        batch.count(f"skipped: below a person's best {LONGEST_LIST:,}", rows - stored)
+        batch.notes.append(f"Replaced {people:,} {'list' if people == 1 else 'lists'} of {name}.")
+
+
+def _whole_lists(batch: Batch, query: str, rows: int) -> Iterator[list[tuple[int, list[int]]]]:
+    """Group the sorted rows by person, holding back each chunk's last list, which the next may continue."""
+    lists: list[tuple[int, list[int]]] = []
+    for chunk in batch.arrow_chunks(query, ROWS_PER_ROUND_TRIP, total=rows):
+        people, candidates = chunk.column(0).to_numpy(), chunk.column(1).to_numpy().tolist()
+        starts = np.flatnonzero(np.diff(people, prepend=-1)).tolist()
+        for person, start, end in zip(people[starts].tolist(), starts, [*starts[1:], len(people)], strict=True):
+            earlier = lists.pop()[1] if lists and lists[-1][0] == person else []
+            lists.append((person, (earlier + candidates[start:end])[:LONGEST_LIST]))
+        yield lists[:-1]
+        del lists[:-1]
+    yield lists
