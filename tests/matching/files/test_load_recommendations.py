@@ -1,0 +1,94 @@
+import random
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from django.core.management import CommandError
+
+from matching.feed.models import Recommender
+from matching.feed.recommendations import Recommendations
+from matching.files import recommendations
+from matching.people.ids import erased_id
+from matching.people.models import Profile
+
+HEADER = "profile_id,model,candidate_id,score\n"
+
+
+@pytest.fixture
+def listed(redis):
+    def listed(person, model="m"):
+        names = dict(Profile.objects.values_list("pk", "external_id"))
+        lists = Recommendations(redis, Recommender.objects.get(name=model).pk)
+        return [names[one] for one in lists.read(Profile.objects.get(external_id=person).pk)]
+
+    return listed
+
+
+def test_unsorted_rows_become_exact_lists(load, load_people, listed, monkeypatch):
+    monkeypatch.setattr(recommendations, "ROWS_PER_ROUND_TRIP", 70)
+    load_people(*({"id": f"u{n}"} for n in range(300)))
+    chance = random.Random(1)
+    sizes = {"u0": 290, "u1": 1, "u2": 69, "u3": 140}
+    rows = [
+        (person, model, f"u{candidate}", chance.choice([0.5, -1e-9, chance.random(), 1 + chance.random() * 1e-12]))
+        for person, size in sizes.items()
+        for model in ("m", "o'ther")
+        for candidate in chance.sample(range(4, 300), size)
+    ]
+    chance.shuffle(rows)
+    load("recommendations", HEADER + "".join(",".join(map(str, row)) + "\n" for row in rows))
+    best_first = sorted(rows, key=lambda row: -row[3])
+    for person, model in {row[:2] for row in rows}:
+        assert listed(person, model) == [row[2] for row in best_first if row[:2] == (person, model)]
+
+
+def test_a_reload_replaces_only_the_lists_that_it_has(load, keys, listed):
+    load("recommendations", HEADER + "a,m,b,1\na,m,c,2\nb,m,a,1\n")
+    output = load("recommendations", HEADER + "a,m,d,1\na,m,d,1\na,m,a,9\n")
+    assert (listed("a"), listed("b")) == (["d"], ["a"])
+    assert "1 skipped: a person recommended to themselves 1 skipped: repeated in the file 1 stored for m" in output
+
+
+def test_unknown_ids_and_conflicts_are_named_and_nothing_is_written(load, run, keys):
+    with pytest.raises(CommandError, match="3 of 4 rows"):
+        load("recommendations", HEADER + "a,m,b,1\na,m,nobody,1\na,m,c,1\na,m,c,2\n")
+    assert 'line 3, column candidate_id: "nobody" is not the id of a loaded profile' in run.output
+    assert "line 4: has the same profile_id and model and candidate_id as line 5" in run.output
+    assert not Recommender.objects.exists()
+
+
+def spark_output(folder, user, item, lists):
+    folder.mkdir()
+    (folder / "_SUCCESS").touch()
+    rows = [
+        {user: person, "recommendations": [{item: one, "rating": -float(rank)} for rank, one in enumerate(best)]}
+        for person, best in lists.items()
+    ]
+    pq.write_table(pa.Table.from_pylist(rows), folder / "part-00000.snappy.parquet")
+    return folder
+
+
+@pytest.mark.parametrize("names", [("profile_number", "candidate_number"), ("userId", "item")])
+def test_spark_output_with_a_member_deleted_since(names, run, keys, listed, tmp_path):
+    folder = spark_output(tmp_path / "top", *names, {keys["a"]: [keys["d"], keys["b"], keys["c"]]})
+    Profile.objects.filter(external_id="b").update(status="deleted", external_id=erased_id("b"))
+    with pytest.raises(CommandError, match="--model"):
+        run("load_recommendations", folder)
+    assert "1 skipped: a member has been deleted" in run("load_recommendations", folder, "--model", "m")
+    assert listed("a") == ["d", "c"]
+
+
+def test_a_text_id_that_looks_like_a_number_is_never_taken_for_one(load, keys, listed):
+    # Text ids that are other people's numbers.
+    a, b, c = (str(keys[name]) for name in "abc")
+    for name, text_id in (("a", b), ("b", c), ("c", a)):
+        Profile.objects.filter(pk=keys[name]).update(external_id=text_id)
+    row = f"\n{a},m,{b},1\n"
+    load("recommendations", "profile_id,model,candidate_id,score" + row)
+    assert (listed(a), listed(b)) == ([b], [])
+    load("recommendations", "profile_number,model,candidate_number,score" + row)
+    assert listed(b) == [c]
+    with pytest.raises(CommandError, match="--ids text or --ids number"):
+        load("recommendations", "user,model,item,score" + row)
+    load("recommendations", f"user,model,item,score\n{a},m,{c},1\n", "--ids", "text")
+    assert listed(a) == [c]
