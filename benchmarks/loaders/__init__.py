@@ -1,0 +1,128 @@
+"""The loaders and exports, on PostgreSQL. Times are of whole commands, start-up included.
+
+The `feed` benchmark reports `feed_figures`, and the `staff` benchmark `staff_figures`.
+"""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+import duckdb
+
+from benchmarks.figures import Figure
+from benchmarks.loaders.rig import Cost, Rig, rig
+from cmb.batch.engine import literal
+from matching.feed.recommendations import Recommendations
+
+HISTORY_TABLES = ("decisions_decision", "decisions_match", "people_block")
+# What a load must have left, one for each row of its file.
+WRITTEN = {
+    "profiles": "SELECT count(*) FROM people_profile",
+    "decisions": "SELECT count(*) FROM decisions_decision",
+    "matches": "SELECT count(*) / 2 FROM decisions_matchside",
+    "blocks": "SELECT count(*) FROM people_block",
+}
+USUAL_ROWS = {"profiles": 50_000, "recommendations": 1_000_000, "decisions": 200_000, "matches": 30_000, "blocks": 50_000}
+EXPORTS = ("profiles", "decisions", "matches")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--part", choices=["feed", "tables", "growth"], help="run only this part")
+
+
+def run(options: Namespace) -> Iterator[Figure]:
+    for name, part in (("feed", feed_figures), ("tables", _table_figures), ("growth", _growth_figures)):
+        if options.part in (None, name):
+            yield from part(options)
+
+
+def feed_figures(options: Namespace) -> Iterator[Figure]:
+    people, rows = (30_000, 1_000_000) if options.quick else (200_000, 10_000_000)
+    with rig() as bench:
+        yield _against_bulk_create(bench, "profiles", people, people)
+        file = bench.file("recommendations", rows, people)
+        baseline = bench.baseline("recommendations", file)
+        last = rows // 100 - 1
+        key, expected = _best_first(bench, file, last)
+        _confirm("The baseline's list", list(map(int, bench.redis.zrevrange(f"baseline:als:{key}", 0, -1))), expected)
+        bench.redis.flushall()
+        ours = _load_recommendations(bench, file, rows)
+        name = f"load_recommendations, {rows:,} unsorted rows"
+        yield Figure.rate(name, "rows/s", rows / ours.seconds, rows / baseline.seconds, times=4)
+        yield Figure.at_most(f"{name}, peak memory", "MiB", ours.mebibytes, 1024)
+
+
+def staff_figures(options: Namespace) -> Iterator[Figure]:
+    yield from _table_figures(options)
+    yield from _growth_figures(options)
+
+
+def _table_figures(options: Namespace) -> Iterator[Figure]:
+    people, scale = (5000, 0.2) if options.quick else (50_000, 1)
+    with rig() as bench:
+        _load(bench, "profiles", people, people)
+        for kind, rows in (("decisions", 500_000), ("matches", 100_000), ("blocks", 300_000)):
+            yield _against_bulk_create(bench, kind, int(rows * scale), people)
+
+
+def _growth_figures(options: Namespace) -> Iterator[Figure]:
+    usual = {kind: rows // (20 if options.quick else 1) for kind, rows in USUAL_ROWS.items()}
+    costs: dict[str, list[tuple[int, Cost]]] = {}
+    with rig() as bench:
+        for factor in (1, 10):
+            people = usual["profiles"] * factor
+            for kind, rows in ((kind, rows * factor) for kind, rows in usual.items()):
+                if kind == "recommendations":
+                    cost = _load_recommendations(bench, bench.file(kind, rows, people), rows)
+                else:
+                    cost = _load(bench, kind, rows, people)
+                costs.setdefault(f"load_{kind}", []).append((rows, cost))
+                if kind in EXPORTS:
+                    target = bench.folder / "export.csv"
+                    costs.setdefault(f"export_{kind}", []).append((rows, bench.cmb(f"export_{kind}", target)))
+                    with target.open("rb") as file:
+                        _confirm(f"The export of {kind}", sum(1 for _ in file) - 1, rows)
+    for command, ((rows, small), (_, large)) in costs.items():
+        name = f"{command}, {rows * 10:,} rows against {rows:,}"
+        yield Figure.within(f"{name}, time", "s", large.seconds, small.seconds, times=12)
+        yield Figure.within(f"{name}, peak memory", "MiB", large.mebibytes, small.mebibytes, times=1.5)
+
+
+def _against_bulk_create(bench: Rig, kind: str, rows: int, people: int) -> Figure:
+    baseline = _load(bench, kind, rows, people, baseline=True)
+    ours = _load(bench, kind, rows, people)
+    return Figure.rate(f"load_{kind}, {rows:,} rows", "rows/s", rows / ours.seconds, rows / baseline.seconds, times=2)
+
+
+def _load(bench: Rig, kind: str, rows: int, people: int, *, baseline: bool = False) -> Cost:
+    file = bench.file(kind, rows, people)
+    bench.empty(*HISTORY_TABLES, *(["people_profile"] if kind == "profiles" else []))
+    cost = bench.baseline(kind, file) if baseline else bench.cmb(f"load_{kind}", file)
+    _confirm(f"The number of {kind}", bench.value(WRITTEN[kind]), rows)
+    if kind == "profiles":
+        indexed = bench.redis.zcard("baseline:geo") if baseline else bench.redis.hlen("{geo}:people")
+        _confirm("The geo index", indexed, rows)
+        bench.database.execute("VACUUM ANALYZE people_profile")
+    return cost
+
+
+def _load_recommendations(bench: Rig, file: Path, rows: int) -> Cost:
+    cost = bench.cmb("load_recommendations", file)
+    lists = Recommendations(bench.redis, bench.value("SELECT id FROM feed_recommender WHERE name = 'als'"))
+    for person in (0, rows // 200, rows // 100 - 1):
+        key, expected = _best_first(bench, file, person)
+        _confirm("A list", lists.read(key).tolist(), expected)
+    return cost
+
+
+def _best_first(bench: Rig, file: Path, person: int) -> tuple[int, list[int]]:
+    """A person's key, and the keys that the file recommends to them."""
+    query = f"SELECT candidate_id FROM {literal(str(file))} WHERE profile_id = 'u{person}' ORDER BY score DESC"
+    names = [f"u{person}", *(name for (name,) in duckdb.sql(query).fetchall())]
+    keys = dict(bench.database.execute("SELECT external_id, id FROM people_profile WHERE external_id = ANY(%s)", [names]))
+    return keys[names[0]], [keys[name] for name in names[1:]]
+
+
+def _confirm(what: str, found: object, expected: object) -> None:
+    if found != expected:
+        raise AssertionError(f"{what} is wrong: {found} instead of {expected}")
