@@ -22,7 +22,13 @@ WRITTEN = {
     "matches": "SELECT count(*) / 2 FROM decisions_matchside",
     "blocks": "SELECT count(*) FROM people_block",
 }
-USUAL_ROWS = {"profiles": 50_000, "recommendations": 1_000_000, "decisions": 200_000, "matches": 30_000, "blocks": 50_000}
+USUAL_ROWS = {
+    "profiles": 50_000,
+    "recommendations": 1_000_000,
+    "decisions": 200_000,
+    "matches": 30_000,
+    "blocks": 50_000,
+}
 EXPORTS = ("profiles", "decisions", "matches")
 
 
@@ -119,7 +125,9 @@ def _best_first(bench: Rig, file: Path, person: int) -> tuple[int, list[int]]:
     """A person's key, and the keys that the file recommends to them."""
     query = f"SELECT candidate_id FROM {literal(str(file))} WHERE profile_id = 'u{person}' ORDER BY score DESC"
     names = [f"u{person}", *(name for (name,) in duckdb.sql(query).fetchall())]
-    keys = dict(bench.database.execute("SELECT external_id, id FROM people_profile WHERE external_id = ANY(%s)", [names]))
+    keys = dict(
+        bench.database.execute("SELECT external_id, id FROM people_profile WHERE external_id = ANY(%s)", [names])
+    )
     return keys[names[0]], [keys[name] for name in names[1:]]
 
 

@@ -87,10 +87,13 @@ def matches(batches: Batches) -> None:
     for rows in batches:
         pairs = [(sorted((keys[one], keys[other])), datetime.fromisoformat(at)) for one, other, at in rows]
         with transaction.atomic():
-            made = Match.objects.bulk_create(Match(low_id=low, high_id=high, created_at=at) for (low, high), at in pairs)
+            made = Match.objects.bulk_create(
+                Match(low_id=low, high_id=high, created_at=at) for (low, high), at in pairs
+            )
             ways = [(m, *way) for m in made for way in ((m.low_id, m.high_id), (m.high_id, m.low_id))]
             MatchSide.objects.bulk_create(
-                MatchSide(match_id=m.pk, owner_id=one, other_id=other, created_at=m.created_at) for m, one, other in ways
+                MatchSide(match_id=m.pk, owner_id=one, other_id=other, created_at=m.created_at)
+                for m, one, other in ways
             )
             Decision.objects.bulk_create(
                 Decision(viewer_id=one, candidate_id=other, verdict=Verdict.LIKE, at=m.created_at)

@@ -1,9 +1,9 @@
 """A file that has been read: its good rows, its problems, and the verbs with which a loader checks and writes it."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import pyarrow as pa
 
@@ -12,8 +12,11 @@ from cmb.batch.engine import Database, add_table, identifier, literal
 from cmb.batch.problems import Problem
 from cmb.batch.progress import progress_bar
 from cmb.batch.transactions import ShortTransactions
+from cmb.batch.workers import database_takes_two_writers, map_in_threads
 
-CHUNK_ROWS = 2000
+CHUNK_ROWS = 1000
+
+Chunk = TypeVar("Chunk")
 
 
 class Batch:
@@ -172,3 +175,14 @@ class Batch:
         """`arrow_chunks` as lists of tuples. Write each in a `transaction` of its own."""
         for chunk in self.arrow_chunks(query, size, total=total):
             yield list(zip(*(column.to_pylist() for column in chunk.columns), strict=True))
+
+    def write_each(self, write: Callable[[Chunk], Mapping[str, int]], chunks: Iterable[Chunk]) -> None:
+        """Call `write` on each chunk in a transaction of its own, two at a time on PostgreSQL, and add up its counts."""
+
+        def in_transaction(chunk: Chunk) -> Mapping[str, int]:
+            with self.transaction():
+                return write(chunk)
+
+        for counts in (map_in_threads if database_takes_two_writers() else map)(in_transaction, chunks):
+            for outcome, rows in counts.items():
+                self.count(outcome, rows)

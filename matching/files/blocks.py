@@ -3,7 +3,6 @@
 from cmb.batch.batch import Batch
 from cmb.batch.columns import Timestamp
 from cmb.sql import Statement, insert_many
-from matching.decisions.matches import end_match
 from matching.files import pairs
 from matching.files.pairs import ONE, OTHER
 from matching.files.times import or_yesterday, reject_future
@@ -31,17 +30,19 @@ def validate(batch: Batch, *, ids: str | None) -> None:
 
 def write(batch: Batch) -> None:
     at = or_yesterday('"at"')
-    for chunk in batch.chunks(f"SELECT profile_id_pk, blocked_id_pk, sql_time({at}) FROM rows ORDER BY 1, 2"):
-        with batch.transaction():
-            pairs.lock_pairs(row[:2] for row in chunk)
-            lifted = set(_lifted.rows(pairs=pairs.packed(row[:2] for row in chunk)))
-            blocks = [row for row in chunk if row[:2] not in lifted]
-            created = insert_many(Block, ("blocker_id", "blocked_id", "created_at"), blocks, "ON CONFLICT DO NOTHING")
-            matches = pairs.matches_of({pairs.ordered(*row[:2]) for row in blocks})
-            ending = [pair for pair, (_, live) in matches.items() if live]
-            for pair in ending:
-                end_match(*pair)
-        batch.count("created", created)
-        batch.count("already known", len(blocks) - created)
-        batch.count("skipped: lifted by the member", len(lifted))
-        batch.count("matches ended", len(ending))
+    query = f"SELECT profile_id_pk, blocked_id_pk, sql_time({at}) FROM rows ORDER BY 1, 2"
+    batch.write_each(_write_chunk, batch.chunks(query))
+
+
+def _write_chunk(chunk: list[tuple[int, int, str]]) -> dict[str, int]:
+    pairs.lock_pairs(row[:2] for row in chunk)
+    lifted = set(_lifted.rows(pairs=pairs.packed(row[:2] for row in chunk)))
+    blocks = {row[:2]: row for row in chunk if row[:2] not in lifted}
+    created = insert_many(Block, ("blocker_id", "blocked_id", "created_at"), blocks.values(), "ON CONFLICT DO NOTHING")
+    matches = pairs.matches_of({pairs.ordered(*pair) for pair in blocks})
+    return {
+        "created": created,
+        "already known": len(blocks) - created,
+        "skipped: lifted by the member": len(lifted),
+        "matches ended": pairs.end_matches({match: None for match, live in matches.values() if live}),
+    }

@@ -1,5 +1,7 @@
 """Loading decisions. Mutual likes become matches, as they would have in the app, but nobody is told."""
 
+from django.db import transaction
+
 from cmb.batch.batch import Batch
 from cmb.batch.columns import Choice, Timestamp
 from matching.decisions.models import Verdict
@@ -54,17 +56,18 @@ def write(batch: Batch) -> None:
         FROM rows LEFT JOIN (SELECT profile_id_pk, candidate_id_pk FROM rows WHERE decision <> 'seen')
             answers(answerer, answered) ON answerer = candidate_id_pk AND answered = profile_id_pk
         ORDER BY profile_id_pk, candidate_id_pk"""
-    for chunk in batch.chunks(query):
-        viewers = {row[0] for row in chunk}
-        decided = [row[:2] for row in chunk if row[2] != VERDICTS["seen"]]
-        with batch.transaction():
-            pairs.lock_pairs(decided)
-            gone = pairs.deleted_among(viewers)
-            written = pairs.add_decisions([row for row in chunk if row[0] not in gone])
-            mutual = pairs.answer_likes(decided)
-            matched = pairs.matches_of(mutual)
-            made = pairs.add_matches({pair: (at, None) for pair, at in mutual.items() if pair not in matched})
-        pairs.refresh_filters(viewers)
-        batch.count("written", written)
-        batch.count("already known", len(chunk) - written)
-        batch.count("matches made of mutual likes", made)
+    batch.write_each(_write_chunk, batch.chunks(query))
+
+
+def _write_chunk(chunk: list[pairs.Decided]) -> dict[str, int]:
+    viewers = {row[0] for row in chunk}
+    pairs.lock_pairs(row[:2] for row in chunk)
+    gone = pairs.deleted_among(viewers)
+    written = pairs.add_decisions([row for row in chunk if row[0] not in gone])
+    seen = Verdict.SEEN.value
+    mutual = pairs.answer_likes(row[:2] for row in chunk if row[2] != seen)
+    matched = pairs.matches_of(mutual)
+    made = pairs.add_matches({pair: (at, None) for pair, at in mutual.items() if pair not in matched})
+    if written:
+        transaction.on_commit(lambda: pairs.refresh_filters(viewers))
+    return {"written": written, "already known": len(chunk) - written, "matches made of mutual likes": made}

@@ -3,10 +3,9 @@
 from cmb.batch.batch import Batch
 from cmb.batch.columns import Timestamp
 from cmb.sql import Statement
-from matching.decisions.matches import end_match
 from matching.decisions.models import Verdict
 from matching.files import pairs
-from matching.files.pairs import ONE, OTHER, Pair
+from matching.files.pairs import ONE, OTHER
 from matching.files.times import or_yesterday, reject_future
 from matching.people.ids import profile_column, resolve_profiles
 
@@ -38,20 +37,16 @@ def validate(batch: Batch, *, ids: str | None) -> None:
 def write(batch: Batch) -> None:
     began = or_yesterday('"at", ended_at')
     query = f"SELECT profile_id_pk, other_id_pk, sql_time({began}), sql_time(ended_at) FROM rows ORDER BY 1, 2"
-    for chunk in batch.chunks(query):
-        times = {(low, high): (at, ended_at) for low, high, at, ended_at in chunk}
-        with batch.transaction():
-            pairs.lock_pairs(times)
-            _write_chunk(batch, times)
+    batch.write_each(_write_chunk, batch.chunks(query))
 
 
-def _write_chunk(batch: Batch, times: dict[Pair, tuple[str, str | None]]) -> None:
+def _write_chunk(chunk: list[tuple[int, int, str, str | None]]) -> dict[str, int]:
+    times = {(low, high): (at, ended_at) for low, high, at, ended_at in chunk}
+    pairs.lock_pairs(times)
     known = pairs.matches_of(times)
-    ending = [pair for pair, (_, live) in known.items() if live and times[pair][1]]
-    for pair in ending:
-        end_match(*pair)
-    batch.count("ended", len(ending))
-    batch.count("already known", len(known) - len(ending))
+    ended = pairs.end_matches(
+        {match: times[pair][1] for pair, (match, live) in known.items() if live and times[pair][1]}
+    )
 
     unknown = [pair for pair in times if pair not in known]
     gone = pairs.deleted_among(person for pair in unknown for person in pair)
@@ -62,5 +57,9 @@ def _write_chunk(batch: Batch, times: dict[Pair, tuple[str, str | None]]) -> Non
     likes = [(*way, like, False, at) for (low, high), (at, _) in new.items() for way in ((low, high), (high, low))]
     pairs.add_decisions(sorted(likes))
     pairs.answer_likes({(one, other) for one, other, _ in earlier})
-    batch.count("created", pairs.add_matches(new))
-    batch.count("skipped: one of the two has passed on the other, or left", len(unknown) - len(new))
+    return {
+        "created": pairs.add_matches(new),
+        "ended": ended,
+        "already known": len(known) - ended,
+        "skipped: one of the two has passed on the other, or left": len(unknown) - len(new),
+    }

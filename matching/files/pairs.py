@@ -1,13 +1,15 @@
 """What loads do to many pairs at once, with the same outcome as the services but without their events."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from django.db import connection
+from django.utils import timezone
 from redis import RedisError
 
 from cmb.redis.client import get_bulk_client
-from cmb.sql import Statement, insert_many
+from cmb.sql import Statement, insert_many, timestamp
+from matching.decisions.matches import match_ended
 from matching.decisions.models import Decision, Match, Verdict
 from matching.feed.history import forget_filters
 from matching.people.models import new_public_id
@@ -42,10 +44,13 @@ _matches = Statement(
 )
 _add_sides = Statement(
     f"""INSERT INTO decisions_matchside (match_id, owner_id, other_id, created_at)
-    SELECT m.id, CASE side WHEN 0 THEN low_id ELSE high_id END, CASE side WHEN 0 THEN high_id ELSE low_id END, created_at
+    SELECT m.id, CASE side WHEN 0 THEN low_id ELSE high_id END,
+        CASE side WHEN 0 THEN high_id ELSE low_id END, created_at
     FROM INTEGERS(:pairs) CROSS JOIN decisions_match m CROSS JOIN (SELECT 0 AS side UNION ALL SELECT 1) sides
     WHERE low_id = {ONE} AND high_id = {OTHER} AND ended_at IS NULL"""
 )
+_end = Statement("UPDATE decisions_match SET ended_at = :at WHERE id = :match")
+_remove_sides = Statement("DELETE FROM decisions_matchside WHERE match_id IN INTEGERS(:matches)")
 _DECIDED = (Verdict.PASS, Verdict.LIKE)
 
 
@@ -112,6 +117,18 @@ def add_matches(times: dict[Pair, tuple[str, str | None]]) -> int:
     insert_many(Match, ("public_id", "low_id", "high_id", "created_at", "ended_at"), rows)
     _add_sides.rows(pairs=packed(times))
     return len(rows)
+
+
+def end_matches(times: Mapping[int, str | None]) -> int:
+    """End live matches, by id, at the given time or now. The apps of their two people must still hear of it."""
+    now = timestamp(timezone.now())
+    for match, at in times.items():
+        _end.rows(match=match, at=at or now)
+    if times:
+        for ended in Match.objects.filter(pk__in=times):
+            match_ended.send(Match, match=ended)
+        _remove_sides.rows(matches=list(times))
+    return len(times)
 
 
 def refresh_filters(viewers: Iterable[int]) -> None:

@@ -1,9 +1,11 @@
 """Loading profiles. A file may change a profile only for as long as nothing but a file has changed it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import repeat
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from django.contrib.auth.hashers import get_hashers_by_algorithm
 from django.utils import timezone
@@ -15,6 +17,7 @@ from cmb.sql import Statement, insert_many, timestamp
 from matching.files.places import check_places
 from matching.files.times import reject_future
 from matching.people import derived
+from matching.people.grid import ROWS_PER_DEGREE
 from matching.people.ids import LONGEST_ID, look_up_ids
 from matching.people.indexing import last_profile_id
 from matching.people.models import Profile, new_public_id
@@ -82,6 +85,7 @@ STORED = {column.name: column.name for column in COLUMNS if column.name != "id"}
 # Ids this close together are indexed as one range.
 RANGE_GAP = 50
 
+_created = Statement("SELECT id FROM people_profile WHERE id > :before AND created_at = :at ORDER BY id")
 _changed_since = Statement(
     "SELECT id FROM people_profile WHERE id IN INTEGERS(:ids) AND (NOT as_loaded OR status = 'banned')"
 )
@@ -125,7 +129,8 @@ def _normalise(batch: Batch) -> None:
         # The value is not quoted, since it may be a password.
         batch.reject_found(
             """SELECT _line, NULL, $cause FROM rows
-            WHERE NOT (contains(password_hash, '$') AND list_contains($algorithms, split_part(password_hash, '$', 1)))""",
+            WHERE NOT (contains(password_hash, '$')
+                AND list_contains($algorithms, split_part(password_hash, '$', 1)))""",
             "password_hash",
             cause=f"is not a hash in one of Django's formats: {', '.join(algorithms)}",
             algorithms=algorithms,
@@ -135,26 +140,32 @@ def _normalise(batch: Batch) -> None:
 def write(batch: Batch) -> None:
     selected = ", ".join(f"{value} AS {name}" for name, value in STORED.items())
     new = batch.scalar("SELECT count(*) FROM rows WHERE pk IS NULL")
-    for chunk in batch.arrow_chunks(f"SELECT {selected} FROM rows WHERE pk IS NULL ORDER BY _line", total=new):
-        columns = _complete(chunk)
-        with batch.transaction():
-            before = last_profile_id()
-            created = _insert(columns, "ON CONFLICT (external_id) DO NOTHING")
-            outbox.publish(PROFILES_LOADED, [f"{before + 1}-{last_profile_id()}"])
-        batch.count("created", created)
-        batch.count("unchanged", len(chunk) - created)
+    # Neighbours go in together: a chunk then touches few cells of the geo index, and a feed few pages of the table.
+    by_place = f"round(latitude * {ROWS_PER_DEGREE}), longitude, _line"
+    unknown = f"SELECT {selected} FROM rows WHERE pk IS NULL ORDER BY {by_place}"
+    batch.write_each(_create, map(_complete, batch.arrow_chunks(unknown, total=new)))
 
     # These name their key, since an insert that only conflicts would still use up a 32-bit number.
     known = f"SELECT pk AS id, {selected} FROM rows WHERE pk IS NOT NULL ORDER BY pk"
-    for chunk in batch.arrow_chunks(known, total=len(batch) - new):
-        columns = _complete(chunk)
-        with batch.transaction():
-            if updated := _insert(columns, _update_clause(batch, columns)):
-                outbox.publish(PROFILES_LOADED, _ranges(columns["id"]))
-        batch.count("updated", updated)
-        batch.count("unchanged", len(chunk) - updated)
+    absent = {column.name for column in COLUMNS} - set(batch.headers)
+    batch.write_each(partial(_update, absent), map(_complete, batch.arrow_chunks(known, total=len(batch) - new)))
+
     # Finishes the indexing that a killed load left, and fails if Redis could not be reached.
     outbox.sweep(topic=PROFILES_LOADED)
+
+
+def _create(columns: Mapping[str, Any]) -> dict[str, int]:
+    before = last_profile_id()
+    created = _insert(columns, "ON CONFLICT (external_id) DO NOTHING")
+    ids = [one for (one,) in _created.rows(before=before, at=next(columns["created_at"]))]
+    outbox.publish(PROFILES_LOADED, _ranges(ids))
+    return {"created": created, "unchanged": len(columns["name"]) - created}
+
+
+def _update(absent: set[str], columns: Mapping[str, Any]) -> dict[str, int]:
+    if updated := _insert(columns, _update_clause(absent, columns)):
+        outbox.publish(PROFILES_LOADED, _ranges(columns["id"]))
+    return {"updated": updated, "unchanged": len(columns["name"]) - updated}
 
 
 def _complete(chunk: pa.RecordBatch) -> dict[str, Any]:
@@ -168,9 +179,8 @@ def _insert(columns: Mapping[str, Any], conflict: str) -> int:
     return insert_many(Profile, list(columns), zip(*columns.values(), strict=False), conflict)
 
 
-def _update_clause(batch: Batch, columns: Mapping[str, Any]) -> str:
+def _update_clause(absent: set[str], columns: Mapping[str, Any]) -> str:
     """Columns that the file lacks are left alone."""
-    absent = {column.name for column in COLUMNS} - set(batch.headers)
     kept = {"id", "external_id", "public_id", "created_at", "as_loaded", *absent}
     values = {name: f"excluded.{name}" for name in columns if name not in kept}
     if "last_active" in values:
@@ -190,9 +200,6 @@ def _update_clause(batch: Batch, columns: Mapping[str, Any]) -> str:
     )
 
 
-def _ranges(ids: Sequence[int]) -> Iterator[str]:
-    first = ids[0]
-    for one, following in zip(ids, [*ids[1:], None], strict=True):
-        if following is None or following - one > RANGE_GAP:
-            yield f"{first}-{one}"
-            first = following or 0
+def _ranges(ids: Sequence[int]) -> list[str]:
+    runs = np.split(np.array(ids), np.flatnonzero(np.diff(ids) > RANGE_GAP) + 1)
+    return [f"{run[0]}-{run[-1]}" for run in runs if len(run)]

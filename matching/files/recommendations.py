@@ -1,6 +1,7 @@
 """Loading the lists of outside models. Each list in the file replaces that person's list for that model."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from cmb.batch.batch import Batch
 from cmb.batch.columns import Number, Text
 from cmb.batch.engine import literal
 from cmb.batch.problems import BadFile
+from cmb.batch.workers import map_in_threads
 from matching.feed import blend
 from matching.feed.models import MODEL_NAME_PATTERN
 from matching.feed.recommendations import LONGEST_LIST
@@ -15,6 +17,8 @@ from matching.people.ids import profile_column, resolve_profiles
 
 MOST_MODELS = 100
 ROWS_PER_ROUND_TRIP = 20_000
+
+Lists = list[tuple[int, list[int]]]
 
 COLUMNS = (
     profile_column(),
@@ -47,19 +51,21 @@ def write(batch: Batch) -> None:
         model = blend.open_model(name)
         query = f"""SELECT profile_id_pk, candidate_id_pk FROM rows WHERE model = {literal(name)}
             ORDER BY profile_id_pk, score DESC, _line, candidate_id_pk"""
-        stored = people = 0
-        for lists in _whole_lists(batch, query, rows):
-            blend.replace_lists(model.pk, lists)
-            people += len(lists)
-            stored += sum(len(candidates) for _, candidates in lists)
+        counted = list(map_in_threads(partial(_store, model.pk), _whole_lists(batch, query, rows)))
+        people, stored = map(sum, zip(*counted, strict=True))
         batch.count(f"stored for {name}", stored)
         batch.count(f"skipped: below a person's best {LONGEST_LIST:,}", rows - stored)
         batch.notes.append(f"Replaced {people:,} {'list' if people == 1 else 'lists'} of {name}.")
 
 
-def _whole_lists(batch: Batch, query: str, rows: int) -> Iterator[list[tuple[int, list[int]]]]:
+def _store(model: int, lists: Lists) -> tuple[int, int]:
+    blend.replace_lists(model, lists)
+    return len(lists), sum(len(candidates) for _, candidates in lists)
+
+
+def _whole_lists(batch: Batch, query: str, rows: int) -> Iterator[Lists]:
     """Group the sorted rows by person, holding back each chunk's last list, which the next may continue."""
-    lists: list[tuple[int, list[int]]] = []
+    lists: Lists = []
     for chunk in batch.arrow_chunks(query, ROWS_PER_ROUND_TRIP, total=rows):
         people, candidates = chunk.column(0).to_numpy(), chunk.column(1).to_numpy().tolist()
         starts = np.flatnonzero(np.diff(people, prepend=-1)).tolist()

@@ -12,7 +12,7 @@ from matching.files import exports
 from matching.people.models import Profile
 
 KINDS = ("profiles", "decisions", "matches")
-HOSTILE = {"id": "-007", "name": '=HYPERLINK("x")', "bio": "@one,\n\"two\";\t三", "country": "NA", "seeks": "all"}
+HOSTILE = {"id": "-007", "name": '=HYPERLINK("x")', "bio": '@one,\n"two";\t三', "country": "NA", "seeks": "all"}
 
 
 @pytest.fixture

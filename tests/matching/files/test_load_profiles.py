@@ -27,20 +27,24 @@ def test_a_row_becomes_the_profile_that_the_app_would_have_saved(load_people, re
     assert "1 created" in load_people(row | {"password_hash": password_hash})
 
     loaded = Profile.objects.values().get()
-    assert loaded | {
-        "external_id": "007",
-        "gender": 1,
-        "seeks": 6,
-        "birth_date": date(1995, 2, 26),
-        "latitude": 40.78,
-        "email": "ana@example.com",
-        "bio": "Hi,\nyou",
-        "timezone": "Europe/Paris",
-        "country": "NA",
-        "status": "active",
-        "last_active": datetime(2025, 1, 2, 3, 4, 5, 500_000, UTC),
-        "password_hash": password_hash,
-    } == loaded
+    assert (
+        loaded
+        | {
+            "external_id": "007",
+            "gender": 1,
+            "seeks": 6,
+            "birth_date": date(1995, 2, 26),
+            "latitude": 40.78,
+            "email": "ana@example.com",
+            "bio": "Hi,\nyou",
+            "timezone": "Europe/Paris",
+            "country": "NA",
+            "status": "active",
+            "last_active": datetime(2025, 1, 2, 3, 4, 5, 500_000, UTC),
+            "password_hash": password_hash,
+        }
+        == loaded
+    )
     Profile.objects.get().save()
     assert Profile.objects.values().get() == loaded | {"as_loaded": False}
     assert_indexed(redis)
