@@ -1,6 +1,7 @@
 """Copies each part of a batch, in whatever format, into the table `raw`: a row's place, and its cells as text."""
 
 import io
+import re
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
@@ -19,6 +20,8 @@ from cmb.batch.sources import PARQUET, Part, unzipped
 # `_line` holds the part's index above this many bits, and the line number below.
 LINE_BITS = 40
 MOST_JSON_KEYS = 1000
+# A comment above the objects is then reported as a bad line, rather than as a missing header.
+JSON_START = re.compile(r"((#|//|`).*\n\s*+)*+\{")
 
 
 class Stager:
@@ -67,7 +70,7 @@ class Stager:
                 done = file.tell()
 
             start = lines.ahead.lstrip()
-            if start.startswith("{"):
+            if JSON_START.match(start):
                 self._stage_json(lines, report)
             elif start.startswith("[") and start[1:].lstrip().startswith("{"):
                 raise BadFile(
@@ -88,7 +91,8 @@ class Stager:
         least = max((position for position, name in enumerate(header.names, start=1) if name.strip()), default=0)
         fault = f"""CASE WHEN misquoted THEN 'has a stray quote: put the whole value in quotes, and double those inside'
             WHEN len(cells) NOT BETWEEN {least} AND {most}
-                THEN 'has ' || len(cells) || ' fields where the header has {least}' END"""
+                THEN 'has ' || len(cells)
+                    || if(len(cells) = 1, ' field', ' fields') || ' where the header has {least}' END"""
         filled = "CASE WHEN cells[1] <> '' THEN true ELSE list_max(cells) <> '' END"
         self._insert(cells, fault, f"block WHERE {filled}", text.records(lines, header.separator), report)
 

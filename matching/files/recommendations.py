@@ -1,5 +1,6 @@
 """Loading the lists of outside models. Each list in the file replaces that person's list for that model."""
 
+import unicodedata
 from collections.abc import Iterator
 from functools import partial
 
@@ -11,7 +12,7 @@ from cmb.batch.engine import literal
 from cmb.batch.problems import BadFile
 from cmb.batch.workers import map_in_threads
 from matching.feed import blend
-from matching.feed.models import MODEL_NAME_PATTERN
+from matching.feed.models import MODEL_NAME_PATTERN, Recommender
 from matching.feed.recommendations import LONGEST_LIST
 from matching.people.ids import profile_column, resolve_profiles
 
@@ -38,11 +39,23 @@ def validate(batch: Batch, *, model: str | None, ids: str | None) -> None:
             raise BadFile("--model takes a name of up to 60 characters.")
         batch.reject("model <> $name", "model", "is not the model that --model names", name=model)
         batch.execute("UPDATE rows SET model = $name", name=model)
-    if batch.scalar("SELECT count(DISTINCT model) FROM rows") > MOST_MODELS:
-        raise BadFile(f"The column model names more than {MOST_MODELS} models. Is it the right column?")
+    _reject_misspelt_models(batch)
     resolve_profiles(batch, "profile_id", "candidate_id", ids=ids)
     batch.skip("profile_id_pk = candidate_id_pk", "a person recommended to themselves")
     batch.unique("profile_id_pk", "model", "candidate_id_pk", compare=["score"])
+
+
+def _reject_misspelt_models(batch: Batch) -> None:
+    """ALS beside als would quietly become a second model, with an equal share of everyone's feed."""
+    names = [name for (name,) in batch.execute("SELECT model FROM rows GROUP BY ALL ORDER BY count(*) DESC").fetchall()]
+    if len(names) > MOST_MODELS:
+        raise BadFile(f"The column model names more than {MOST_MODELS} models. Is it the right column?")
+    known = list(Recommender.objects.values_list("name", flat=True))
+    usual: dict[str, str] = {}
+    for name in known + names:
+        first = usual.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+        if first != name and name not in known:
+            batch.reject("model = $name", "model", f"is another spelling of the model {first}", name=name)
 
 
 def write(batch: Batch) -> None:

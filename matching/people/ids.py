@@ -6,6 +6,7 @@ exports carry for tools that need 32-bit integers. A text id may look like a num
 
 from collections.abc import Sequence
 
+from django.conf import settings
 from django.core.management.base import CommandParser
 from django.utils.crypto import salted_hmac
 
@@ -46,7 +47,7 @@ def profile_column(role: str = "profile", *, aliases: Sequence[str] = (), requir
 
 def erased_id(external_id: str) -> str:
     """What takes the place of a deleted member's id: enough to know it again in a file, and no more."""
-    return "erased:" + salted_hmac("erased id", external_id, algorithm="sha256").hexdigest()[:40]
+    return "erased:" + salted_hmac("erased id", external_id, settings.HASH_KEY, algorithm="sha256").hexdigest()[:40]
 
 
 def look_up_ids(batch: Batch, ids_query: str) -> None:

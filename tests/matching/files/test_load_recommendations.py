@@ -57,6 +57,12 @@ def test_unknown_ids_and_conflicts_are_named_and_nothing_is_written(load, run, k
     assert not Recommender.objects.exists()
 
 
+def test_another_spelling_of_a_model_is_not_a_new_model(load, run, keys):
+    with pytest.raises(CommandError, match="1 of 3 rows"):
+        load("recommendations", HEADER + "a,ALS,b,1\na,als,c,1\na,als,d,1\n")
+    assert 'line 2, column model: "ALS" is another spelling of the model als' in run.output
+
+
 def spark_output(folder, user, item, lists):
     folder.mkdir()
     (folder / "_SUCCESS").touch()
