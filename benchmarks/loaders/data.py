@@ -19,7 +19,8 @@ ROWS = {
         [10, 25, 50][1 + pick(i, 11, 3)] AS max_distance_km""",
     # 100 for each person.
     "recommendations": """'u' || i // 100 AS profile_id, 'als' AS model,
-        'u' || (i // 100 + 1 + (pick(i // 100, 1, people()) + i % 100 * 97) % (people() - 1)) % people() AS candidate_id,
+        'u' || (i // 100 + 1 + (pick(i // 100, 1, people()) + i % 100 * 97) % (people() - 1)) % people()
+            AS candidate_id,
         pick(i, 2, 1000000000) / 1e9 AS score""",
     # One row in ten answers the row before it.
     "decisions": f"""'u' || CASE WHEN i % 10 = 9 THEN other(i - 1) ELSE one(i) END AS profile_id,

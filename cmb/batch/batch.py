@@ -125,10 +125,10 @@ class Batch:
 
     def problems(self, limit: int) -> list[Problem]:
         """The first problems, in file order."""
-        query = (
-            f"SELECT place(_line), field, value, cause FROM (FROM problems ORDER BY ALL LIMIT {limit:d}) ORDER BY _line"
-        )
-        return [Problem(*row) for row in self.execute(query + ", field").fetchall()]
+        secret = [column.name for column in self.columns if column.secret]
+        query = f"""SELECT place(_line), field, if(list_contains($secret::VARCHAR[], field), NULL, value), cause
+            FROM (FROM problems ORDER BY ALL LIMIT {limit:d}) ORDER BY _line, field"""
+        return [Problem(*row) for row in self.execute(query, secret=secret).fetchall()]
 
     def causes(self, limit: int) -> list[tuple[str | None, str, int]]:
         """The commonest kinds of problem: column, cause and number of rows."""
@@ -177,7 +177,7 @@ class Batch:
             yield list(zip(*(column.to_pylist() for column in chunk.columns), strict=True))
 
     def write_each(self, write: Callable[[Chunk], Mapping[str, int]], chunks: Iterable[Chunk]) -> None:
-        """Call `write` on each chunk in a transaction of its own, two at a time on PostgreSQL, and add up its counts."""
+        """Call `write` on each chunk in a transaction of its own, two at once on PostgreSQL; add up its counts."""
 
         def in_transaction(chunk: Chunk) -> Mapping[str, int]:
             with self.transaction():

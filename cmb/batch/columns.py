@@ -30,6 +30,8 @@ class Column:
     _: KW_ONLY
     required: bool = True
     aliases: Sequence[str] = ()
+    #: Messages never quote it.
+    secret: bool = False
 
     @property
     def cell(self) -> str:

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.db import connection
+from django.db.models import Model
 
 from cmb.batch.batch import Batch
 from cmb.batch.columns import Column
@@ -19,6 +21,7 @@ from cmb.batch.problems import BadFile, quoted
 from cmb.batch.reader import read_batch
 
 PROBLEMS_SHOWN = 20
+LARGE_LOAD_ROWS = 1000
 
 Options = dict[str, Any]
 
@@ -28,6 +31,8 @@ class LoadCommand(BaseCommand):
 
     columns: Sequence[Column]
     nested: ClassVar[str] = ""
+    #: The tables that it fills, whose statistics PostgreSQL must renew after a large load.
+    fills: Sequence[type[Model]] = ()
 
     def validate(self, batch: Batch, options: Options) -> None:
         """Reject or skip rows, and write nothing. Raise BadFile to refuse the whole file."""
@@ -72,11 +77,18 @@ class LoadCommand(BaseCommand):
                     batch.count("good", len(batch))
                 else:
                     self.write(batch, options)
+                    if load.rows >= LARGE_LOAD_ROWS:
+                        self._renew_statistics()
                 load.counts = dict(batch.counts)
                 if options["verbosity"]:
                     self._summarise(batch, load, time.monotonic() - started)
         except BadFile as error:
             raise CommandError(f"{source}: {error}") from error
+
+    def _renew_statistics(self) -> None:
+        if connection.vendor == "postgresql" and self.fills:
+            with connection.cursor() as cursor:
+                cursor.execute(f"ANALYZE (SKIP_LOCKED) {', '.join(model._meta.db_table for model in self.fills)}")
 
     def _handle_problems(self, batch: Batch, load: Load, options: Options) -> None:
         problems = batch.problems(PROBLEMS_SHOWN + 1)

@@ -60,7 +60,7 @@ COLUMNS = (
     Text("country", required=False, pattern="[A-Za-z]{2}", expected="a two-letter code, such as US"),
     Choice("status", required=False, choices=STATUS_WORDS),
     Timestamp("last_active", required=False),
-    Text("password_hash", required=False, max_length=_longest("password_hash") - len("bcrypt$")),
+    Text("password_hash", required=False, secret=True, max_length=_longest("password_hash") - len("bcrypt$")),
 )
 
 
@@ -126,13 +126,10 @@ def _normalise(batch: Batch) -> None:
             WHEN starts_with(password_hash, '$argon2') THEN 'argon2' || password_hash
             ELSE password_hash END""")
         algorithms = sorted(get_hashers_by_algorithm())
-        # The value is not quoted, since it may be a password.
-        batch.reject_found(
-            """SELECT _line, NULL, $cause FROM rows
-            WHERE NOT (contains(password_hash, '$')
-                AND list_contains($algorithms, split_part(password_hash, '$', 1)))""",
+        batch.reject(
+            "NOT (contains(password_hash, '$') AND list_contains($algorithms, split_part(password_hash, '$', 1)))",
             "password_hash",
-            cause=f"is not a hash in one of Django's formats: {', '.join(algorithms)}",
+            f"is not a hash in one of Django's formats: {', '.join(algorithms)}",
             algorithms=algorithms,
         )
 

@@ -1,10 +1,7 @@
 """Loading the lists of outside models. Each list in the file replaces that person's list for that model."""
 
 import unicodedata
-from collections.abc import Iterator
 from functools import partial
-
-import numpy as np
 
 from cmb.batch.batch import Batch
 from cmb.batch.columns import Number, Text
@@ -14,12 +11,11 @@ from cmb.batch.workers import map_in_threads
 from matching.feed import blend
 from matching.feed.models import MODEL_NAME_PATTERN, Recommender
 from matching.feed.recommendations import LONGEST_LIST
+from matching.files.lists import Lists, whole_lists
 from matching.people.ids import profile_column, resolve_profiles
 
 MOST_MODELS = 100
 ROWS_PER_ROUND_TRIP = 20_000
-
-Lists = list[tuple[int, list[int]]]
 
 COLUMNS = (
     profile_column(),
@@ -64,7 +60,8 @@ def write(batch: Batch) -> None:
         model = blend.open_model(name)
         query = f"""SELECT profile_id_pk, candidate_id_pk FROM rows WHERE model = {literal(name)}
             ORDER BY profile_id_pk, score DESC, _line, candidate_id_pk"""
-        counted = list(map_in_threads(partial(_store, model.pk), _whole_lists(batch, query, rows)))
+        lists = whole_lists(batch.arrow_chunks(query, ROWS_PER_ROUND_TRIP, total=rows), LONGEST_LIST)
+        counted = list(map_in_threads(partial(_store, model.pk), lists))
         people, stored = map(sum, zip(*counted, strict=True))
         batch.count(f"stored for {name}", stored)
         batch.count(f"skipped: below a person's best {LONGEST_LIST:,}", rows - stored)
@@ -74,17 +71,3 @@ def write(batch: Batch) -> None:
 def _store(model: int, lists: Lists) -> tuple[int, int]:
     blend.replace_lists(model, lists)
     return len(lists), sum(len(candidates) for _, candidates in lists)
-
-
-def _whole_lists(batch: Batch, query: str, rows: int) -> Iterator[Lists]:
-    """Group the sorted rows by person, holding back each chunk's last list, which the next may continue."""
-    lists: Lists = []
-    for chunk in batch.arrow_chunks(query, ROWS_PER_ROUND_TRIP, total=rows):
-        people, candidates = chunk.column(0).to_numpy(), chunk.column(1).to_numpy().tolist()
-        starts = np.flatnonzero(np.diff(people, prepend=-1)).tolist()
-        for person, start, end in zip(people[starts].tolist(), starts, [*starts[1:], len(people)], strict=True):
-            earlier = lists.pop()[1] if lists and lists[-1][0] == person else []
-            lists.append((person, (earlier + candidates[start:end])[:LONGEST_LIST]))
-        yield lists[:-1]
-        del lists[:-1]
-    yield lists

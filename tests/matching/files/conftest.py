@@ -5,7 +5,7 @@ import itertools
 import pytest
 from django.core.management import call_command
 
-from matching.people.models import Profile
+from tests.people import person
 
 PERSON = {
     "name": "Ana",
@@ -65,7 +65,6 @@ def load_people(load):
 
 
 @pytest.fixture
-def keys(load_people):
+def keys(db):
     """The primary keys of the people a to f, who all suit each other."""
-    load_people(*({"id": name} for name in "abcdef"))
-    return dict(Profile.objects.values_list("external_id", "pk"))
+    return {name: person(external_id=name).pk for name in "abcdef"}

@@ -69,7 +69,9 @@ def test_a_newer_file_updates_the_columns_that_it_has(load_people, redis):
     assert_indexed(redis)
 
 
-def test_a_reload_undoes_no_edit_pause_ban_or_deletion(load_people, keys):
+def test_a_reload_undoes_no_edit_pause_ban_or_deletion(load_people):
+    load_people(*({"id": name} for name in "abcd"))
+    keys = dict(Profile.objects.values_list("external_id", "pk"))
     update_profile(keys["a"], name="Edited")
     update_profile(keys["b"], paused=True)
     Profile.objects.filter(pk=keys["c"]).update(status="banned")

@@ -1,5 +1,6 @@
 from cmb.batch.batch import Batch
 from cmb.batch.loading import Options
+from matching.decisions.models import Decision, Match, MatchSide
 from matching.files import matches
 from matching.people.ids import PeopleLoadCommand
 
@@ -7,6 +8,7 @@ from matching.people.ids import PeopleLoadCommand
 class Command(PeopleLoadCommand):
     help = "Load matches, live or ended. Nobody is notified."
     columns = matches.COLUMNS
+    fills = [Decision, Match, MatchSide]
 
     def validate(self, batch: Batch, options: Options) -> None:
         matches.validate(batch, ids=options["ids"])
