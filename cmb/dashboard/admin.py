@@ -1,0 +1,53 @@
+from django.contrib import admin
+from django.contrib.admin.models import LogEntry
+from django.contrib.auth import admin as auth_admin
+from django.contrib.auth.models import Group, User
+from django.http import HttpRequest, HttpResponse
+from unfold import forms
+from unfold.admin import ModelAdmin
+
+from cmb.dashboard import health  # noqa: F401  Registers its panels.
+from cmb.dashboard.lists import RecordAdmin
+from cmb.dashboard.pages import page, show
+from cmb.dashboard.panels import VIEW_HEALTH, read_panels
+from cmb.models import OutboxRow
+
+admin.site.unregister([User, Group])
+
+
+@page("health/", "health", VIEW_HEALTH)
+def health_page(request: HttpRequest) -> HttpResponse:
+    return show(request, "dashboard/health", "Health", panels=read_panels(request, "health"))
+
+
+@admin.register(User)
+class UserAdmin(auth_admin.UserAdmin[User], ModelAdmin):  # type: ignore[misc]
+    form = forms.UserChangeForm
+    add_form = forms.UserCreationForm
+    change_password_form = forms.AdminPasswordChangeForm
+
+    def has_delete_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
+        return False  # It would take their part of the staff log with it. Make them inactive instead.
+
+
+@admin.register(Group)
+class GroupAdmin(auth_admin.GroupAdmin, ModelAdmin):  # type: ignore[misc]
+    pass
+
+
+@admin.register(LogEntry)
+class StaffLogAdmin(RecordAdmin):
+    list_display = ["action_time", "user", "content_type", "object_repr", "what"]
+    list_select_related = ["user", "content_type"]
+    list_filter = ["user"]
+    fields = list_display
+
+    @admin.display
+    def what(self, entry: LogEntry) -> str:
+        return entry.get_change_message() or entry.get_action_flag_display()
+
+
+@admin.register(OutboxRow)
+class OutboxAdmin(RecordAdmin):
+    list_display = ["topic", "subject", "created_at", "attempts", "due_at"]
+    ordering = ["pk"]

@@ -1,0 +1,60 @@
+from functools import wraps
+from typing import Any
+
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
+from django.templatetags.static import static
+from django.urls import URLPattern, path
+from django.utils.decorators import method_decorator
+from unfold.sites import UnfoldAdminSite
+
+from cmb.api.errors import OUTAGES
+from cmb.dashboard.pages import PAGES, View
+from cmb.dashboard.panels import read_panels
+from cmb.dashboard.sidebar import sidebar
+from cmb.dashboard.sign_in import ThrottledSignInForm
+
+
+class StaffSite(UnfoldAdminSite):  # type: ignore[misc]
+    index_title = "Dashboard"
+    index_template = "admin/dashboard/home.html"
+    login_form = ThrottledSignInForm
+
+    def extra_urls(self) -> list[URLPattern]:
+        return [path(page.route, self.admin_view(page.view), name=page.name) for page in PAGES]
+
+    def extra_context(self, context: dict[str, Any], request: HttpRequest) -> dict[str, Any]:
+        return context | {
+            "styles": [*context["styles"], static("dashboard/staff.css")],
+            "sidebar_navigation": sidebar(request, context["available_apps"]),
+        }
+
+    def admin_view(self, view: View, cacheable: bool = False) -> View:
+        return _outage_as_503(super().admin_view(view, cacheable))
+
+    def index(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
+        alerts = [(panel.title, alert) for panel, read in read_panels(request, "health") for alert in read.alerts]
+        return super().index(request, {"alerts": alerts, "panels": read_panels(request, "home")})
+
+    @method_decorator(login_not_required)
+    def login(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
+        response = _outage_as_503(super().login)(request, extra_context)
+        form = getattr(response, "context_data", {}).get("form")
+        if form and form.retry_after:
+            response.status_code, response["Retry-After"] = 429, form.retry_after
+        return response
+
+
+def _outage_as_503(view: View) -> View:
+    @wraps(view)
+    def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        try:
+            # Loading a session hides an outage and signs the user out. Asking whether it exists does neither.
+            request.session.exists(request.session.session_key or "none")
+            return view(request, *args, **kwargs)
+        except OUTAGES:
+            page = render_to_string("admin/dashboard/unavailable.html")
+            return HttpResponse(page, status=503, headers={"Retry-After": "5", "Cache-Control": "no-store"})
+
+    return guarded

@@ -1,0 +1,29 @@
+from datetime import datetime
+
+from django import template
+
+from cmb.dashboard.panels import Link
+
+register = template.Library()
+
+
+@register.filter
+def cell(value: object) -> object:
+    """A value as tables and lists of facts show it."""
+    match value:
+        case None:
+            return "\N{EM DASH}"
+        case bool():
+            return "yes" if value else "no"
+        case int():
+            return f"{value:,}"
+        case datetime():
+            return f"{value:%Y-%m-%d %H:%M} {value.tzname()}"
+        case Link():
+            return str(value)
+    return value
+
+
+@register.filter
+def percent(share: float | None, digits: int = 1) -> object:
+    return cell(None) if share is None else f"{share:.{digits}%}"

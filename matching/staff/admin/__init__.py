@@ -1,0 +1,3 @@
+from matching.staff.admin import blend, profiles, records
+
+__all__ = ["blend", "profiles", "records"]

@@ -1,0 +1,36 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from cmb.dashboard.lists import LargeTableAdmin
+from matching.people.models import Profile, Status
+from matching.people.services import update_profile
+from matching.staff.search import search
+
+
+@admin.register(Profile)
+class ProfileAdmin(LargeTableAdmin):
+    list_display = ["name", "external_id", "email", "gender", "status", "last_active"]
+    search_fields = ["name"]  # Shows the box; `get_search_results` does the work.
+    search_help_text = "E-mail, id, or the start of a name"
+    readonly_fields = ["public_id", "external_id", "email", "status", "created_at", "last_active"]
+    fieldsets = [
+        (None, {"fields": ["name", "gender", "birth_date", "bio"]}),
+        ("Place", {"fields": ["latitude", "longitude", "timezone", "country"]}),
+        ("Preferences", {"fields": ["seeks", "min_age", "max_age", "max_distance_km"]}),
+        ("Account", {"fields": readonly_fields}),
+    ]
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Profile], search_term: str
+    ) -> tuple[QuerySet[Profile], bool]:
+        return (queryset.filter(pk__in=search(search_term)) if search_term.strip() else queryset), False
+
+    def has_change_permission(self, request: HttpRequest, obj: Profile | None = None) -> bool:
+        return super().has_change_permission(request, obj) and not (obj and obj.status == Status.DELETED)
+
+    def save_model(self, request: HttpRequest, obj: Profile, form: Any, change: bool) -> None:
+        if form.changed_data:
+            update_profile(obj.pk, **{name: form.cleaned_data[name] for name in form.changed_data})
