@@ -50,7 +50,8 @@ def feed_figures(options: Namespace) -> Iterator[Figure]:
         baseline = bench.baseline("recommendations", file)
         last = rows // 100 - 1
         key, expected = _best_first(bench, file, last)
-        _confirm("The baseline's list", list(map(int, bench.redis.zrevrange(f"baseline:als:{key}", 0, -1))), expected)
+        members = [str(one).encode() for one in expected]
+        _confirm("The baseline's list", bench.redis.zrevrange(f"baseline:als:{key}", 0, -1), members)
         bench.redis.flushall()
         ours = _load_recommendations(bench, file, rows)
         name = f"load_recommendations, {rows:,} unsorted rows"
@@ -124,7 +125,7 @@ def _load_recommendations(bench: Rig, file: Path, rows: int) -> Cost:
 def _best_first(bench: Rig, file: Path, person: int) -> tuple[int, list[int]]:
     """A person's key, and the keys that the file recommends to them."""
     query = f"SELECT candidate_id FROM {literal(str(file))} WHERE profile_id = 'u{person}' ORDER BY score DESC"
-    names = [f"u{person}", *(name for (name,) in duckdb.sql(query).fetchall())]
+    names = [f"u{person}", *(name for (name,) in duckdb.execute(query).fetchall())]
     keys = dict(
         bench.database.execute("SELECT external_id, id FROM people_profile WHERE external_id = ANY(%s)", [names])
     )

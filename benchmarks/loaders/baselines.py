@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from datetime import date, datetime
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import django
 
@@ -34,7 +35,7 @@ def profile_keys() -> dict[str, int]:
 def profiles(batches: Batches) -> None:
     pipeline = get_bulk_client().pipeline(transaction=False)
     for rows in batches:
-        people = [
+        people: list[dict[str, Any]] = [
             {
                 "external_id": external_id,
                 "name": name,

@@ -27,6 +27,8 @@ GZIP_LEVEL = 3
 class ExportCommand(BaseCommand):
     """A subclass gives `fill`, which returns the query whose result is written."""
 
+    requires_system_checks = ["cmb"]
+
     def fill(self, database: Database, options: Mapping[str, Any], progress: IO[str] | None) -> str:
         """Copy what is to be exported into the scratch database, and return an ordered query over it."""
         raise NotImplementedError
@@ -45,6 +47,8 @@ class ExportCommand(BaseCommand):
                 rows = _write(database, query, file, kind, progress)
         except BadFile as error:
             raise CommandError(f"{target}: {error}") from error
+        except BrokenPipeError:
+            return  # The reader, such as `head`, has had enough.
         except OSError as error:
             raise CommandError(f"{target}: Cannot write the file: {error.strerror or error}.") from error
         if options["verbosity"]:

@@ -29,6 +29,7 @@ Options = dict[str, Any]
 class LoadCommand(BaseCommand):
     """Reads and checks the whole file, and only then writes. A subclass gives `columns`, `validate` and `write`."""
 
+    requires_system_checks = ["cmb"]  # The others would import the whole API.
     columns: Sequence[Column]
     nested: ClassVar[str] = ""
     #: The tables that it fills, whose statistics PostgreSQL must renew after a large load.
@@ -60,8 +61,8 @@ class LoadCommand(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         started = time.monotonic()
         source = str(options["file"])
-        given = {field.name: options[field.name] for field in fields(ReadOptions)}
-        how = ReadOptions(**given | {"rename": dict(options["rename"])})
+        options["rename"] = dict(options["rename"])
+        how = ReadOptions(**{field.name: options[field.name] for field in fields(ReadOptions)})
         progress = sys.stderr if options["verbosity"] else None
         try:
             with (

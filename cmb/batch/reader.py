@@ -39,7 +39,7 @@ def read_batch(
                 for index, part in enumerate(parts):
                     stager.stage(index, part, bar.update)
         except OSError as error:
-            raise BadFile(f"Cannot read {error.filename or 'the file'}: {error.strerror or error}.") from error
+            raise BadFile(f"Cannot read it: {error.strerror or error}.") from error
         if stager.is_empty:
             raise BadFile("The file is empty.")
         database.execute(f"""CREATE MACRO place(line) AS
