@@ -14,8 +14,9 @@ from matching.people.tokens import SIGNED_IN_SQL, Claim, read_claim
 
 ACTIVITY_RESOLUTION = timedelta(minutes=15)
 
-_sign_in = Statement(f"SELECT t.id, v.last_active > :recently FROM {SIGNED_IN_SQL}")
+_sign_in = Statement(f"SELECT t.id, t.last_used > :recently FROM {SIGNED_IN_SQL}")
 _mark_active = Statement("UPDATE people_profile SET last_active = :now WHERE id = :viewer")
+_mark_used = Statement("UPDATE people_token SET last_used = :now WHERE id = :token")
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +52,7 @@ def sign_in(claim: Claim) -> Member:
     for token_id, active_recently in _sign_in.rows(viewer=claim.viewer, digest=claim.digest, recently=recently):
         if not active_recently:
             _mark_active.rows(viewer=claim.viewer, now=timestamp(now))
+            _mark_used.rows(token=token_id, now=timestamp(now))
         return Member(claim.viewer, token_id)
     raise rejected()
 

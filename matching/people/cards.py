@@ -3,15 +3,21 @@
 from collections.abc import Sequence
 from typing import Any
 
+import msgspec
+
 from cmb.sql import Statement
 from matching.people.access import REACHABLE_SQL
 from matching.people.grid import km_of_gap
+from matching.people.links import photo_links
 from matching.people.preferences import GAP_SQL, GENDER_NAMES, today
 
 Card = dict[str, Any]
 
-CARD_SQL = f"c.public_id, c.name, (:today - c.born) / 10000, c.gender, {GAP_SQL}, c.bio"
+CARD_SQL = (
+    f"c.public_id, c.name, (:today - c.born) / 10000, c.gender, {GAP_SQL}, c.bio, CAST(c.prompts AS text), c.photo_keys"
+)
 
+_decode = msgspec.json.Decoder().decode
 _cards = Statement(
     f"SELECT c.id, {CARD_SQL} FROM people_profile v, people_profile c"
     f" WHERE v.id = :viewer AND c.id IN INTEGERS(:ids) AND {REACHABLE_SQL}"
@@ -20,7 +26,7 @@ _cards = Statement(
 
 def make_card(columns: Sequence[Any]) -> Card:
     """From the columns of CARD_SQL."""
-    public_id, name, age, gender, gap, bio = columns
+    public_id, name, age, gender, gap, bio, prompts, photo_keys = columns
     return {
         "id": public_id,
         "name": name,
@@ -28,6 +34,8 @@ def make_card(columns: Sequence[Any]) -> Card:
         "gender": GENDER_NAMES[gender],
         "distance_km": round(km_of_gap(gap)) or 1,
         "bio": bio,
+        "prompts": _decode(prompts),
+        "photos": photo_links(public_id, photo_keys),
     }
 
 

@@ -1,6 +1,9 @@
+from datetime import timedelta
+
 from cmb import mending, outbox
+from cmb.queue.jobs import periodic
 from cmb.redis.client import get_bulk_client, get_client
-from matching.people import indexing
+from matching.people import indexing, photos
 from matching.people.services import PROFILE_CHANGED, PROFILES_LOADED
 
 mending.step("the geo index")(indexing.rebuild)
@@ -16,3 +19,14 @@ def index_loaded(subjects: list[str]) -> None:
     for subject in subjects:
         first, last = map(int, subject.split("-"))
         indexing.reindex(get_bulk_client(), range(first, last + 1))
+
+
+@outbox.effect(photos.PHOTO_REMOVED)
+def delete_photo_files(keys: list[str]) -> None:
+    for key in keys:
+        photos.delete_files(key)
+
+
+@periodic("photos.discard_unfinished", every=timedelta(hours=1), queue="system")
+def discard_unfinished_photos() -> None:
+    photos.discard_unfinished()

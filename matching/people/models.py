@@ -4,12 +4,12 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
-from django.db.models import F, Q
+from django.db.models import F, Q, Value
 from django.utils import timezone as clock
 
 from matching.people import derived
 from matching.people.preferences import FARTHEST_KM, GENDER_NAMES, OLDEST, YOUNGEST, gender_names
-from matching.people.validators import validate_adult, validate_time_zone
+from matching.people.validators import validate_adult, validate_prompts, validate_time_zone
 
 
 def new_public_id() -> str:
@@ -43,6 +43,11 @@ class Profile(models.Model):
     gender = models.SmallIntegerField(choices=GENDER_NAMES)
     birth_date = models.DateField(validators=[validate_adult])
     bio = models.TextField(max_length=2000, blank=True)
+    prompts = models.JSONField(
+        default=list, db_default=Value([], models.JSONField()), blank=True, validators=[validate_prompts]
+    )
+    # The keys of the photos on show, in order and joined by spaces, so that a card needs no join. See `photos`.
+    photo_keys = models.TextField(default="", db_default="", editable=False)
     email = models.EmailField(blank=True)
     password_hash = models.CharField(max_length=256, blank=True, editable=False)
     timezone = models.CharField(max_length=64, default="UTC", validators=[validate_time_zone])
@@ -77,6 +82,12 @@ class Profile(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["public_id"], name="profile_public_id"),
             models.UniqueConstraint(fields=["external_id"], name="profile_external_id"),
+            models.UniqueConstraint(
+                fields=["email"],
+                condition=Q(email__gt="") & ~Q(status="deleted"),
+                name="profile_email",
+                violation_error_message="Another member has this e-mail address.",
+            ),
             models.CheckConstraint(condition=Q(min_age__lte=F("max_age")), name="profile_age_range"),
         ]
 
@@ -85,6 +96,7 @@ class Profile(models.Model):
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         self.as_loaded = False
+        self.email = self.email.lower()
         self.fill_derived()
         super().save(*args, **kwargs)
 
@@ -99,17 +111,56 @@ class Profile(models.Model):
 
 
 class Token(models.Model):
-    """An API token. Only its hash is kept."""
+    """An API token, which members know as a signed-in device. Only its hash is kept."""
 
     profile = models.ForeignKey(Profile, models.CASCADE, related_name="tokens")
+    public_id = models.CharField(max_length=24, default=new_public_id, editable=False)
     digest = models.CharField(max_length=64, editable=False)
+    device = models.CharField(max_length=100, blank=True)
     created_at = models.DateTimeField(default=clock.now)
+    last_used = models.DateTimeField(null=True, editable=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["digest"], name="token_digest")]
 
     def __str__(self) -> str:
         return f"Token {self.pk}"
+
+
+class Photo(models.Model):
+    """An upload. The row is written before its files, so that storage holds nothing that SQL does not know of."""
+
+    class State(models.TextChoices):
+        ARRIVING = "arriving"
+        SHOWN = "shown"
+        REMOVED = "removed"  # The files go. The row stays, so that a reloaded file does not bring the photo back.
+
+    profile = models.ForeignKey(Profile, models.CASCADE, related_name="photos")
+    key = models.CharField(max_length=24, default=new_public_id, editable=False)
+    state = models.CharField(max_length=8, choices=State, default=State.ARRIVING, editable=False)
+    source_digest = models.CharField(max_length=64, editable=False, help_text="SHA-256 of the file as it came.")
+    created_at = models.DateTimeField(default=clock.now, editable=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["key"], name="photo_key")]
+        indexes = [models.Index(fields=["state", "created_at"], name="photo_newest")]
+
+    def __str__(self) -> str:
+        return f"Photo {self.key}"
+
+
+class IdentityMark(models.Model):
+    """A keyed hash of how a banned or deleted member signed in. See `marks`."""
+
+    profile = models.ForeignKey(Profile, models.CASCADE, related_name="marks")
+    digest = models.CharField(max_length=64, editable=False)
+    banned = models.BooleanField(default=False, help_text="A ban that outlives the deleted account.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["digest", "profile"], name="identity_mark")]
+
+    def __str__(self) -> str:
+        return f"Mark of {self.profile_id}"
 
 
 class Block(models.Model):

@@ -1,16 +1,29 @@
 """Creating and changing profiles."""
 
+from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
 
 from cmb import outbox
-from cmb.errors import ForbiddenError
+from cmb.errors import ForbiddenError, NotFoundError
+from cmb.sql import Statement
+from cmb.throttling import Throttle
+from matching.people import grid
 from matching.people.models import PRESENT, Profile, Status
 
 # Outbox topics. The subject of the first is a profile id; of the second, a range of them written `first-last`.
 PROFILE_CHANGED = "profile.changed"
 PROFILES_LOADED = "profiles.loaded"
+
+# Enough for a day's travel, and too few to sweep a country for its members.
+MOVES = (Throttle("moves an hour", 10, timedelta(hours=1)), Throttle("moves a day", 40, timedelta(days=1)))
+
+# The conditions are those of the partial index, which is used only if they are spelt the same.
+_owners = Statement(
+    "SELECT email, id FROM people_profile WHERE email IN TEXTS(:emails) AND email > '' AND NOT (status = 'deleted')"
+)
 
 
 @transaction.atomic
@@ -22,7 +35,7 @@ def create_profile(**fields: Any) -> Profile:
 
 @transaction.atomic
 def update_profile(profile_id: int, *, paused: bool | None = None, **changes: Any) -> Profile:
-    profile = Profile.objects.select_for_update(no_key=True).get(pk=profile_id)
+    profile = lock_profile(profile_id)
     if paused is not None:
         if profile.status not in PRESENT:  # A ban that landed after the request was signed in must stand.
             raise ForbiddenError()
@@ -31,6 +44,29 @@ def update_profile(profile_id: int, *, paused: bool | None = None, **changes: An
         setattr(profile, name, value)
     _save(profile, set(changes))
     return profile
+
+
+def update_own_profile(profile_id: int, **changes: Any) -> Profile:
+    """As `update_profile`, with the limit on a member's moves. Coordinates within their present cell are no move."""
+    if "latitude" in changes:
+        cell = int(grid.cell_at(changes["latitude"], changes["longitude"]))
+        if not Profile.objects.filter(pk=profile_id, cell=cell).exists():
+            for throttle in MOVES:
+                throttle.spend(profile_id)
+    return update_profile(profile_id, **changes)
+
+
+def lock_profile(profile_id: int) -> Profile:
+    """For a change within a transaction. A deleted member is not found, so a late request cannot refill the row."""
+    profile = Profile.objects.select_for_update(no_key=True).get(pk=profile_id)
+    if profile.status == Status.DELETED:
+        raise NotFoundError("This account has been deleted.")
+    return profile
+
+
+def owners_of(emails: Sequence[str]) -> dict[str, int]:
+    """The profile that has each of these lower-case addresses, where one does."""
+    return dict(_owners.rows(emails=emails))
 
 
 def _save(profile: Profile, changed: set[str]) -> None:

@@ -23,10 +23,10 @@ class Claim(NamedTuple):
     digest: str
 
 
-def issue(profile_id: int) -> str:
+def issue(profile_id: int, device: str = "") -> str:
     secret = secrets.token_hex(24)
     token = f"{secret}{profile_id ^ int(secret[:8], 16):08x}"
-    Token.objects.create(profile_id=profile_id, digest=_digest(token))
+    Token.objects.create(profile_id=profile_id, digest=_digest(token), device=device)
     return token
 
 

@@ -6,6 +6,9 @@ from django.core.exceptions import ValidationError
 
 from matching.people.preferences import OLDEST, YOUNGEST, age, day_number, today
 
+MOST_PROMPTS = 3
+LONGEST_IN_PROMPT = {"question": 150, "answer": 300}
+
 
 @cache
 def time_zones() -> frozenset[str]:
@@ -20,3 +23,16 @@ def validate_time_zone(name: str) -> None:
 def validate_adult(birth_date: date) -> None:
     if not YOUNGEST <= age(day_number(birth_date), today()) <= OLDEST:
         raise ValidationError(f"Members are {YOUNGEST} to {OLDEST} years old.")
+
+
+def validate_prompts(prompts: object) -> None:
+    def is_prompt(one: object) -> bool:
+        return (
+            isinstance(one, dict)
+            and one.keys() == LONGEST_IN_PROMPT.keys()
+            and all(isinstance(text, str) and 0 < len(text) <= LONGEST_IN_PROMPT[part] for part, text in one.items())
+        )
+
+    if not (isinstance(prompts, list) and len(prompts) <= MOST_PROMPTS and all(map(is_prompt, prompts))):
+        parts = " and ".join(f"`{part}` (up to {most} characters)" for part, most in LONGEST_IN_PROMPT.items())
+        raise ValidationError(f"Give a list of up to {MOST_PROMPTS} objects, each with {parts}.")

@@ -1,10 +1,13 @@
 import math
 from typing import Any
 
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from matching.people.links import photo_links
 from matching.people.models import Profile, Status
 from matching.people.preferences import GENDER_NAMES, GENDERS, gender_bits, gender_names
+from matching.people.validators import LONGEST_IN_PROMPT, MOST_PROMPTS
 
 
 class PublicIdField(serializers.CharField):
@@ -14,6 +17,16 @@ class PublicIdField(serializers.CharField):
 
 class ProfileReferenceSerializer(serializers.Serializer[Any]):
     profile = PublicIdField()
+
+
+class PromptSerializer(serializers.Serializer[Any]):
+    question = serializers.CharField(max_length=LONGEST_IN_PROMPT["question"])
+    answer = serializers.CharField(max_length=LONGEST_IN_PROMPT["answer"])
+
+
+class PhotoSerializer(serializers.Serializer[Any]):
+    key = serializers.CharField(help_text="Never changes, and never names another picture: cache by it.")
+    url = serializers.URLField(help_text="A JPEG, for one to two hours. Add `&size=small` for a thumbnail.")
 
 
 class CardSerializer(serializers.Serializer[Any]):
@@ -26,6 +39,8 @@ class CardSerializer(serializers.Serializer[Any]):
     gender = serializers.ChoiceField(list(GENDERS))
     distance_km = serializers.IntegerField(min_value=1, help_text="Between the two people's cells, rounded.")
     bio = serializers.CharField(allow_blank=True)
+    prompts = PromptSerializer(many=True)
+    photos = PhotoSerializer(many=True)
     mutual_friends = serializers.IntegerField(min_value=0, help_text="0 unless it reaches a threshold, 3 by default.")
 
 
@@ -61,14 +76,20 @@ class MeSerializer(serializers.ModelSerializer[Profile]):
     gender = GenderField()
     seeks = SeeksField()
     paused = PausedField(help_text="A paused member is in nobody's feed, and keeps likes and matches.")
+    prompts = serializers.ListField(child=PromptSerializer(), max_length=MOST_PROMPTS)
+    photos = serializers.SerializerMethodField()
 
     class Meta:
         model = Profile
         fields = [
             *("id", "name", "gender", "birth_date", "bio", "email", "timezone", "country", "latitude", "longitude"),
-            *("seeks", "min_age", "max_age", "max_distance_km", "paused"),
+            *("seeks", "min_age", "max_age", "max_distance_km", "paused", "prompts", "photos"),
         ]
         read_only_fields = ["birth_date", "email"]
+
+    @extend_schema_field(PhotoSerializer(many=True))
+    def get_photos(self, profile: Profile) -> list[dict[str, str]]:
+        return photo_links(profile.public_id, profile.photo_keys)
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         for name, other in (("latitude", "longitude"), ("longitude", "latitude")):

@@ -1,4 +1,4 @@
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiExample, extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import ViewSet
@@ -7,7 +7,14 @@ from cmb.api.input import validated
 from matching.people.api.serializers import MeSerializer
 from matching.people.authentication import member_id
 from matching.people.models import Profile
-from matching.people.services import update_profile
+from matching.people.services import update_own_profile
+
+_CHANGES = {
+    "Move": {"latitude": 40.73, "longitude": -73.99},
+    "Preferences": {"seeks": ["woman", "nonbinary"], "min_age": 27, "max_age": 38, "max_distance_km": 25},
+    "Words": {"bio": "New in town.", "prompts": [{"question": "A perfect Sunday", "answer": "Bagels, then a film."}]},
+    "Pause": {"paused": True},
+}
 
 
 class MeViewSet(ViewSet):
@@ -15,7 +22,13 @@ class MeViewSet(ViewSet):
     def retrieve(self, request: Request) -> Response:
         return Response(MeSerializer(Profile.objects.get(pk=member_id(request))).data)
 
-    @extend_schema(summary="Change my profile, place or preferences", request=MeSerializer, responses=MeSerializer)
+    @extend_schema(
+        summary="Change my profile, place or preferences",
+        description="Moves to another cell of the 1 km grid are rate-limited: 429 `throttled`, and nothing changes.",
+        request=MeSerializer,
+        responses=MeSerializer,
+        examples=[OpenApiExample(name, body, request_only=True) for name, body in _CHANGES.items()],
+    )
     def partial_update(self, request: Request) -> Response:
-        profile = update_profile(member_id(request), **validated(MeSerializer, request, partial=True))
+        profile = update_own_profile(member_id(request), **validated(MeSerializer, request, partial=True))
         return Response(MeSerializer(profile).data)

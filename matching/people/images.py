@@ -1,0 +1,96 @@
+"""Turns an uploaded picture into upright sRGB JPEGs that carry pixels and nothing else."""
+
+import hashlib
+from contextlib import suppress
+from dataclasses import dataclass
+from io import BytesIO
+
+import pillow_heif
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+
+from cmb.errors import DomainError, TooLargeError
+
+LARGEST_FILE = 20 * 1024 * 1024
+MOST_PIXELS = 52_000_000  # A 50-megapixel camera's.
+LONGEST_SIDE = 20_000
+# A progressive JPEG is decoded once per scan. Cameras write about ten, and other bytes may look like a few hundred.
+MOST_SCANS = 1000
+# The longest side of each size, largest first.
+SIZES = {"large": 1440, "small": 360}
+QUALITY = 82
+
+pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+_FORMATS = ("JPEG", "PNG", "WEBP", "HEIF")
+_SRGB = ImageCms.createProfile("sRGB")
+
+
+@dataclass(frozen=True)
+class Prepared:
+    source_digest: str
+    files: dict[str, bytes]  # By size.
+
+
+def prepare(content: bytes) -> Prepared:
+    """Check and re-encode a picture, touching neither SQL nor storage."""
+    refuse_large_file(len(content))
+    try:
+        image = _decode(content)
+    except Image.DecompressionBombError:
+        raise _too_many_pixels() from None
+    except UnidentifiedImageError:
+        raise DomainError("This is not a JPEG, PNG, WebP or HEIC image.", code="bad_image", field="file") from None
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        raise DomainError(f"The image is damaged: {error}", code="bad_image", field="file") from None
+    files = {}
+    for size, side in SIZES.items():
+        image.thumbnail((side, side))
+        image.save(encoded := BytesIO(), "JPEG", quality=QUALITY, optimize=True)
+        files[size] = encoded.getvalue()
+    return Prepared(digest_of(content), files)
+
+
+def digest_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def refuse_large_file(size: int) -> None:
+    if size > LARGEST_FILE:
+        raise TooLargeError(f"A photo may take up to {LARGEST_FILE // 2**20} MiB.", field="file")
+
+
+def _too_many_pixels() -> TooLargeError:
+    limits = f"{MOST_PIXELS // 10**6} million pixels, and {LONGEST_SIDE:,} on a side"
+    return TooLargeError(f"A photo may have up to {limits}.", field="file")
+
+
+def _decode(content: bytes) -> Image.Image:
+    image: Image.Image = Image.open(BytesIO(content), formats=_FORMATS)  # Reads the header alone.
+    if image.width * image.height > MOST_PIXELS or max(image.size) > LONGEST_SIDE:
+        raise _too_many_pixels()
+    if image.info.get("progressive") and content.count(b"\xff\xda") > MOST_SCANS:
+        raise TooLargeError(f"A progressive JPEG may have up to {MOST_SCANS} scans.", field="file")
+    side = max(SIZES.values())
+    # A JPEG can be decoded at a half, a quarter or an eighth of its size, for a fraction of the work.
+    image.draft(None, tuple(max(1, length * side // max(image.size)) for length in image.size))  # type: ignore[arg-type]
+    if image.mode == "I;16":
+        image = image.point(lambda level: level / 257).convert("L")
+    if image.has_transparency_data:
+        image = image.convert("RGBA")
+    elif image.mode in ("1", "P"):
+        image = image.convert("RGB")
+    image.thumbnail((side, side))
+    ImageOps.exif_transpose(image, in_place=True)
+    image = _in_srgb(image)
+    # A new image, since Pillow would save some of what it read, such as a comment.
+    plain = Image.new("RGB", image.size, "white")
+    plain.paste(image, mask=image if image.mode == "RGBA" else None)
+    return plain
+
+
+def _in_srgb(image: Image.Image) -> Image.Image:
+    """Phones shoot in wider colour spaces, which look dull once their profile is dropped."""
+    if profile := image.info.get("icc_profile"):
+        with suppress(ImageCms.PyCMSError):  # A broken profile is no reason to refuse the picture.
+            mode = "RGBA" if image.mode == "RGBA" else "RGB"
+            return ImageCms.profileToProfile(image, BytesIO(profile), _SRGB, outputMode=mode) or image
+    return image

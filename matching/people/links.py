@@ -1,0 +1,44 @@
+"""Expiring links to photos. Every card has them, so one signature covers all of a member's photos."""
+
+import hashlib
+import hmac
+import re
+import time
+from functools import lru_cache
+
+from django.conf import settings
+
+# Links end on the hour, so that they stay the same for an hour and HTTP caches can serve them.
+PERIOD_SECONDS = 3600
+
+_GRANT = re.compile(r"([0-9a-zA-Z]{1,24})\.([0-9]{1,12})\.[0-9a-f]{32}")
+
+
+def photo_links(owner: str, photo_keys: str) -> list[dict[str, str]]:
+    """From a profile's `public_id` and `photo_keys`. Each link lasts between one and two periods."""
+    if not photo_keys:
+        return []
+    start, keyed = _signing()
+    grant = _grant(keyed, owner, (int(time.time()) // PERIOD_SECONDS + 2) * PERIOD_SECONDS)
+    return [{"key": key, "url": f"{start}{key}/?grant={grant}"} for key in photo_keys.split()]
+
+
+def read_grant(grant: str) -> tuple[str, int] | None:
+    """Whose photos a genuine grant opens, and the seconds that it has left, which may be negative."""
+    found = _GRANT.fullmatch(grant)
+    if found and hmac.compare_digest(grant, _grant(_signing()[1], found[1], int(found[2]))):
+        return found[1], int(found[2]) - int(time.time())
+    return None
+
+
+def _grant(keyed: hashlib.blake2s, owner: str, expires: int) -> str:
+    claim = f"{owner}.{expires}"
+    signature = keyed.copy()
+    signature.update(claim.encode())
+    return f"{claim}.{signature.hexdigest()}"
+
+
+@lru_cache(maxsize=1)
+def _signing() -> tuple[str, hashlib.blake2s]:
+    key = hashlib.sha256(f"photo links:{settings.SECRET_KEY}".encode()).digest()
+    return f"{settings.PUBLIC_URL}/api/v1/photos/", hashlib.blake2s(key=key, digest_size=16)

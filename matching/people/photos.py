@@ -1,0 +1,109 @@
+"""A member's photos: files in storage, a row for each, and their order in `Profile.photo_keys`."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import IO
+
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from cmb import outbox
+from cmb.errors import ConflictError, NotFoundError
+from cmb.sql import Statement
+from matching.people import images
+from matching.people.models import Photo, Profile
+from matching.people.services import lock_profile
+
+MOST_PHOTOS = 6
+LONGEST_UPLOAD = timedelta(hours=1)
+
+# An outbox topic. The subject is the photo's key.
+PHOTO_REMOVED = "photo.removed"
+
+_on_show = Statement(
+    "SELECT photo_keys FROM people_profile WHERE public_id = :owner AND status IN ('active', 'paused')"
+)
+
+
+def file_name(key: str, size: str = "large") -> str:
+    """The name in Django's default storage."""
+    return f"photos/{key[:2]}/{key}-{size}.jpg"
+
+
+def is_on_show(owner: str, key: str) -> bool:
+    return any(key in keys.split() for (keys,) in _on_show.rows(owner=owner))
+
+
+def add_photo(profile_id: int, file: IO[bytes]) -> Photo:
+    """Put a picture last. The same file again, as from a retry, returns the photo that it already made."""
+    return add_prepared(profile_id, images.prepare(file.read(images.LARGEST_FILE + 1)))
+
+
+def add_prepared(profile_id: int, prepared: images.Prepared) -> Photo:
+    """Call it outside a transaction: storage may be slow, and a rollback would not remove the files."""
+    photo = Photo.objects.create(profile_id=profile_id, source_digest=prepared.source_digest)
+    shown = None
+    try:
+        for size, content in prepared.files.items():
+            default_storage.save(file_name(photo.key, size), ContentFile(content))
+        shown = _show(photo)
+    finally:
+        if shown is not photo:
+            delete_files(photo.key)
+            photo.delete()
+    return shown
+
+
+@transaction.atomic
+def remove_photo(profile_id: int, key: str) -> None:
+    """Its links stop working at once, and its files go after the commit."""
+    keys = lock_profile(profile_id).photo_keys.split()
+    if key not in keys:
+        raise NotFoundError()
+    _set_order(profile_id, [other for other in keys if other != key])
+    Photo.objects.filter(key=key).update(state=Photo.State.REMOVED)
+    outbox.publish(PHOTO_REMOVED, [key])
+
+
+@transaction.atomic
+def reorder_photos(profile_id: int, keys: Sequence[str]) -> None:
+    if sorted(keys) != sorted(lock_profile(profile_id).photo_keys.split()):
+        raise ConflictError("List the key of each of your photos, once.", code="photos_changed", field="keys")
+    _set_order(profile_id, keys)
+
+
+def delete_files(key: str) -> None:
+    for size in images.SIZES:
+        default_storage.delete(file_name(key, size))
+
+
+def discard(photos: QuerySet[Photo]) -> None:
+    """Remove photos that are not on show, with their rows."""
+    for photo in photos:
+        delete_files(photo.key)
+        photo.delete()
+
+
+def discard_unfinished() -> None:
+    """Clear up after processes that died during an upload."""
+    discard(Photo.objects.filter(state=Photo.State.ARRIVING, created_at__lt=timezone.now() - LONGEST_UPLOAD))
+
+
+@transaction.atomic
+def _show(photo: Photo) -> Photo:
+    keys = lock_profile(photo.profile_id).photo_keys.split()
+    if twin := Photo.objects.filter(key__in=keys, source_digest=photo.source_digest).first():
+        return twin
+    if len(keys) >= MOST_PHOTOS:
+        raise ConflictError(f"A profile has up to {MOST_PHOTOS} photos. Remove one first.", code="too_many_photos")
+    photo.state = Photo.State.SHOWN
+    photo.save(update_fields=["state"])
+    _set_order(photo.profile_id, [*keys, photo.key])
+    return photo
+
+
+def _set_order(profile_id: int, keys: Sequence[str]) -> None:
+    Profile.objects.filter(pk=profile_id).update(photo_keys=" ".join(keys))
