@@ -82,12 +82,56 @@ CRDT = {"FARM": env.text("CRDT_FARM", REDIS_URL), "PREFIX": "crdt:"}
 MUTUAL_FRIENDS_FROM = env.count("CMB_MUTUAL_FRIENDS_FROM", 3)
 DEFAULT_COUNTRY = env.text("CMB_DEFAULT_COUNTRY", "US").upper()
 
+# Accounts
+
+APP_NAME = env.text("CMB_APP_NAME", "cmb")
+APP_LINK = env.text("CMB_APP_LINK", f"{PUBLIC_URL}/app/verify/")
+IDENTITY_PROVIDERS: dict[str, dict[str, Any]] = {
+    "apple": {
+        "client_ids": env.texts("CMB_APPLE_CLIENT_IDS"),
+        "issuers": ["https://appleid.apple.com"],
+        "keys_url": "https://appleid.apple.com/auth/keys",
+    },
+    "google": {
+        "client_ids": env.texts("CMB_GOOGLE_CLIENT_IDS"),
+        "issuers": ["https://accounts.google.com", "accounts.google.com"],
+        "keys_url": "https://www.googleapis.com/oauth2/v3/certs",
+    },
+}
+
+# E-mail
+
+EMAIL_HOST = env.text("CMB_SMTP_HOST")
+EMAIL_BACKEND = f"django.core.mail.backends.{'smtp' if EMAIL_HOST else 'console'}.EmailBackend"
+EMAIL_PORT = env.count("CMB_SMTP_PORT", 587)
+EMAIL_HOST_USER = env.text("CMB_SMTP_USER")
+EMAIL_HOST_PASSWORD = env.text("CMB_SMTP_PASSWORD")
+_encrypted = env.flag("CMB_SMTP_TLS", True)
+EMAIL_USE_SSL = _encrypted and EMAIL_PORT == 465
+EMAIL_USE_TLS = _encrypted and not EMAIL_USE_SSL
+EMAIL_TIMEOUT = 20
+DEFAULT_FROM_EMAIL = env.text("CMB_EMAIL_FROM", f"no-reply@{_public.hostname}")
+
+# Photos
+
+MEDIA_ROOT = DATA_DIR / "media"
+PHOTO_BUCKET = env.text("CMB_S3_BUCKET")
+_disk = {"BACKEND": "django.core.files.storage.FileSystemStorage"}
+_s3 = {
+    "BACKEND": "storages.backends.s3.S3Storage",
+    "OPTIONS": {"bucket_name": PHOTO_BUCKET, "signature_version": "s3v4", "querystring_expire": 60},
+}
+STORAGES = {
+    "default": _s3 if PHOTO_BUCKET else _disk,
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+
 # Apps
 
 INSTALLED_APPS = [
     "cmb",
-    "unfold",
-    "django.contrib.admin",
+    "unfold.apps.BasicAppConfig",
+    "cmb.dashboard.apps.StaffSiteConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -149,7 +193,6 @@ TEMPLATES = [
 ]
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True  # Served from the apps, so there is nothing to collect.
-MEDIA_ROOT = DATA_DIR / "media"
 TIME_ZONE = "UTC"
 USE_I18N = False
 UNFOLD = {"SITE_TITLE": "cmb", "SITE_HEADER": "cmb", "SITE_URL": "/api/docs/"}

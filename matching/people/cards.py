@@ -13,9 +13,7 @@ from matching.people.preferences import GAP_SQL, GENDER_NAMES, today
 
 Card = dict[str, Any]
 
-CARD_SQL = (
-    f"c.public_id, c.name, (:today - c.born) / 10000, c.gender, {GAP_SQL}, c.bio, CAST(c.prompts AS text), c.photo_keys"
-)
+CARD_SQL = f"c.public_id, c.name, (:today - c.born) / 10000, c.gender, {GAP_SQL}, c.bio, c.prompts_json, c.photo_keys"
 
 _decode = msgspec.json.Decoder().decode
 _cards = Statement(

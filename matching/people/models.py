@@ -1,10 +1,12 @@
 import secrets
 from typing import Any
 
+import msgspec
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
-from django.db.models import F, Q, Value
+from django.db.models import F, Q
+from django.db.models.functions import Lower
 from django.utils import timezone as clock
 
 from matching.people import derived
@@ -43,9 +45,8 @@ class Profile(models.Model):
     gender = models.SmallIntegerField(choices=GENDER_NAMES)
     birth_date = models.DateField(validators=[validate_adult])
     bio = models.TextField(max_length=2000, blank=True)
-    prompts = models.JSONField(
-        default=list, db_default=Value([], models.JSONField()), blank=True, validators=[validate_prompts]
-    )
+    # Text rather than jsonb, which PostgreSQL would have to print for every card. Use `prompts`.
+    prompts_json = models.TextField(default="[]", db_default="[]", editable=False)
     # The keys of the photos on show, in order and joined by spaces, so that a card needs no join. See `photos`.
     photo_keys = models.TextField(default="", db_default="", editable=False)
     email = models.EmailField(blank=True)
@@ -90,6 +91,7 @@ class Profile(models.Model):
             ),
             models.CheckConstraint(condition=Q(min_age__lte=F("max_age")), name="profile_age_range"),
         ]
+        indexes = [models.Index(Lower("name"), name="profile_name")]
 
     def __str__(self) -> str:
         return f"{self.name} ({self.external_id})"
@@ -99,6 +101,15 @@ class Profile(models.Model):
         self.email = self.email.lower()
         self.fill_derived()
         super().save(*args, **kwargs)
+
+    @property
+    def prompts(self) -> list[dict[str, str]]:
+        return list(msgspec.json.decode(self.prompts_json))
+
+    @prompts.setter
+    def prompts(self, prompts: list[dict[str, str]]) -> None:
+        validate_prompts(prompts)
+        self.prompts_json = msgspec.json.encode(prompts).decode()
 
     def clean(self) -> None:
         if self.min_age is not None and self.max_age is not None and self.min_age > self.max_age:
