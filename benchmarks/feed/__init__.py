@@ -1,0 +1,36 @@
+"""The feed beside the published design and beside PostgreSQL alone; its memory; and the two main loaders."""
+
+import argparse
+import multiprocessing
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from benchmarks.figures import Figure
+from benchmarks.servers import product
+
+PARTS = ("postgresql", "sqlite", "loaders")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--density", type=Path, help="a CSV of lat, lon, users that says where in the city people are")
+    parser.add_argument("--only", choices=PARTS, help="run one part")
+
+
+def run(options: argparse.Namespace) -> Iterator[Figure]:
+    for part in [options.only] if options.only else PARTS:
+        if part == "loaders":
+            from benchmarks.loaders import feed_figures
+
+            yield from feed_figures(options)
+            continue
+        # A process can set Django up for one database only.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            yield from process.submit(_on_database, part, options.quick, options.density).result()
+
+
+def _on_database(database: str, quick: bool, density: Path | None) -> list[Figure]:
+    with product(postgres=database == "postgresql", settings="benchmarks.feed.settings"):
+        from benchmarks.feed import figures
+
+        return list((figures.on_postgresql if database == "postgresql" else figures.on_sqlite)(quick, density))

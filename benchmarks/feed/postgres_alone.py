@@ -1,0 +1,98 @@
+"""The feed from PostgreSQL alone: well indexed, prepared, and one statement that also checks the token."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+import numpy as np
+from django.db import connection
+from rest_framework.permissions import AllowAny
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.viewsets import ViewSet
+
+from benchmarks.feed.city import Member
+from cmb.sql import Statement
+from matching.people.authentication import claim_of, rejected
+from matching.people.cards import CARD_SQL, make_card
+from matching.people.preferences import GENDER_NAMES, SUIT_SQL, today
+from matching.people.tokens import SIGNED_IN_SQL
+
+PAGE = 20
+
+_PLACE = f"point({{0}}longitude * {math.cos(math.radians(40.75)):.4f}, {{0}}latitude)"
+_ALLOWED = f"""c.status = 'active' AND {SUIT_SQL}
+    AND NOT EXISTS (SELECT FROM decisions_decision WHERE viewer_id = v.id AND candidate_id = c.id)
+    AND NOT EXISTS (SELECT FROM people_block WHERE blocker_id = v.id AND blocked_id = c.id)
+    AND NOT EXISTS (SELECT FROM people_block WHERE blocker_id = c.id AND blocked_id = v.id)"""
+# Each step is an index probe, and a candidate who has been seen costs no read of their profile.
+_RECOMMENDED = f"""SELECT c.* FROM (
+        SELECT candidate, rank FROM baseline_recommendation r WHERE viewer = v.id
+        AND NOT EXISTS (SELECT FROM decisions_decision WHERE viewer_id = v.id AND candidate_id = r.candidate OFFSET 0)
+        ORDER BY rank OFFSET 0
+    ) r, LATERAL (
+        SELECT c.id, {CARD_SQL} FROM people_profile c WHERE c.id = r.candidate AND c.status = 'active' AND {SUIT_SQL}
+        AND NOT EXISTS (SELECT FROM people_block WHERE blocker_id = v.id AND blocked_id = c.id)
+        AND NOT EXISTS (SELECT FROM people_block WHERE blocker_id = c.id AND blocked_id = v.id) OFFSET 0
+    ) c ORDER BY r.rank LIMIT {PAGE}"""
+_MUTUAL = """(SELECT count(*) FROM baseline_contact mine JOIN baseline_contact theirs USING (contact)
+    WHERE mine.owner = v.id AND theirs.owner = card.id)"""
+
+
+@cache
+def _statement(mutual: bool, seeks: int = 0) -> Statement:
+    """Recommended people; or, given the genders sought, the nearest."""
+    genders = ", ".join(str(bit) for bit in GENDER_NAMES if bit & seeks)
+    nearby = f"""SELECT c.id, {CARD_SQL} FROM people_profile c WHERE c.gender IN ({genders}) AND {_ALLOWED}
+        ORDER BY {_PLACE.format("c.")} <-> {_PLACE.format("v.")} LIMIT {PAGE}"""
+    return Statement(
+        f"SELECT v.seeks, {_MUTUAL if mutual else 0}, card.* FROM {SIGNED_IN_SQL}"
+        f" LEFT JOIN LATERAL ({nearby if seeks else _RECOMMENDED}) card ON true"
+    )
+
+
+class FeedViewSet(ViewSet):
+    permission_classes = [AllowAny]
+
+    def perform_authentication(self, request: Request) -> None:
+        pass
+
+    def list(self, request: Request) -> Response:
+        mutual = "mutual" in request.query_params
+        parameters = {**claim_of(request)._asdict(), "today": today()}
+        rows = _statement(mutual).rows(**parameters)
+        if not rows:
+            raise rejected()
+        if len(rows) < PAGE:
+            rows = list({row[2]: row for row in rows + _statement(mutual, rows[0][0]).rows(**parameters)}.values())
+        cards = []
+        for row in rows:
+            if row[2]:
+                cards.append(card := make_card(row[3:]))
+                card["mutual_friends"] = row[1] if row[1] >= 3 else 0
+        return Response({"results": cards[:PAGE], "next": None})
+
+
+def store_members(members: Sequence[Member]) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute("CREATE TABLE baseline_recommendation (viewer integer, rank smallint, candidate integer)")
+        with cursor.copy("COPY baseline_recommendation FROM STDIN") as copy:
+            for member in members:
+                # Blended when stored, which spares the query that work.
+                for rank, candidate in enumerate(np.ravel(member.lists, order="F").tolist()):
+                    copy.write_row((member.pk, rank, candidate))
+        cursor.execute("CREATE UNIQUE INDEX ON baseline_recommendation (viewer, rank) INCLUDE (candidate)")
+        for gender in GENDER_NAMES:
+            cursor.execute(
+                f"CREATE INDEX ON people_profile USING gist (({_PLACE.format('')}))"
+                f" WHERE status = 'active' AND gender = {gender}"
+            )
+
+
+def store_contacts(contacts: Mapping[int, Sequence[int]]) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute("CREATE TABLE baseline_contact (owner integer, contact bigint)")
+        with cursor.copy("COPY baseline_contact FROM STDIN") as copy:
+            for owner, listed in contacts.items():
+                copy.write("".join(f"{owner}\t{contact}\n" for contact in listed))
+        cursor.execute("CREATE UNIQUE INDEX ON baseline_contact (owner, contact)")
