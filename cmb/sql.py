@@ -22,6 +22,7 @@ def configure_connection(connection: BaseDatabaseWrapper, **_: Any) -> None:
     if connection.vendor == "postgresql":
         # Planning a prepared statement anew for each call takes longer than running it.
         connection.connection.execute("SET plan_cache_mode = force_generic_plan; SET jit = off")
+        vars(connection)["statement_cursors"] = {}
 
 
 class Statement:
@@ -56,7 +57,10 @@ class Statement:
         with connection.wrap_database_errors:
             if not on_postgresql:
                 return list(connection.connection.execute(self._sqlite, parameters))
-            cursor = psycopg.Cursor(connection.connection)
+            # A cursor that repeats its query keeps its adapters, which take longer to build than the query to run.
+            cursor = connection.statement_cursors.get(self)
+            if cursor is None:
+                cursor = connection.statement_cursors[self] = psycopg.Cursor(connection.connection)
             cursor.execute(self._postgresql, parameters, prepare=True, binary=True)
             return cursor.fetchall() if cursor.rownumber is not None else []
 

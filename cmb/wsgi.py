@@ -1,10 +1,12 @@
 import os
 
-from django.core.wsgi import get_wsgi_application
+import django
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "cmb.settings")
-application = get_wsgi_application()
+django.setup(set_prefix=False)
 
+from cmb.handler import Handler  # noqa: E402
 from cmb.startup import attach_redis  # noqa: E402
 
 attach_redis()
+application = Handler()

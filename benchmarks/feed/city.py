@@ -15,9 +15,10 @@ from cmb.sql import insert_many, timestamp
 from matching.decisions.models import Decision, Verdict
 from matching.feed import blend
 from matching.people import derived, grid, tokens
-from matching.people.models import Profile
+from matching.people.models import Block, Profile
 from matching.people.preferences import TRAIT_COLUMNS, TRAITS, suit_each_other
 
+MEASURED = 500
 LIST_LENGTH = 1000
 STALE_SHARE = 0.2
 MODELS = ("first", "second")
@@ -58,6 +59,10 @@ class City:
         rows = zip(*(column.tolist() for column in self.columns.values()), strict=True)
         with transaction.atomic():
             insert_many(Profile, [*self.columns, *fixed], ((*row, *fixed.values()) for row in rows))
+            pairs = self.random.permutation(np.arange(MEASURED + 1, size + 1))[: size // 2].reshape(-1, 2).tolist()
+            insert_many(
+                Block, ["blocker_id", "blocked_id", "created_at"], ((*pair, fixed["created_at"]) for pair in pairs)
+            )
         self.analyse()
         mending.mend(force=True, report=lambda _: None)
         self.models = [blend.open_model(name).pk for name in MODELS]
@@ -117,9 +122,9 @@ def _invent(random: np.random.Generator, size: int, density: Path | None) -> dic
         "longitude": places[:, 1],
     }
     # The first people are the ones measured. They are central and easy to please, so that 20,000 can suit them.
-    measured = slice(500)
+    measured = slice(MEASURED)
     central = places[np.abs(places - np.median(places, axis=0)).max(axis=1) < 0.05][measured]
-    age[measured], gender[measured] = 31, 1 + np.arange(500) % 2
+    age[measured], gender[measured] = 31, 1 + np.arange(MEASURED) % 2
     easy = {"status": "active", "seeks": 3 - gender[measured], "min_age": 21, "max_age": 45, "max_distance_km": 25}
     for name, value in (easy | {"latitude": central[:, 0], "longitude": central[:, 1]}).items():
         columns[name][measured] = value

@@ -32,7 +32,9 @@ class Contest:
         self.shown: set[int] = set()
         self.contacts: dict[int, set[int]] = {}
 
-    def compare(self, measure: Callable[[str, Sequence[Member]], float], members: Sequence[Member], *contenders: str) -> list[float]:
+    def compare(
+        self, measure: Callable[[str, Sequence[Member]], float], members: Sequence[Member], *contenders: str
+    ) -> list[float]:
         """The median of rounds in which the contenders take turns."""
         rounds = [[measure(contender, members) for contender in contenders] for _ in range(self.rounds)]
         return [median(results) for results in zip(*rounds, strict=True)]
@@ -53,7 +55,9 @@ class Contest:
         """Mean milliseconds, one member at a time."""
         self.reset(members)
         history.forget_filters(get_bulk_client(), [member.pk for member in members])
-        return 1000 * float(np.mean([1 / drive(self.url, [self._visit(contender, member, pages=1)]) for member in members]))
+        return 1000 * float(
+            np.mean([1 / drive(self.url, [self._visit(contender, member, pages=1)]) for member in members])
+        )
 
     def writes(self, members: Sequence[Member]) -> Iterator[float]:
         """Decisions per second, then reports of 20 cards per second."""

@@ -50,6 +50,8 @@ def seen_filter(most: int) -> Iterator[Figure]:
     fixed = published.filter_of(seen)
     fixed_error = np.mean([published.has_seen(fixed, one) for one in strangers.tolist()])
     sizes = f"10 to {most:,} seen"
-    yield Figure.at_most(f"Seen filter, worst false positives, {sizes}", "%", 100 * worst_error, 0.5, 100 * float(fixed_error))
+    yield Figure.at_most(
+        f"Seen filter, worst false positives, {sizes}", "%", 100 * worst_error, 0.5, 100 * float(fixed_error)
+    )
     fixed_bytes = (len(fixed) - FLOOR_BYTES) / 10
     yield Figure.at_most(f"Seen filter, most bytes per person above 512 B, {sizes}", "B", worst_bytes, 3, fixed_bytes)

@@ -12,7 +12,9 @@ from rest_framework.response import Response
 from rest_framework.viewsets import ViewSet
 
 from benchmarks.feed.city import Member
+from cmb.api.pagination import read_limit
 from cmb.sql import Statement
+from matching.feed.api.views import next_link
 from matching.people.authentication import claim_of, rejected
 from matching.people.cards import CARD_SQL, make_card
 from matching.people.preferences import GENDER_NAMES, SUIT_SQL, today
@@ -58,7 +60,7 @@ class FeedViewSet(ViewSet):
         pass
 
     def list(self, request: Request) -> Response:
-        mutual = "mutual" in request.query_params
+        limit, mutual = read_limit(request), "mutual" in request.query_params
         parameters = {**claim_of(request)._asdict(), "today": today()}
         rows = _statement(mutual).rows(**parameters)
         if not rows:
@@ -70,7 +72,7 @@ class FeedViewSet(ViewSet):
             if row[2]:
                 cards.append(card := make_card(row[3:]))
                 card["mutual_friends"] = row[1] if row[1] >= 3 else 0
-        return Response({"results": cards[:PAGE], "next": None})
+        return Response({"results": cards[:limit], "next": next_link(request, limit, "0")})
 
 
 def store_members(members: Sequence[Member]) -> None:

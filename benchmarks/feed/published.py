@@ -6,7 +6,7 @@ from typing import Any
 
 import mmh3
 import numpy as np
-from django.db.models import Exists, OuterRef
+from django.db.models import Q
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -89,11 +89,10 @@ class FeedViewSet(ViewSet):
         viewer = Profile.objects.get(pk=member_id(request))
         unseen = _unseen(viewer)
         page: list[Any] = []
-        count = 2 * PAGE
+        count = 2 * PAGE  # Stale people gather at the top of a list, so a second try looks much further.
         while len(page) < PAGE and (ids := list(islice(unseen, count))):
-            page += _suitable(viewer, ids)
-            count *= 2
-        del page[PAGE:]
+            page += _suitable(viewer, ids, PAGE - len(page))
+            count *= 8
         if "mutual" in request.query_params:
             pipeline = get_bulk_client().pipeline(transaction=False)
             for profile in page:
@@ -114,7 +113,8 @@ class FeedViewSet(ViewSet):
 
 def _unseen(viewer: Profile) -> Iterator[int]:
     client: Any = get_bulk_client()
-    start, size, bits, offered = 0, FIRST_WINDOW, b"", {viewer.pk}
+    blocks = Block.objects.filter(Q(blocker=viewer.pk) | Q(blocked=viewer.pk)).values_list("blocker", "blocked")
+    start, size, bits, offered = 0, FIRST_WINDOW, b"", {viewer.pk, *chain.from_iterable(blocks)}
     exhausted = False
     while not exhausted:
         pipeline = client.pipeline(transaction=False)
@@ -133,28 +133,24 @@ def _unseen(viewer: Profile) -> Iterator[int]:
         start, size = start + size, size * 2
 
 
-def _suitable(viewer: Profile, ids: Sequence[int]) -> list[Profile]:
+def _suitable(viewer: Profile, ids: Sequence[int], wanted: int) -> list[Profile]:
     now = today()
     years = age(viewer.born, now)
-    found = (
-        Profile.objects.filter(
-            ~Exists(Block.objects.filter(blocker=viewer.pk, blocked=OuterRef("pk"))),
-            ~Exists(Block.objects.filter(blocker=OuterRef("pk"), blocked=viewer.pk)),
-            pk__in=ids,
-            status="active",
-            gender__in=[bit for bit in GENDER_NAMES if bit & viewer.seeks],
-            seeks__in=[bits for bits in range(1, 8) if bits & viewer.gender],
-            born__range=(now - (viewer.max_age + 1) * 10_000 + 1, now - viewer.min_age * 10_000),
-            min_age__lte=years,
-            max_age__gte=years,
-        )
-        .only("public_id", "name", "born", "gender", "bio", "x", "y", "z", "reach")
-        .order_by()
-    )
-    near = {}
-    for profile in found:
+    found = Profile.objects.filter(
+        pk__in=ids,
+        status="active",
+        gender__in=[bit for bit in GENDER_NAMES if bit & viewer.seeks],
+        seeks__in=[bits for bits in range(1, 8) if bits & viewer.gender],
+        born__range=(now - (viewer.max_age + 1) * 10_000 + 1, now - viewer.min_age * 10_000),
+        min_age__lte=years,
+        max_age__gte=years,
+    ).only("public_id", "name", "born", "gender", "bio", "x", "y", "z", "reach")
+    by_id = {profile.pk: profile for profile in found}
+    near = []
+    for profile in filter(None, map(by_id.get, ids)):
         # Cheaper here than as an ORM expression.
         gap = (profile.x - viewer.x) ** 2 + (profile.y - viewer.y) ** 2 + (profile.z - viewer.z) ** 2
         if gap <= min(profile.reach, viewer.reach):
-            vars(profile)["gap"], near[profile.pk] = gap, profile
-    return [near[one] for one in ids if one in near]
+            vars(profile)["gap"] = gap
+            near.append(profile)
+    return near[:wanted]

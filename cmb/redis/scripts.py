@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import hiredis
 from redis import Redis
 from redis.exceptions import NoScriptError
 
@@ -19,11 +20,10 @@ class Script:
         self.digest = hashlib.sha1(self.source, usedforsecurity=False).hexdigest()
 
     def __call__(self, client: Redis, keys: Sequence[str], args: Sequence[Argument] = ()) -> Any:
-        execute: Any = client.execute_command
         try:
-            return execute("EVALSHA", self.digest, len(keys), *keys, *args)
+            return _execute(client, "EVALSHA", self.digest, len(keys), *keys, *args)
         except NoScriptError:
-            return execute("EVAL", self.source, len(keys), *keys, *args)
+            return _execute(client, "EVAL", self.source, len(keys), *keys, *args)
 
     def many(self, client: Redis, calls: Sequence[Call]) -> list[Any]:
         """Run the script once per (keys, args), in one round trip."""
@@ -37,3 +37,15 @@ class Script:
             elif isinstance(reply, Exception):
                 raise reply
         return replies
+
+
+def _execute(client: Any, *command: Argument) -> Any:
+    if type(client) is not Redis:
+        return client.execute_command(*command)
+    # Straight to a connection: the client's retry and telemetry layers cost more than a short script does.
+    connection = client.connection_pool.get_connection()
+    try:
+        connection.send_packed_command([hiredis.pack_command(command)], check_health=False)
+        return connection.read_response()
+    finally:
+        client.connection_pool.release(connection)

@@ -20,6 +20,11 @@ from matching.people.authentication import claim_of, member_id
 EXAMPLE_ID = "5f0c1e9ab7d2446c8e31a0f7"
 
 
+def next_link(request: Request, limit: int, cursor: str) -> str:
+    plain = request._request  # DRF's wrapper finds these only after a failed look-up.
+    return f"{plain.scheme}://{plain.get_host()}{plain.path}?limit={limit}&cursor={cursor}"
+
+
 class FeedViewSet(ViewSet):
     # `read_feed` checks the token itself, in the statement that fetches the cards.
     permission_classes = [AllowAny]
@@ -41,9 +46,7 @@ class FeedViewSet(ViewSet):
         claim = claim_of(request)
         limit = read_limit(request)
         page = read_feed(claim, limit, request.query_params.get("cursor", ""))
-        link = (
-            page.cursor and f"{request.scheme}://{request.get_host()}{request.path}?limit={limit}&cursor={page.cursor}"
-        )
+        link = page.cursor and next_link(request, limit, page.cursor)
         return Response({"results": page.cards, "next": link, "empty_reason": page.empty_reason})
 
 

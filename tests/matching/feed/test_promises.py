@@ -1,0 +1,155 @@
+"""Random histories, with every drained feed compared to a plain model that shares no code with the product."""
+
+import math
+import random
+from datetime import UTC, datetime
+
+import pytest
+
+from cmb import mending
+from matching.feed import blend, dealing
+from matching.people.services import update_profile
+from tests.people import ids, person
+
+GENDERS = ["woman", "man", "nonbinary"]
+CENTRES = [(40.7, -74.0), (0.0, 180.0), (78.2, 15.6), (89.9, 0.0)]
+
+
+def kilometres(one, other):
+    (a, b), (c, d) = ([math.radians(me[name]) for name in ("latitude", "longitude")] for me in (one, other))
+    return (
+        2
+        * 6371.0088
+        * math.asin(math.sqrt(math.sin((c - a) / 2) ** 2 + math.cos(a) * math.cos(c) * math.sin((d - b) / 2) ** 2))
+    )
+
+
+def accepts(one, other):
+    age = datetime.now(UTC).year - int(other["birth_date"][:4])  # Everyone was born on 1 January.
+    return (
+        other["gender"] in one["seeks"]
+        and one["min_age"] <= age <= one["max_age"]
+        and kilometres(one, other) <= one["max_distance_km"]
+    )
+
+
+class World:
+    def __init__(self, seed, redis):
+        self.random, self.redis, self.centre = random.Random(seed), redis, CENTRES[seed % len(CENTRES)]
+        self.people, self.state, self.seen, self.blocks, self.last_pass = [], {}, set(), set(), {}
+        self.snapshot = {}
+        for _ in range(30):
+            self.join()
+
+    def place(self):
+        latitude = min(90, self.centre[0] + self.random.uniform(-0.15, 0.15))
+        spread = min(180, 0.15 / max(math.cos(math.radians(latitude)), 1e-6))
+        return {
+            "latitude": latitude,
+            "longitude": (self.centre[1] + self.random.uniform(-spread, spread) + 180) % 360 - 180,
+        }
+
+    def preferences(self):
+        choose = self.random.choice
+        seeks = self.random.sample(GENDERS, choose([1, 2, 3, 3, 3]))
+        return {
+            "seeks": seeks,
+            "min_age": choose([18, 18, 28]),
+            "max_age": choose([32, 60, 60]),
+            "max_distance_km": choose([12, 25, 3000]),
+        }
+
+    def join(self, *_):
+        one = person(self.random.choice(GENDERS), age=self.random.randint(26, 34), **self.place(), **self.preferences())
+        self.people.append(one)
+        self.state[one.id] = one.get("me/")
+
+    def move(self, one, _):
+        self.state[one.id] = one.change(**self.place())
+
+    def prefer(self, one, _):
+        self.state[one.id] = one.change(**self.preferences())
+
+    def pause(self, one, _):
+        self.state[one.id] = one.change(paused=self.random.random() < 0.4)
+
+    def ban(self, _, other):
+        if other not in self.people[:4]:
+            update_profile(other.pk, status="banned")
+            self.people.remove(other)
+
+    def block(self, one, other):
+        if one.post("blocks/", {"profile": other.id}).status_code == 201:
+            self.blocks.add((one.id, other.id))
+
+    def see(self, one, other):
+        one.see([other.id])
+        self.seen.add((one.id, other.id))
+
+    def decide(self, one, other):
+        decision = self.random.choice(["like", "pass"])
+        if one.decide(other, decision).status_code == 200:
+            self.seen.add((one.id, other.id))
+            if (
+                decision == "pass"
+                and self.random.random() < 0.5
+                and one.post("decisions/undo/", {"profile": other.id}).status_code == 200
+            ):
+                self.seen.remove((one.id, other.id))
+
+    def recommend(self, one, _):
+        listed = [other.pk for other in self.random.sample(self.people, 15)]
+        blend.replace_lists(blend.open_model(self.random.choice("ab")).pk, [(one.pk, listed)])
+
+    def take_snapshot(self, *_):
+        self.snapshot = {key: self.redis.dump(key) for key in self.redis.keys()}
+
+    def lose_redis(self, *_):
+        self.redis.flushall()
+        for key, value in self.snapshot.items() if self.random.random() < 0.6 else ():
+            self.redis.restore(key, 0, value)
+
+    def expected(self, viewer):
+        me = self.state[viewer.id]
+        return {
+            other.id
+            for other in self.people
+            if other is not viewer
+            and not (me["paused"] or self.state[other.id]["paused"])
+            and (viewer.id, other.id) not in self.seen
+            and not {(viewer.id, other.id), (other.id, viewer.id)} & self.blocks
+            and accepts(me, self.state[other.id])
+            and accepts(self.state[other.id], me)
+        }
+
+    def drain(self, viewer):
+        expected, shown, link = self.expected(viewer), [], f"feed/?limit={self.random.randint(1, 7)}"
+        while link:
+            response = viewer.request("get", link)
+            if response.status_code == 503:
+                assert mending.mend(), "Only a Redis that needs mending excuses a 503."
+                return self.drain(viewer)
+            page = ids(response.json())
+            assert set(page) <= expected
+            shown += page
+            if page and self.random.random() < 0.1:
+                viewer.see(page[:1])
+                self.seen.add((viewer.id, page[0]))
+            link = response.json()["next"]
+        assert sorted(shown) == sorted(expected)
+        return len(shown)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_drained_feed_equals_brute_force(town, redis, monkeypatch, seed):
+    monkeypatch.setattr(dealing, "DEAL", 5)
+    world = World(seed, redis)
+    steps = [world.join, world.move, world.prefer, world.pause, world.ban, world.block, world.see, world.decide]
+    steps += [world.move, world.decide, world.recommend, world.take_snapshot, world.lose_redis]
+    shown = 0
+    for _ in range(30):
+        for _ in range(3):
+            one = world.random.choice(world.people[: world.random.choice([4, None])])
+            world.random.choice(steps)(one, world.random.choice([other for other in world.people if other is not one]))
+        shown += world.drain(world.random.choice(world.people[:4]))
+    assert shown > 20
