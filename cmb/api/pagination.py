@@ -4,6 +4,7 @@ from typing import Any
 
 from django.core import signing
 from django.db.models import Q, QuerySet
+from drf_spectacular.utils import OpenApiParameter
 from rest_framework.pagination import BasePagination
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -23,6 +24,7 @@ PAGE_PARAMETERS: list[dict[str, Any]] = [
     },
     {"name": "cursor", "in": "query", "description": "From the last reply's `next`.", "schema": {"type": "string"}},
 ]
+LIMIT_PARAMETER = OpenApiParameter("limit", PAGE_PARAMETERS[0]["schema"], description=PAGE_PARAMETERS[0]["description"])
 
 
 def read_limit(request: Request) -> int:

@@ -1,8 +1,5 @@
-from rest_framework.routers import SimpleRouter
+from django.urls import path
 
-from matching.decisions.api.views import LikeViewSet, MatchViewSet
+from matching.decisions.api.views import LikeViewSet
 
-router = SimpleRouter()
-router.register("matches", MatchViewSet, "match")
-router.register("likes", LikeViewSet, "like")
-urlpatterns = router.urls
+urlpatterns = [path("likes/", LikeViewSet.as_view({"get": "list"}))]

@@ -6,29 +6,9 @@ from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet
 
 from matching.contacts.mutual import full_cards
-from matching.decisions import matches, services
-from matching.decisions.api.serializers import LikeSerializer, MatchSerializer, match_body
+from matching.decisions import services
+from matching.decisions.api.serializers import LikeSerializer
 from matching.people.authentication import member_id
-
-
-class MatchViewSet(GenericViewSet[Any]):
-    serializer_class = MatchSerializer
-    lookup_field = "id"
-    lookup_value_regex = "[0-9a-zA-Z]+"
-
-    @extend_schema(summary="List my matches, newest first")
-    def list(self, request: Request) -> Response:
-        viewer = member_id(request)
-        sides = self.paginate_queryset(matches.live_sides(viewer)) or []
-        cards = full_cards(viewer, [side.other_id for side in sides])
-        return self.get_paginated_response(
-            [match_body(side.match, cards[side.other_id]) for side in sides if side.other_id in cards]
-        )
-
-    @extend_schema(summary="Unmatch, for both people and for good")
-    def destroy(self, request: Request, id: str) -> Response:
-        matches.unmatch(member_id(request), id)
-        return Response(status=204)
 
 
 class LikeViewSet(GenericViewSet[Any]):

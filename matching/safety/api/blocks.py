@@ -1,6 +1,6 @@
 from typing import Any
 
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiExample, extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -22,20 +22,23 @@ class BlockSerializer(serializers.Serializer[Any]):
 
 class BlockViewSet(GenericViewSet[Any]):
     serializer_class = BlockSerializer
-    lookup_field = "profile"
-    lookup_value_regex = "[0-9a-zA-Z]+"
 
     @extend_schema(summary="List the people I have blocked")
     def list(self, request: Request) -> Response:
         page = self.paginate_queryset(Block.objects.filter(blocker=member_id(request)).select_related("blocked"))
         return self.get_paginated_response(BlockSerializer(page, many=True).data)
 
-    @extend_schema(summary="Block someone", request=ProfileReferenceSerializer)
+    @extend_schema(
+        summary="Block someone",
+        description="The two vanish from each other's feed and likes, and their match ends. A repeat changes nothing.",
+        request=ProfileReferenceSerializer,
+        examples=[OpenApiExample("A block", {"profile": "5f0c1e9ab7d2446c8e31a0f7"}, request_only=True)],
+    )
     def create(self, request: Request) -> Response:
         blocked = find_id(validated(ProfileReferenceSerializer, request)["profile"])
         return Response(BlockSerializer(blocks.block(member_id(request), blocked)).data, 201)
 
-    @extend_schema(summary="Lift a block")
+    @extend_schema(summary="Lift a block", description="A match that it ended stays ended.")
     def destroy(self, request: Request, profile: str) -> Response:
         blocks.lift_block(member_id(request), profile)
         return Response(status=204)

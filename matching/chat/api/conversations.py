@@ -1,0 +1,131 @@
+from datetime import timedelta
+from typing import Any
+
+from django.core import signing
+from drf_spectacular.utils import OpenApiExample, OpenApiParameter, extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
+from rest_framework.viewsets import GenericViewSet, ViewSet
+
+from cmb.api.input import validated
+from cmb.api.pagination import LIMIT_PARAMETER, bad_cursor, read_limit
+from cmb.errors import NotFoundError
+from cmb.throttling import Throttle
+from matching.chat import messages, reading
+from matching.chat.api import serializers
+from matching.chat.models import Message, Thread
+from matching.decisions import matches
+from matching.people.access import reachable
+from matching.people.authentication import member_id
+
+SENDING = Throttle("messages", 120, timedelta(minutes=1))
+
+_MATCH_ID = OpenApiParameter("id", str, "path", description="The match's id.")
+_EXAMPLE = {"text": "Coffee on Saturday?", "client_id": "0b0e7c0e-6f0b-4f55-9d3c-1b6f3f0c2a11"}
+
+
+class MatchViewSet(GenericViewSet[Any]):
+    serializer_class = serializers.ConversationSerializer
+
+    @extend_schema(summary="List my matches, newest first")
+    def list(self, request: Request) -> Response:
+        sides = matches.live_sides(member_id(request)).values_list("pk", "created_at", "match__public_id", named=True)
+        return _page_of_matches(self, sides)
+
+    @extend_schema(summary="Read one match", parameters=[_MATCH_ID])
+    def retrieve(self, request: Request, id: str) -> Response:
+        for body in reading.describe_matches(member_id(request), [id]):
+            return Response(body)
+        raise NotFoundError()
+
+    @extend_schema(summary="Unmatch, for both people and for good", parameters=[_MATCH_ID])
+    def destroy(self, request: Request, id: str) -> Response:
+        matches.unmatch(member_id(request), id)
+        return Response(status=204)
+
+    @extend_schema(
+        summary="Mark a conversation as read",
+        description="The mark never moves back, so repeats and their order do not matter.",
+        parameters=[_MATCH_ID],
+        request=serializers.ReadUpToSerializer,
+        responses=serializers.ReadMarksSerializer,
+        examples=[OpenApiExample("Up to a message", {"message": "9b1d3c5e7f2a4b6c8d0e1f3a"}, request_only=True)],
+    )
+    def read(self, request: Request, id: str) -> Response:
+        body = validated(serializers.ReadUpToSerializer, request)
+        return Response(messages.mark_read(member_id(request), id, **body))
+
+
+class ConversationViewSet(GenericViewSet[Any]):
+    serializer_class = serializers.ConversationSerializer
+    ordered_by = "last_at"
+
+    @extend_schema(summary="List my matches that have messages, the latest message first")
+    def list(self, request: Request) -> Response:
+        viewer = member_id(request)
+        threads = Thread.objects.filter(reachable(viewer, "other"), owner=viewer)
+        return _page_of_matches(self, threads.values_list("pk", "last_at", "match__public_id", named=True))
+
+
+def _page_of_matches(view: GenericViewSet[Any], rows: Any) -> Response:
+    public_ids = [row.match__public_id for row in view.paginate_queryset(rows) or []]
+    return view.get_paginated_response(reading.describe_matches(member_id(view.request), public_ids))
+
+
+class MessageViewSet(GenericViewSet[Any]):
+    serializer_class = serializers.MessageSerializer
+
+    @extend_schema(summary="List a match's messages, newest first", parameters=[_MATCH_ID])
+    def list(self, request: Request, id: str) -> Response:
+        conversation = reading.find_conversation(member_id(request), id)
+        said: Any = Message.objects.filter(match=conversation.match_id).values_list(
+            "pk", "public_id", "sender", "client_id", "text", "created_at", named=True
+        )
+        page = self.paginate_queryset(said) or []
+        return self.get_paginated_response([conversation.message_body(row[1:]) for row in page])
+
+    @extend_schema(
+        summary="Send a message",
+        description="A repeat gets 200 and the first message. Another text under the same `client_id` gets 409"
+        " `client_id_reused`. After an unmatch or a block, the answer is 404.",
+        parameters=[_MATCH_ID],
+        request=serializers.NewMessageSerializer,
+        responses={201: serializers.MessageSerializer, 200: serializers.MessageSerializer},
+        examples=[OpenApiExample("An invitation", _EXAMPLE, request_only=True)],
+    )
+    def create(self, request: Request, id: str) -> Response:
+        body = validated(serializers.NewMessageSerializer, request)
+        SENDING.spend(member_id(request))
+        message, is_new = messages.send_message(member_id(request), id, **body)
+        return Response(message, 201 if is_new else 200)
+
+
+class SyncViewSet(ViewSet):
+    @extend_schema(
+        summary="Read what changed in my matches and conversations, oldest first",
+        description="Following the cursor neither skips nor repeats. A page may be short before the last.",
+        operation_id="changes_list",
+        parameters=[
+            LIMIT_PARAMETER,
+            OpenApiParameter(
+                "cursor", str, description="From the last reply. Leave it out to start at the beginning, or send `now`."
+            ),
+        ],
+        responses=serializers.ChangePageSerializer,
+    )
+    def changes(self, request: Request) -> Response:
+        viewer, given = member_id(request), request.query_params.get("cursor")
+        signer = signing.Signer(salt=f"changes of {viewer}", sep=".")
+        try:
+            after = reading.last_change_number(viewer) if given == "now" else int(signer.unsign(given)) if given else 0
+        except signing.BadSignature:
+            raise bad_cursor() from None
+        page = reading.read_changes(viewer, after, read_limit(request))
+        cursor = signer.sign(str(page.last_number))
+        link = replace_query_param(request.build_absolute_uri(), "cursor", cursor) if page.has_more else None
+        return Response({"results": page.changes, "next": link, "cursor": cursor})
+
+    @extend_schema(summary="Count my unread messages and notifications", responses=serializers.UnreadSerializer)
+    def unread(self, request: Request) -> Response:
+        return Response(reading.unread_counts(member_id(request)))

@@ -1,0 +1,107 @@
+from typing import Any, cast
+
+from drf_spectacular.utils import OpenApiExample, extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.viewsets import GenericViewSet, ViewSet
+
+from cmb.api.input import validated
+from cmb.api.pagination import LARGEST_LIMIT
+from matching.chat import notifications, push
+from matching.chat.models import LONGEST_PUSH_TOKEN, Notification, NotificationKind, PushService, PushToken
+from matching.people.api.serializers import PublicIdField
+from matching.people.authentication import Member, member_id
+
+
+class NotificationSerializer(serializers.Serializer[Any]):
+    id = serializers.CharField()
+    kind = serializers.ChoiceField(NotificationKind.values)
+    created_at = serializers.DateTimeField()
+    read = serializers.BooleanField()
+
+    def get_fields(self) -> dict[str, Any]:
+        # A serializer cannot declare an attribute called `data`.
+        return {**super().get_fields(), "data": serializers.DictField(help_text="Depends on the kind.")}
+
+
+class NotificationIdsSerializer(serializers.Serializer[Any]):
+    ids = serializers.ListField(
+        child=PublicIdField(help_text="A notification's id."),
+        max_length=LARGEST_LIMIT,
+        required=False,
+        help_text="By default, all.",
+    )
+
+
+class NotificationSettingsSerializer(serializers.Serializer[Any]):
+    muted = serializers.ListField(
+        child=serializers.ChoiceField(notifications.MUTABLE_KINDS),
+        max_length=20,
+        help_text="These reach the inbox without a push.",
+    )
+
+
+class PushTokenSerializer(serializers.Serializer[Any]):
+    service = serializers.ChoiceField(PushService.values)
+    token = serializers.RegexField(
+        r"^[ -~]+$", max_length=LONGEST_PUSH_TOKEN, error_messages={"invalid": "Use printable ASCII."}
+    )
+
+
+class NotificationViewSet(GenericViewSet[Any]):
+    serializer_class = NotificationSerializer
+
+    @extend_schema(summary="List my notifications, newest first")
+    def list(self, request: Request) -> Response:
+        inbox: Any = Notification.objects.filter(owner=member_id(request)).values_list(
+            "pk", "public_id", "kind", "created_at", "read", "data", named=True
+        )
+        names = ("id", "kind", "created_at", "read", "data")
+        page = self.paginate_queryset(inbox) or []
+        return self.get_paginated_response([dict(zip(names, row[1:], strict=True)) for row in page])
+
+    @extend_schema(
+        summary="Mark notifications as read",
+        description="Unknown ids are ignored.",
+        request=NotificationIdsSerializer,
+        responses={204: None},
+        examples=[OpenApiExample("One", {"ids": ["3c5e7f2a4b6c8d0e1f3a9b1d"]})],
+    )
+    def read(self, request: Request) -> Response:
+        notifications.mark_read(member_id(request), validated(NotificationIdsSerializer, request).get("ids"))
+        return Response(status=204)
+
+
+class NotificationSettingsViewSet(ViewSet):
+    @extend_schema(summary="Read which kinds I have muted", responses=NotificationSettingsSerializer)
+    def retrieve(self, request: Request) -> Response:
+        return Response({"muted": notifications.muted_kinds(member_id(request))})
+
+    @extend_schema(
+        summary="Choose which kinds are muted",
+        request=NotificationSettingsSerializer,
+        responses=NotificationSettingsSerializer,
+        examples=[OpenApiExample("No daily reminder", {"muted": ["noon_batch"]})],
+    )
+    def update(self, request: Request) -> Response:
+        notifications.set_muted_kinds(member_id(request), validated(NotificationSettingsSerializer, request)["muted"])
+        return self.retrieve(request)
+
+
+class PushTokenViewSet(ViewSet):
+    @extend_schema(
+        summary="Register this device's push token",
+        description="It replaces the device's earlier one, and goes when the device signs out.",
+        request=PushTokenSerializer,
+        responses={204: None},
+        examples=[OpenApiExample("Android", {"service": "fcm", "token": "dQw4:APA91bExample"})],
+    )
+    def update(self, request: Request) -> Response:
+        push.register_token(cast(Member, request.user).token_id, **validated(PushTokenSerializer, request))
+        return Response(status=204)
+
+    @extend_schema(summary="Stop pushes to this device", responses={204: None})
+    def destroy(self, request: Request) -> Response:
+        PushToken.objects.filter(pk=cast(Member, request.user).token_id).delete()
+        return Response(status=204)

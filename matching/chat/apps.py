@@ -1,0 +1,8 @@
+from django.apps import AppConfig
+
+
+class ChatConfig(AppConfig):
+    name = "matching.chat"
+
+    def ready(self) -> None:
+        from matching.chat import checks, lifecycle  # noqa: F401

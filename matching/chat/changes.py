@@ -1,0 +1,50 @@
+"""Writing to each member's log of changes.
+
+PostgreSQL commits ids out of order, so a cursor over them could pass a row that is yet to appear. Here each member has
+a counter whose row stays locked until the commit: whoever sees number n sees every lower one.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from cmb.sql import Statement, insert_many
+from matching.chat.models import Change, ChangeKind
+
+_STEP = 2**24
+# Each listed value is a member and their count of new changes in one number, so that the statement has one list.
+_take_numbers = Statement(
+    f"INSERT INTO chat_changecounter (member, last) SELECT value / {_STEP}, value % {_STEP}"
+    " FROM INTEGERS(:counts) WHERE true"
+    " ON CONFLICT (member) DO UPDATE SET last = chat_changecounter.last + excluded.last RETURNING member, last"
+)
+_drop_outdated = Statement("DELETE FROM chat_change WHERE match IN TEXTS(:matches) AND kind = :kind")
+
+
+class Entry(NamedTuple):
+    owner: int
+    kind: ChangeKind
+    match: str
+    message: int | None = None
+
+
+def record(entries: Sequence[Entry]) -> None:
+    """Append to the owners' logs. Call it once, as a transaction's last step: locks taken in one order cannot cross."""
+    if not entries:
+        return
+    left = Counter(entry.owner for entry in entries)
+    last = dict(_take_numbers.rows(counts=[owner * _STEP + count for owner, count in sorted(left.items())]))
+    rows = []
+    for owner, kind, match, message in entries:
+        left[owner] -= 1
+        rows.append((owner, last[owner] - left[owner], kind.value, match, message))
+    insert_many(Change, ("owner_id", "number", "kind", "match", "message_id"), rows)
+
+
+def for_both(pair: Sequence[int], kind: ChangeKind, match: str, message: int | None = None) -> list[Entry]:
+    return [Entry(owner, kind, match, message) for owner in pair]
+
+
+def drop_outdated(kind: ChangeKind, matches: Sequence[str]) -> None:
+    """Remove entries that newer ones for both people are about to replace, so that logs grow only with messages."""
+    _drop_outdated.rows(kind=kind.value, matches=matches)

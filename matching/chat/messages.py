@@ -1,0 +1,90 @@
+"""Sending messages and marking them read. Both are SQL alone, under the lock that an unmatch or block also takes."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from cmb.errors import ConflictError, NotFoundError
+from cmb.sql import Statement, lock_pair, timestamp
+from matching.chat import changes, notifications
+from matching.chat.models import ChangeKind, NotificationKind
+from matching.chat.reading import MESSAGE_SQL, Body, Conversation, find_conversation, in_utc
+from matching.people.models import new_public_id
+
+PREVIEW_LENGTH = 100
+
+_pair = Statement("SELECT low_id, high_id FROM decisions_match WHERE public_id = :match")
+_insert = Statement(
+    "INSERT INTO chat_message (public_id, match_id, sender_id, client_id, text, created_at)"
+    " VALUES (:public_id, :match, :sender, :client_id, :text, :at)"
+    " ON CONFLICT (match_id, sender_id, client_id) DO NOTHING RETURNING id"
+)
+_sent_before = Statement(
+    f"SELECT {MESSAGE_SQL} FROM chat_message g WHERE match_id = :match AND sender_id = :sender"
+    " AND client_id = :client_id"
+)
+_bump_threads = Statement(
+    "INSERT INTO chat_thread (match_id, owner_id, other_id, last_message_id, last_at, unread)"
+    " VALUES (:match, :sender, :recipient, :message, :at, 0), (:match, :recipient, :sender, :message, :at, 1)"
+    " ON CONFLICT (match_id, owner_id) DO UPDATE SET last_message_id = excluded.last_message_id,"
+    " last_at = excluded.last_at, unread = chat_thread.unread + excluded.unread"
+)
+_time_of = Statement("SELECT created_at FROM chat_message WHERE public_id = :message AND match_id = :match")
+_move_mark = Statement(
+    "UPDATE chat_thread SET read_until = :until, unread = (SELECT COUNT(*) FROM chat_message"
+    " WHERE match_id = :match AND created_at > :until AND sender_id <> :reader)"
+    " WHERE match_id = :match AND owner_id = :reader AND (read_until IS NULL OR read_until < :until) RETURNING unread"
+)
+
+
+@transaction.atomic
+def send_message(sender: int, match: str, *, text: str, client_id: str) -> tuple[Body, bool]:
+    """Takes the match's public id. Returns the message and whether it is new; a repeat of `client_id` is not."""
+    conversation = _locked(sender, match)
+    at = timezone.now()
+    if last_at := conversation.last_at:
+        at = max(at, last_at + timedelta(microseconds=1))  # Servers' clocks differ, and read marks are times.
+    public_id, stamp = new_public_id(), timestamp(at)
+    key = {"match": conversation.match_id, "sender": sender}
+    inserted = _insert.rows(**key, client_id=client_id, public_id=public_id, text=text, at=stamp)
+    if not inserted:
+        earlier = conversation.message_body(_sent_before.rows(**key, client_id=client_id)[0])
+        if earlier["text"] != text:
+            raise ConflictError("This client_id was used for another text.", code="client_id_reused")
+        return earlier, False
+    message = inserted[0][0]
+    _bump_threads.rows(**key, recipient=conversation.other, message=message, at=stamp)
+    about = {"match": match, "profile": conversation.viewer_public_id, "name": conversation.viewer_name}
+    news = about | {"message": public_id, "preview": text[:PREVIEW_LENGTH]}
+    notifications.notify_afresh(conversation.other, NotificationKind.MESSAGE, match, news)
+    changes.record(changes.for_both(conversation.pair, ChangeKind.MESSAGE, match, message))
+    return conversation.message_body((public_id, sender, client_id, text, at)), True
+
+
+@transaction.atomic
+def mark_read(reader: int, match: str, *, message: str | None = None) -> Body:
+    """Mark all up to a message as read, or all there is. A mark never moves back."""
+    conversation = _locked(reader, match)
+    until = conversation.last_at
+    if message:
+        found = _time_of.rows(message=message, match=conversation.match_id)
+        if not found:
+            raise NotFoundError("This conversation has no such message.")
+        until = in_utc(found[0][0])
+    moved = _move_mark.rows(match=conversation.match_id, reader=reader, until=timestamp(until)) if until else []
+    if moved:
+        conversation.my_read_until, conversation.unread = until, moved[0][0]
+    if not conversation.unread:
+        notifications.mark_match_read(reader, match)
+    if moved:
+        changes.drop_outdated(ChangeKind.READ, [match])
+        changes.record(changes.for_both(conversation.pair, ChangeKind.READ, match))
+    return conversation.marks_body()
+
+
+def _locked(member: int, match: str) -> Conversation:
+    for pair in _pair.rows(match=match):
+        if member in pair:
+            lock_pair(*pair)
+    return find_conversation(member, match)

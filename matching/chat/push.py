@@ -1,0 +1,103 @@
+"""Hands notifications to the operator's push gateway, signed as the Standard Webhooks specification describes."""
+
+import base64
+import hashlib
+import hmac
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import timedelta
+from functools import cache
+from typing import Any
+
+import httpx
+import msgspec
+from django.conf import settings
+from django.db import IntegrityError, transaction
+from django.db.models import Exists, OuterRef
+
+from cmb.errors import ConflictError
+from cmb.queue.jobs import batch_job
+from matching.chat.models import Mute, Notification, NotificationKind, PushToken
+from matching.people.models import PRESENT
+
+TIMEOUT_SECONDS = 10
+
+
+class GatewayError(Exception):
+    """The gateway did not take a delivery."""
+
+
+class GatewayReply(msgspec.Struct):
+    invalid_tokens: list[str] = []
+
+
+def register_token(api_token_id: int, *, service: str, token: str) -> None:
+    """A push token names one installed app, so it leaves whoever signed in there before."""
+    try:
+        with transaction.atomic():
+            PushToken.objects.filter(token=token).delete()
+            PushToken(api_token_id=api_token_id, service=service, token=token).save()
+    except IntegrityError:
+        raise ConflictError("Another request changed this device at the same moment. Try again.") from None
+
+
+def schedule(notification_ids: Sequence[int], kind: str) -> None:
+    if settings.PUSH_WEBHOOK_URL and notification_ids:
+        # A whole city's noon batch must not hold up a message.
+        deliver.enqueue_many_durably(map(str, notification_ids), priority=int(kind != NotificationKind.NOON_BATCH))
+
+
+@batch_job("push.deliver", queue="push", size=100, threads=4, attempts=12, backoff=timedelta(seconds=5))
+def deliver(items: list[str]) -> None:
+    pushes = _still_wanted(list(map(int, items))) if settings.PUSH_WEBHOOK_URL else []
+    if not pushes:
+        return
+    body = msgspec.json.encode({"notifications": pushes})
+    response = _client().post(settings.PUSH_WEBHOOK_URL, content=body, headers=_signed_headers(body))
+    if not response.is_success:
+        raise GatewayError(f"The push gateway answered {response.status_code}.")
+    with suppress(msgspec.DecodeError, UnicodeDecodeError):  # A gateway need not answer in JSON.
+        invalid = set(msgspec.json.decode(response.content, type=GatewayReply).invalid_tokens)
+        sent = {device["token"] for one in pushes for device in one["devices"]}
+        PushToken.objects.filter(token__in=invalid & sent).delete()
+
+
+def _still_wanted(ids: list[int]) -> list[dict[str, Any]]:
+    """Read at each attempt, so that a retry respects a block, a mute or a sign-out since the last."""
+    muted = Mute.objects.filter(owner=OuterRef("owner"), kind=OuterRef("kind"))
+    rows = list(
+        Notification.objects.filter(~Exists(muted), pk__in=ids, read=False, owner__status__in=PRESENT)
+        .order_by("created_at", "pk")
+        .values_list("owner", "owner__public_id", "public_id", "kind", "created_at", "data")
+    )
+    devices = defaultdict(list)
+    tokens = PushToken.objects.filter(api_token__profile__in={row[0] for row in rows}).order_by("pk")
+    for owner, service, token in tokens.values_list("api_token__profile", "service", "token"):
+        devices[owner].append({"service": service, "token": token})
+    return [
+        {"id": public_id, "kind": kind, "created_at": at, "data": data, "member": member, "devices": devices[owner]}
+        for owner, member, public_id, kind, at, data in rows
+    ]
+
+
+def signing_key() -> bytes:
+    """Raises ValueError if the secret is not Base64."""
+    return base64.b64decode(settings.PUSH_WEBHOOK_SECRET.removeprefix("whsec_"), validate=True)
+
+
+def _signed_headers(body: bytes) -> dict[str, str]:
+    delivery, now = hashlib.sha256(body).hexdigest()[:32], int(time.time())
+    signature = hmac.digest(signing_key(), f"{delivery}.{now}.".encode() + body, "sha256")
+    return {
+        "content-type": "application/json",
+        "webhook-id": delivery,
+        "webhook-timestamp": str(now),
+        "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
+    }
+
+
+@cache
+def _client() -> httpx.Client:
+    return httpx.Client(timeout=TIMEOUT_SECONDS)

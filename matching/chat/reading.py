@@ -1,0 +1,162 @@
+"""What a member sees of their conversations, as the API returns it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from cmb.errors import NotFoundError
+from cmb.sql import Statement
+from matching.chat.models import ChangeCounter, ChangeKind
+from matching.contacts.mutual import full_cards
+from matching.people.access import REACHABLE_SQL
+
+Body = dict[str, Any]
+
+# Counting stops here, so that a badge costs the same however much is unread.
+LARGEST_BADGE = 100
+
+MESSAGE_SQL = "g.public_id, g.sender_id, g.client_id, g.text, g.created_at"
+
+_conversations = Statement(
+    "SELECT m.id, m.public_id, m.created_at, v.id, v.public_id, v.name, c.id, c.public_id,"
+    f" COALESCE(mine.unread, 0), mine.read_until, theirs.read_until, {MESSAGE_SQL}"
+    # CROSS JOIN keeps SQLite from starting at the member's whole list of matches.
+    " FROM decisions_match m CROSS JOIN people_profile v CROSS JOIN people_profile c"
+    " LEFT JOIN chat_thread mine ON mine.match_id = m.id AND mine.owner_id = v.id"
+    " LEFT JOIN chat_thread theirs ON theirs.match_id = m.id AND theirs.owner_id = c.id"
+    " LEFT JOIN chat_message g ON g.id = mine.last_message_id"
+    " WHERE m.public_id IN TEXTS(:matches) AND m.ended_at IS NULL AND v.id = :viewer"
+    " AND c.id = CASE v.id WHEN m.low_id THEN m.high_id WHEN m.high_id THEN m.low_id END"
+    f" AND {REACHABLE_SQL}"
+)
+_changes = Statement(
+    f"SELECT h.number, h.kind, h.match, {MESSAGE_SQL} FROM"
+    " (SELECT * FROM chat_change WHERE owner_id = :viewer AND number > :after ORDER BY number LIMIT :limit) h"
+    " LEFT JOIN chat_message g ON g.id = h.message_id ORDER BY h.number"
+)
+_badges = Statement(
+    "SELECT (SELECT COALESCE(SUM(unread), 0) FROM (SELECT unread FROM chat_thread WHERE owner_id = :viewer"
+    " AND unread > 0 AND (SELECT status FROM people_profile WHERE id = other_id) IN ('active', 'paused')"
+    f" LIMIT {LARGEST_BADGE}) threads), (SELECT COUNT(*) FROM"
+    f" (SELECT 1 FROM chat_notification WHERE owner_id = :viewer AND NOT read LIMIT {LARGEST_BADGE}) inbox)"
+)
+
+
+@dataclass(slots=True)
+class Conversation:
+    """A live match as one of its people sees it. Times are as the driver gives them."""
+
+    match_id: int
+    public_id: str
+    created_at: datetime
+    viewer: int
+    viewer_public_id: str
+    viewer_name: str
+    other: int
+    other_public_id: str
+    unread: int
+    my_read_until: datetime | None
+    their_read_until: datetime | None
+    last_message: Sequence[Any]
+
+    @property
+    def pair(self) -> tuple[int, int]:
+        return self.viewer, self.other
+
+    @property
+    def last_at(self) -> datetime | None:
+        return in_utc(self.last_message[-1])
+
+    def message_body(self, columns: Sequence[Any]) -> Body:
+        """From the columns of MESSAGE_SQL."""
+        public_id, sender, client_id, text, created_at = columns
+        mine = sender == self.viewer
+        return {
+            "id": public_id,
+            "sender": self.viewer_public_id if mine else self.other_public_id,
+            "client_id": client_id if mine and client_id else None,
+            "text": text,
+            "is_note": not client_id,
+            "created_at": in_utc(created_at),
+        }
+
+    def marks_body(self) -> Body:
+        return {
+            "unread": self.unread,
+            "my_read_until": in_utc(self.my_read_until),
+            "their_read_until": in_utc(self.their_read_until),
+        }
+
+
+def in_utc(moment: datetime | None) -> datetime | None:
+    """SQLite's driver gives moments without their zone."""
+    return moment and moment.replace(tzinfo=UTC)
+
+
+def conversations(viewer: int, public_ids: Sequence[str]) -> dict[str, Conversation]:
+    """Those of the matches that are the viewer's and live, with someone who is neither blocked nor banned."""
+    rows = _conversations.rows(viewer=viewer, matches=public_ids) if public_ids else []
+    return {row[1]: Conversation(*row[:11], row[11:]) for row in rows}  # type: ignore[call-arg]
+
+
+def find_conversation(viewer: int, public_id: str) -> Conversation:
+    for found in conversations(viewer, [public_id]).values():
+        return found
+    raise NotFoundError()
+
+
+def match_bodies(viewer: int, found: Sequence[Conversation]) -> dict[str, Body]:
+    cards = full_cards(viewer, [one.other for one in found]) if found else {}
+    return {
+        one.public_id: {
+            "id": one.public_id,
+            "created_at": in_utc(one.created_at),
+            "profile": cards[one.other],
+            "last_message": one.message_body(one.last_message) if one.last_message[0] else None,
+            **one.marks_body(),
+        }
+        for one in found
+        if one.other in cards
+    }
+
+
+def describe_matches(viewer: int, public_ids: Sequence[str]) -> list[Body]:
+    bodies = match_bodies(viewer, list(conversations(viewer, public_ids).values()))
+    return [bodies[one] for one in public_ids if one in bodies]
+
+
+@dataclass(frozen=True)
+class ChangePage:
+    changes: list[Body]
+    last_number: int
+    has_more: bool
+
+
+def read_changes(viewer: int, after: int, limit: int) -> ChangePage:
+    """Entries about a match that has since gone are left out: its `unmatch` follows."""
+    rows = _changes.rows(viewer=viewer, after=after, limit=limit + 1)
+    rows, has_more = rows[:limit], len(rows) > limit
+    live = conversations(viewer, list({row[2] for row in rows}))
+    matches = match_bodies(viewer, [live[row[2]] for row in rows if row[1] == "match" and row[2] in live])
+    changes = []
+    for _, kind, match, *message in rows:
+        change = {"type": kind, "match_id": match}
+        if kind == ChangeKind.UNMATCH or (kind == ChangeKind.HISTORY and match in live):
+            changes.append(change)
+        elif kind == ChangeKind.MATCH and match in matches:
+            changes.append(change | {"match": matches[match]})
+        elif kind == ChangeKind.MESSAGE and match in live:
+            changes.append(change | {"message": live[match].message_body(message)})
+        elif kind == ChangeKind.READ and match in live:
+            changes.append(change | {"read": live[match].marks_body()})
+    return ChangePage(changes, rows[-1][0] if rows else after, has_more)
+
+
+def last_change_number(viewer: int) -> int:
+    return ChangeCounter.objects.filter(pk=viewer).values_list("last", flat=True).first() or 0
+
+
+def unread_counts(viewer: int) -> Body:
+    ((messages, notifications),) = _badges.rows(viewer=viewer)
+    return {"messages": min(int(messages), LARGEST_BADGE), "notifications": notifications}
