@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.core import signing
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from drf_spectacular.utils import OpenApiParameter
 from rest_framework.pagination import BasePagination
 from rest_framework.request import Request
@@ -41,7 +41,7 @@ def bad_cursor() -> DomainError:
 class NewestFirst(BasePagination):
     """Orders by the view's `ordered_by` (a moment; `created_at` by default), then by primary key."""
 
-    def paginate_queryset(self, queryset: QuerySet[Any], request: Request, view: Any = None) -> list[Any]:
+    def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> list[Any]:
         field = getattr(view, "ordered_by", "created_at")
         limit = read_limit(request)
         signer = signing.Signer(salt=request.path)
