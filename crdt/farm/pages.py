@@ -1,6 +1,6 @@
 """Pages of sorted sets as one cluster holds them, and what several clusters' pages have in common."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, repeat
 
@@ -24,18 +24,20 @@ class Span:
     stop: Bound | None = None
     merged: bool = False
     skip: int = 0
+    vouched: bool = False  # each page ends with a digest of what was skipped
     sign: bytes = LIVE
 
     def commands(self, cluster: Cluster, keys: list[bytes]) -> Iterator[tuple[list[bytes], bytes]]:
         names = cluster.names(keys, self.sign)
         start = self.start
-        if start is None and len(keys) == 1:
+        if self._is_plain(keys):
             yield keys, command(b"ZREVRANGE", names[0], self.skip, self.skip + self.count - 1, b"WITHSCORES")
             return
         inclusive = b"".join(b"1" if key < start[2] else b"0" for key in keys) if start and len(start) == 3 else b""
         floor = self.stop[0] if self.stop else b"-inf"
         cursor = start[:2] if start else (b"", b"")
-        yield keys, PAGES(names, [self.skip, self.count, MAX_RECORDS, int(self.merged), floor, *cursor, inclusive])
+        sizes = self.skip, self.count, MAX_RECORDS
+        yield keys, PAGES(names, [*sizes, int(self.merged), floor, *cursor, inclusive, int(self.vouched)])
 
     def decode(self, parts: list[Part]) -> Pages:
         pages: Pages = {}
@@ -44,7 +46,7 @@ class Span:
             keys, reply = part.keys, part.reply
             if reply is None:
                 raise too_many_records()
-            if self.start is None and len(keys) == 1:
+            if self._is_plain(keys):
                 reply = (1, reply)
             if not self.merged:
                 pages.update({key: [] for key in keys})
@@ -59,6 +61,21 @@ class Span:
         if self.merged:
             return {MERGED: sorted(chain.from_iterable(pages.values()), reverse=True)[: self.count]}
         return pages
+
+    def _is_plain(self, keys: list[bytes]) -> bool:
+        return self.start is None and len(keys) == 1 and not self.vouched
+
+
+def unanimous(answers: Iterable[list[Part]]) -> bool:
+    """Whether clusters gave the same vouched pages. If they skipped the same members, so would a merge."""
+    first: dict[bytes, list[bytes]] = {}
+    for part in chain.from_iterable(answers):
+        if part.reply is None:
+            raise too_many_records()
+        for key, page in zip(part.keys, part.reply[1::2], strict=True):
+            if first.setdefault(key, page) != page:
+                return False
+    return True
 
 
 def horizon(pages: list[list[Entry]], count: int) -> Entry | None:

@@ -6,7 +6,7 @@ from time import monotonic
 
 from crdt.errors import InvalidInput
 from crdt.farm.lookups import Element, State
-from crdt.farm.pages import MERGED, Pages, Span, down_to, horizon, too_many_records
+from crdt.farm.pages import MERGED, Pages, Span, down_to, horizon, too_many_records, unanimous
 from crdt.farm.repairs import settle
 from crdt.farm.rounds import Round
 from crdt.farm.session import Session
@@ -36,14 +36,10 @@ async def select(
     metrics = session.metrics
     metrics.count("select.call")
     metrics.count("select.keys", len(keys))
-    # An offset counts in the merged order, so Redis can apply it only where there is nothing to merge.
-    skip = min(offset, _PAST_ANY_SET) if len(session.clusters) == 1 and (len(keys) == 1 or not merged) else 0
-    cut = 0 if skip else offset
-    count = min(cut + limit, MAX_RECORDS + 1)
     bounds = start.as_start() if start else None, stop.as_stop() if stop else None
-    span = Span(count, *bounds, merged and len(keys) > 1, skip)
-
-    sent, needed = await _ask(session, keys, span)
+    span = Span(min(offset + limit, MAX_RECORDS + 1), *bounds, merged and len(keys) > 1)
+    sent, needed, span = await _ask_past_offset(session, keys, span, offset, limit)
+    cut = 0 if span.skip else offset
     answered = monotonic()
     metrics.count("select.send_to", len(sent.answers))
     if sent.errors:
@@ -81,6 +77,20 @@ def _check(keys: list[bytes], limit: int, offset: int, cursor: Cursor | None) ->
         raise InvalidInput(f"A select takes {MAX_KEYS:,} keys at most, not {len(keys):,}.")
 
 
+async def _ask_past_offset(
+    session: Session, keys: list[bytes], whole: Span, offset: int, limit: int
+) -> tuple[Round, int, Span]:
+    """An offset counts in the merged order, so Redis may do the skipping only while there is nothing to merge."""
+    if offset and not whole.merged:
+        vouched = len(session.clusters) > 1
+        span = Span(min(limit, MAX_RECORDS + 1), skip=min(offset, _PAST_ANY_SET), vouched=vouched)
+        sent, needed = await _ask(session, keys, span)
+        if not vouched or unanimous(sent.answers.values()):
+            return sent, needed, span
+    sent, needed = await _ask(session, keys, whole)
+    return sent, needed, whole
+
+
 async def _ask(session: Session, keys: list[bytes], span: Span) -> tuple[Round, int]:
     """Reads by the configured strategy. Also returns how many clusters must have answered for each key."""
     config, clusters, sent = session.config, session.clusters, Round(session)
@@ -106,7 +116,7 @@ async def _ask(session: Session, keys: list[bytes], span: Span) -> tuple[Round, 
 async def _linger(session: Session, sent: Round, keys: list[bytes], span: Span) -> None:
     await sent.wait()
     if len(views := _views(sent, span)) > 1:
-        await _merge(session, views, keys, span, 1)
+        await _merge(session, views, keys, replace(span, skip=0, vouched=False), 1)
 
 
 def _views(sent: Round, span: Span) -> list[Pages]:

@@ -140,3 +140,10 @@ def test_the_select_gap_staggers_shards(trio, store_on):
     began = time.monotonic()
     assert store_on(trio, select_gap=0.05).select_merged([str(n) for n in range(30)]) == []
     assert time.monotonic() - began >= 0.1
+
+
+def test_an_offset_counts_in_the_merged_order_even_when_the_clusters_pages_look_alike(trio, store_on):
+    store_on(*trio, write_quorum=3).insert([("k", "third", 2), ("k", "fourth", 1)])
+    store_on(trio[0]).insert([("k", "first", 9)])
+    store_on(*trio[1:]).insert([("k", "second", 8)])
+    assert store_on(*trio).select(["k"], offset=1, limit=1) == [[(b"k", b"second", 8)]]

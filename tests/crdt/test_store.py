@@ -135,6 +135,7 @@ def test_a_select_past_the_record_limit_is_refused_not_cut(store, monkeypatch, k
     assert getattr(store, method)(keys, limit=50)
     with pytest.raises(InvalidInput, match="50 records at most"):
         getattr(store, method)(keys, limit=2**63)
+    assert not any(store.select(["none"], offset=2**63))
 
 
 def test_nothing_is_trimmed_unless_asked(nodes, store_on):

@@ -1,10 +1,12 @@
 -- A page of each sorted set in KEYS, highest first, as {index in KEYS, {member, score, ...}, ...}.
 -- ARGV: records to skip; records wanted; the most to read in all; "1" if only the best across all sets are wanted;
 --       the lowest score wanted; the start cursor's score ("" for none) and member;
---       a "1" for each set in which the cursor's own position is wanted too.
+--       a "1" for each set in which the cursor's own position is wanted too;
+--       "1" to end each page with a digest of the members skipped.
 local call, tonumber, KEYS = redis.call, tonumber, KEYS
 local skip, wanted, budget, merged = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3]), ARGV[4] == '1'
 local floor, start_score, start_member, inclusive = ARGV[5], ARGV[6], ARGV[7], ARGV[8]
+local vouch = ARGV[9] == '1'
 
 -- Lua's own < follows the server's locale, while sorted sets compare bytes.
 local function less(a, b)
@@ -39,6 +41,11 @@ local function read(i, first)
   if last < first then return {} end
   local page = call('ZREVRANGE', KEYS[i], string.format('%d', first), string.format('%d', last), 'WITHSCORES')
   budget = budget - #page / 2
+  if vouch and budget >= 0 then
+    local skipped = call('ZREVRANGE', KEYS[i], '0', math.min(skip - 1, budget))
+    budget = budget - #skipped
+    page[#page + 1] = redis.sha1hex(cmsgpack.pack(skipped))
+  end
   if #page > 0 then
     reply[#reply + 1] = i
     reply[#reply + 1] = page
