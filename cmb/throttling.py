@@ -2,6 +2,7 @@
 
 import ipaddress
 import math
+import re
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -16,6 +17,8 @@ from cmb.redis.client import get_client
 from cmb.redis.scripts import Script
 
 _count = Script(Path(__file__).with_suffix(".lua"))
+# Some proxies write 203.0.113.9:51234 or [2001:db8::1]:51234.
+_WITH_PORT = re.compile(r"^(?:([\d.]+)|\[(.+)\]):\d+$")
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ def client_address(request: HttpRequest) -> str:
     """The caller's network. Only the part of X-Forwarded-For that trusted proxies wrote is believed."""
     hops = [*request.META.get("HTTP_X_FORWARDED_FOR", "").split(","), request.META.get("REMOTE_ADDR", "")]
     try:
-        address = ipaddress.ip_address(hops[-1 - settings.TRUSTED_PROXIES].strip())
+        address = ipaddress.ip_address(_WITH_PORT.sub(r"\1\2", hops[-1 - settings.TRUSTED_PROXIES].strip()))
     except (IndexError, ValueError):
         return str(hops[-1])
     if isinstance(address, ipaddress.IPv6Address):

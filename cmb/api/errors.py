@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from django.core import exceptions as django_errors
@@ -21,6 +22,9 @@ from cmb.errors import DomainError, ForbiddenError, NotFoundError, TooLargeError
 logger = logging.getLogger(__name__)
 
 OUTAGES = (RedisError, ConnectionInterrupted, OperationalError, InterfaceError)
+# Messages may quote the input, and a reply must stay small.
+MOST_MESSAGES = 50
+LONGEST_MESSAGE = 300
 
 
 def error_body(code: str, message: str, fields: dict[str, list[str]] | None = None) -> dict[str, Any]:
@@ -35,8 +39,8 @@ def handle_exception(error: Exception, context: object) -> Response | None:
         return Response(body, error.status, headers=headers)
     if isinstance(error, exceptions.ValidationError):
         fields: dict[str, list[str]] = {}
-        for field, message in _flatten(as_serializer_error(error)):
-            fields.setdefault(field, []).append(message)
+        for field, message in islice(_flatten(as_serializer_error(error)), MOST_MESSAGES):
+            fields.setdefault(field, []).append(message[:LONGEST_MESSAGE])
         field, messages = next(iter(fields.items()))
         return Response(error_body("invalid", f"{field}: {messages[0]}", fields), 400)
     if isinstance(error, exceptions.APIException):

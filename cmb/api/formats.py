@@ -8,9 +8,11 @@ from django.utils.functional import Promise
 from rest_framework import exceptions, negotiation, parsers, renderers
 from rest_framework.request import Request
 
-from cmb.errors import TooLargeError
+from cmb.errors import DomainError, TooLargeError
 
 LARGEST_BODY = 1024 * 1024
+DEEPEST_NESTING = 16
+MOST_VALUES = 20_000
 
 
 def _plain(value: object) -> str:
@@ -41,11 +43,34 @@ class JSONParser(parsers.BaseParser):
         if len(body) > LARGEST_BODY:
             raise TooLargeError(f"The body is over {LARGEST_BODY} bytes.")
         try:
-            return msgspec.json.decode(body)
+            data = msgspec.json.decode(body)
         except RecursionError:
-            raise exceptions.ParseError("The body is nested too deeply.") from None
+            raise _too_deep() from None
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise exceptions.ParseError(f"The body is not valid JSON: {error}") from None
+        # Few bodies need the walk: every level takes a bracket, and every value a byte.
+        if len(body) > MOST_VALUES or b"\\u0000" in body or body.count(b"[") + body.count(b"{") > DEEPEST_NESTING:
+            _check_limits(data)
+        return data
+
+
+def _too_deep() -> exceptions.ParseError:
+    return exceptions.ParseError(f"The body is nested more than {DEEPEST_NESTING} deep.")
+
+
+def _check_limits(data: Any) -> None:
+    """Refuse, before any serializer sees it, what would be slow to validate or what PostgreSQL cannot store."""
+    found: list[tuple[tuple[Any, ...], Any]] = [((), data)]
+    for path, value in found:
+        if isinstance(value, dict | list):
+            if len(path) >= DEEPEST_NESTING:
+                raise _too_deep()
+            if len(found) + len(value) > MOST_VALUES:
+                raise TooLargeError(f"The body holds more than {MOST_VALUES} values.")
+            inside = value.items() if isinstance(value, dict) else enumerate(value)
+            found += [((*path, name), inner) for name, inner in inside]
+        if any(isinstance(text, str) and "\0" in text for text in (value, *path[-1:])):
+            raise DomainError("Null characters are not allowed.", field=".".join(map(str, path))[:100] or "body")
 
 
 class OnlyJSON(negotiation.DefaultContentNegotiation):
