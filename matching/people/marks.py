@@ -6,11 +6,11 @@ An identity is a mailbox, or a provider's name and its id for the person.
 from collections.abc import Iterable, Sequence
 
 from django.conf import settings
-from django.db.models import Q
+from django.db.models import QuerySet
 from django.utils.crypto import salted_hmac
 
 from cmb.sql import Statement
-from matching.people.models import IdentityMark, Status
+from matching.people.models import IdentityMark
 
 _marked = Statement(
     "SELECT m.digest FROM people_identitymark m JOIN people_profile p ON p.id = m.profile_id"
@@ -38,9 +38,8 @@ def ban_deleted(profile_id: int, *, banned: bool = True) -> None:
     IdentityMark.objects.filter(profile=profile_id).update(banned=banned)
 
 
-def is_banned(identities: Iterable[str]) -> bool:
-    marks = IdentityMark.objects.filter(digest__in=list(map(_digest, identities)))
-    return marks.filter(Q(banned=True) | Q(profile__status=Status.BANNED)).exists()
+def find(identities: Iterable[str]) -> QuerySet[IdentityMark]:
+    return IdentityMark.objects.filter(digest__in=list(map(_digest, identities)))
 
 
 def banned_or_deleted(emails: Sequence[str]) -> set[str]:

@@ -15,7 +15,7 @@ from cmb.errors import ConflictError, NotFoundError
 from cmb.sql import Statement
 from matching.people import images
 from matching.people.models import Photo, Profile
-from matching.people.services import lock_profile
+from matching.people.services import PROFILE_CHANGED, lock_profile
 
 MOST_PHOTOS = 6
 LONGEST_UPLOAD = timedelta(hours=1)
@@ -39,7 +39,9 @@ def is_on_show(owner: str, key: str) -> bool:
 
 def add_photo(profile_id: int, file: IO[bytes]) -> Photo:
     """Put a picture last. The same file again, as from a retry, returns the photo that it already made."""
-    return add_prepared(profile_id, images.prepare(file.read(images.LARGEST_FILE + 1)))
+    photo = add_prepared(profile_id, images.prepare(file.read(images.LARGEST_FILE + 1)))
+    outbox.publish(PROFILE_CHANGED, [profile_id])
+    return photo
 
 
 def add_prepared(profile_id: int, prepared: images.Prepared) -> Photo:

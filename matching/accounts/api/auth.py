@@ -1,0 +1,141 @@
+"""The operations that need no token."""
+
+from datetime import timedelta
+from typing import Any
+
+from drf_spectacular.utils import OpenApiExample, extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.viewsets import ViewSet
+
+from cmb.api.input import validated
+from cmb.throttling import Throttle, client_address
+from matching.accounts import credentials, entering, leaving, providers, verification
+from matching.accounts.api import serializers
+from matching.accounts.models import Verification
+
+# By network address. Many phones can share one, so the tight limits are those on each e-mail address.
+REQUESTS = Throttle("account requests from a network", 120, timedelta(minutes=5), guards_a_secret=True)
+MAILS = Throttle("codes for a network", 60, timedelta(hours=1), guards_a_secret=True)
+
+EMAIL = "ada@example.com"
+PASSWORD = "tulips in the rain"
+TICKET = "7c1de0a94b6f3258e0d1a7b2.Xq3vB0m1kJ8yTzR5uWcN2eLhG7aPdS4oF9iYtE6nVbA"
+
+
+def example(name: str, /, **body: Any) -> OpenApiExample:
+    return OpenApiExample(name, body, request_only=True)
+
+
+def _proof_body(proof: Verification) -> dict[str, Any]:
+    has_account = entering.account_of(proof.email) is not None
+    return {"ticket": verification.ticket_of(proof), "email": proof.email, "has_account": has_account}
+
+
+class AuthViewSet(ViewSet):
+    authentication_classes = ()
+    permission_classes = ()
+
+    def check_throttles(self, request: Request) -> None:
+        REQUESTS.spend(client_address(request))
+
+    @extend_schema(
+        summary="E-mail me a code and a link",
+        description="The first step of signing up, of resetting a password and of claiming a loaded account. "
+        "The reply is the same whether or not the address has an account.",
+        request=serializers.AddressSerializer,
+        responses={202: None},
+        examples=[example("Ada", email=EMAIL)],
+    )
+    def send_code(self, request: Request) -> Response:
+        email = validated(serializers.AddressSerializer, request)["email"]
+        MAILS.spend(client_address(request))
+        verification.request_code(email)
+        return Response(status=202)
+
+    @extend_schema(
+        summary="Check the code or the link",
+        description="Errors: `bad_code`, `bad_ticket`.",
+        request=serializers.VerifySerializer,
+        responses=serializers.ProofSerializer,
+        examples=[example("Code", email=EMAIL, code="40417265"), example("Link", ticket=TICKET)],
+    )
+    def verify(self, request: Request) -> Response:
+        body = validated(serializers.VerifySerializer, request)
+        proof = verification.check_ticket(**body) if "ticket" in body else verification.check_code(**body)
+        return Response(_proof_body(proof))
+
+    @extend_schema(
+        summary="Sign up",
+        description="For adults. A refusal leaves the ticket good. "
+        "Errors: `bad_ticket`, `weak_password`, `account_exists`, `banned`, `suspended`.",
+        request=serializers.SignUpSerializer,
+        responses={201: serializers.SessionSerializer},
+        examples=[
+            example(
+                "Ada",
+                ticket=TICKET,
+                password=PASSWORD,
+                name="Ada",
+                gender="woman",
+                birth_date="1994-03-09",
+                seeks=["man"],
+                latitude=40.73,
+                longitude=-73.99,
+                timezone="America/New_York",
+            )
+        ],
+    )
+    def sign_up(self, request: Request) -> Response:
+        session = entering.sign_up(**validated(serializers.SignUpSerializer, request))
+        return Response(serializers.SessionSerializer(session).data, 201)
+
+    @extend_schema(
+        summary="Sign in with a password",
+        description="Errors: `bad_credentials`; with the right password, `banned` and `suspended`.",
+        request=serializers.SignInSerializer,
+        responses=serializers.SessionSerializer,
+        examples=[example("Ada", email=EMAIL, password=PASSWORD, device="Ada's phone")],
+    )
+    def sign_in(self, request: Request) -> Response:
+        session = entering.sign_in(**validated(serializers.SignInSerializer, request))
+        return Response(serializers.SessionSerializer(session).data)
+
+    @extend_schema(
+        summary="Sign in with Apple or Google",
+        description="200 for a member. 202 for someone new, with a ticket to sign up with. Errors: `bad_id_token`, "
+        "`provider_not_configured`, `email_unverified`, `account_exists`, `banned`, `suspended`.",
+        request=serializers.ProviderSignInSerializer,
+        responses={200: serializers.SessionSerializer, 202: serializers.ProofSerializer},
+        examples=[example("Apple", provider="apple", id_token="header.claims.signature")],
+    )
+    def through_provider(self, request: Request) -> Response:
+        body = validated(serializers.ProviderSignInSerializer, request)
+        identity = providers.identify(body["provider"], body["id_token"])
+        outcome = entering.sign_in_through(identity, body.get("device", ""))
+        if isinstance(outcome, Verification):
+            return Response(_proof_body(outcome), 202)
+        return Response(serializers.SessionSerializer(outcome).data)
+
+    @extend_schema(
+        summary="Set a new password, or claim a loaded account",
+        description="Every earlier token stops working. "
+        "Errors: `bad_ticket`, `no_account`, `weak_password`, `banned`, `suspended`.",
+        request=serializers.PasswordResetSerializer,
+        responses=serializers.SessionSerializer,
+        examples=[example("Ada", ticket=TICKET, password=PASSWORD)],
+    )
+    def reset_password(self, request: Request) -> Response:
+        session = credentials.reset_password(**validated(serializers.PasswordResetSerializer, request))
+        return Response(serializers.SessionSerializer(session).data)
+
+    @extend_schema(
+        summary="Delete my account without signing in",
+        description="For a banned member, whose ban stands, or a web form. Errors: `bad_ticket`, `no_account`.",
+        request=serializers.TicketSerializer,
+        responses={202: None},
+        examples=[example("Ada", ticket=TICKET)],
+    )
+    def delete_account(self, request: Request) -> Response:
+        leaving.erase_by_ticket(**validated(serializers.TicketSerializer, request))
+        return Response(status=202)

@@ -1,0 +1,118 @@
+from typing import Any
+
+from django.conf import settings
+from rest_framework import serializers
+
+from matching.accounts.models import ProviderLink
+from matching.people.api.serializers import MeSerializer
+from matching.people.models import Profile, Token
+
+
+class AddressField(serializers.EmailField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(max_length=254, **options)
+
+    def to_internal_value(self, data: Any) -> str:
+        return super().to_internal_value(data).lower()
+
+
+def password_field(**options: Any) -> serializers.CharField:
+    return serializers.CharField(max_length=256, trim_whitespace=False, style={"input_type": "password"}, **options)
+
+
+def ticket_field(**options: Any) -> serializers.CharField:
+    return serializers.CharField(max_length=200, help_text="The proof of an e-mail address.", **options)
+
+
+def device_field() -> serializers.CharField:
+    return serializers.CharField(max_length=100, required=False, allow_blank=True, help_text="For my list of devices.")
+
+
+class AddressSerializer(serializers.Serializer[Any]):
+    email = AddressField()
+
+
+class VerifySerializer(serializers.Serializer[Any]):
+    email = AddressField(required=False)
+    code = serializers.CharField(max_length=20, required=False)
+    ticket = ticket_field(required=False)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if attrs.keys() not in ({"email", "code"}, {"ticket"}):
+            raise serializers.ValidationError("Send either email and code, or the ticket from the link.")
+        return attrs
+
+
+class TicketSerializer(serializers.Serializer[Any]):
+    ticket = ticket_field()
+
+
+class ProofSerializer(TicketSerializer):
+    email = serializers.CharField()
+    has_account = serializers.BooleanField(help_text="If so, offer to set a password. If not, sign up.")
+
+
+class SignUpSerializer(MeSerializer):
+    ticket = ticket_field()
+    password = password_field(required=False, help_text="Not needed with a ticket from a provider.")
+    device = device_field()
+
+    class Meta(MeSerializer.Meta):
+        fields = [
+            *("ticket", "password", "device", "name", "gender", "birth_date", "seeks", "latitude", "longitude"),
+            *("min_age", "max_age", "max_distance_km", "bio", "timezone", "country"),
+        ]
+        read_only_fields: list[str] = []
+
+
+class SignInSerializer(AddressSerializer):
+    password = password_field()
+    device = device_field()
+
+
+class ProviderSignInSerializer(serializers.Serializer[Any]):
+    provider = serializers.ChoiceField(list(settings.IDENTITY_PROVIDERS))
+    id_token = serializers.RegexField(r"^[A-Za-z0-9_.=-]+$", max_length=8192)
+    device = device_field()
+
+
+class PasswordResetSerializer(TicketSerializer):
+    password = password_field()
+    device = device_field()
+
+
+class PasswordChangeSerializer(serializers.Serializer[Any]):
+    current_password = password_field()
+    password = password_field()
+
+
+class EmailChangeSerializer(TicketSerializer):
+    current_password = password_field(required=False)
+
+
+class SessionSerializer(serializers.Serializer[Any]):
+    token = serializers.CharField(help_text="Shown this once. Send it as `Authorization: Bearer TOKEN`.")
+    me = MeSerializer(source="profile")
+
+
+class AccountSerializer(serializers.Serializer[Any]):
+    email = serializers.CharField(allow_blank=True)
+    has_password = serializers.SerializerMethodField()
+    providers = serializers.SerializerMethodField()
+
+    def get_has_password(self, profile: Profile) -> bool:
+        return bool(profile.password_hash)
+
+    def get_providers(self, profile: Profile) -> list[str]:
+        return sorted(set(ProviderLink.objects.filter(profile=profile).values_list("provider", flat=True)))
+
+
+class DeviceSerializer(serializers.Serializer[Any]):
+    id = serializers.CharField(source="public_id")
+    name = serializers.CharField(source="device", allow_blank=True)
+    created_at = serializers.DateTimeField()
+    last_used = serializers.DateTimeField(allow_null=True, help_text="Approximate.")
+    current = serializers.SerializerMethodField(help_text="Whether it made this request.")
+
+    def get_current(self, token: Token) -> bool:
+        return bool(token.pk == self.context["request"].user.token_id)

@@ -1,0 +1,91 @@
+"""The ways to a token: signing up, and signing in by password or through a provider."""
+
+from typing import Any, NamedTuple
+
+from django.db import IntegrityError, transaction
+
+from cmb.errors import ConflictError, DomainError
+from matching.accounts import bans, passwords, verification
+from matching.accounts.models import ProviderLink, Verification
+from matching.accounts.providers import Identity
+from matching.people import tokens
+from matching.people.marks import mailbox
+from matching.people.models import Profile, Token
+from matching.people.services import create_profile, lock_profile, owners_of
+
+MOST_DEVICES = 50
+
+
+class Session(NamedTuple):
+    token: str
+    profile: Profile
+
+
+def account_of(email: str) -> Profile | None:
+    return Profile.objects.filter(pk=owners_of([email]).get(email, 0)).first()
+
+
+def sign_up(*, ticket: str, password: str = "", device: str = "", **fields: Any) -> Session:
+    proof = verification.check_ticket(ticket, or_from_provider=True)
+    bans.refuse_barred_identities([mailbox(proof.email), bans.provider_identity(proof.provider, proof.subject)])
+    if owner := account_of(proof.email):
+        bans.refuse_if_barred(owner)
+        raise account_exists()
+    if not (password or proof.provider):
+        raise DomainError("A password is required.", field="password")
+    password_hash = password and passwords.hash_new(password, email=proof.email, name=fields["name"])
+    try:
+        with transaction.atomic():
+            verification.use_up(proof)
+            profile = create_profile(email=proof.email, password_hash=password_hash, **fields)
+            if proof.provider:
+                ProviderLink.objects.create(profile=profile, provider=proof.provider, subject=proof.subject)
+            return open_session(profile, device)
+    except IntegrityError:
+        raise account_exists() from None
+
+
+def sign_in(*, email: str, password: str, device: str = "") -> Session:
+    found = account_of(email)
+    stored = found.password_hash if found else ""
+    kept = passwords.check(password, stored, email=email)
+    if found and kept:
+        with transaction.atomic():
+            profile = lock_profile(found.pk)
+            if profile.password_hash == stored:
+                if kept != stored:
+                    Profile.objects.filter(pk=profile.pk).update(password_hash=kept, as_loaded=False)
+                return open_session(profile, device)
+        # The hash changed during the check, by a new password or by another sign-in's upgrade.
+        return sign_in(email=email, password=password, device=device)
+    raise DomainError("The e-mail address or the password is wrong.", code="bad_credentials")
+
+
+@transaction.atomic
+def sign_in_through(identity: Identity, device: str = "") -> Session | Verification:
+    """Someone new gets a proof to sign up with."""
+    known = {"provider": identity.provider, "subject": identity.subject}
+    if link := ProviderLink.objects.filter(**known).first():
+        return open_session(lock_profile(link.profile_id), device)
+    if not identity.email:
+        message = "The token carries no verified e-mail address. Ask the provider for the e-mail scope."
+        raise DomainError(message, code="email_unverified", field="id_token")
+    if (owner := account_of(identity.email)) is None:
+        return Verification.objects.create(email=identity.email, **known)
+    if not identity.email_is_current:
+        raise account_exists()
+    session = open_session(lock_profile(owner.pk), device)
+    ProviderLink.objects.get_or_create(defaults={"profile": owner}, **known)
+    return session
+
+
+def open_session(profile: Profile, device: str) -> Session:
+    """Call it in a transaction that has locked the profile, so that no token slips past a change of password."""
+    bans.refuse_if_barred(profile)
+    oldest = Token.objects.filter(profile=profile).order_by("-pk").values_list("pk", flat=True)[MOST_DEVICES - 1 :]
+    Token.objects.filter(pk__in=list(oldest)).delete()
+    return Session(tokens.issue(profile.pk, device), profile)
+
+
+def account_exists() -> ConflictError:
+    return ConflictError("This address has an account. Sign in, or reset its password.", code="account_exists")

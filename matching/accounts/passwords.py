@@ -1,0 +1,37 @@
+"""Members' passwords, on Django's hashers and validators. Members are not Django users, so none can enter the admin."""
+
+from datetime import timedelta
+
+from django.contrib.auth import hashers, password_validation
+from django.contrib.auth.models import User
+from django.core.exceptions import ValidationError
+
+from cmb.errors import DomainError
+from cmb.throttling import Throttle
+
+GUESSES = Throttle("tries at a password", 10, timedelta(minutes=15), guards_a_secret=True)
+
+
+def hash_new(password: str, *, email: str, name: str) -> str:
+    """It takes a while: call it outside transactions."""
+    try:
+        password_validation.validate_password(password, User(email=email, first_name=name))
+    except ValidationError as error:
+        raise DomainError(" ".join(error.messages), code="weak_password", field="password") from None
+    return hashers.make_password(password)
+
+
+def check(password: str, stored: str, *, email: str) -> str | None:
+    """None if it is wrong; else the hash to keep, which is a new one if `stored` is of an older kind.
+
+    With no stored hash, Django spends the time of a check all the same.
+    """
+    GUESSES.spend(email)
+    try:
+        correct, outdated = hashers.verify_password(password, stored)
+    except (ValueError, AssertionError, IndexError):  # A damaged hash from a file, or too long a password for bcrypt.
+        return None
+    if not correct:
+        return None
+    GUESSES.reset(email)
+    return hashers.make_password(password) if outdated else stored
