@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 import httpx
+import psutil
 from django.core.management import BaseCommand, CommandError, CommandParser, call_command
 from django.db import connections
 from redis import RedisError
@@ -33,8 +34,8 @@ class Command(BaseCommand):
         if workers < 1:
             raise CommandError("--workers must be 1 or more.")
         address = _free_address(host, port)
-        reachable = EVERY_INTERFACE.get(host, host)
-        url = f"http://[{reachable}]:{port}" if ":" in reachable else f"http://{reachable}:{port}"
+        local_url = _url(EVERY_INTERFACE.get(host, host), port)
+        url = _url(_network_address() if host in EVERY_INTERFACE else host, port)
         startup.ensure_schema(upgrade=True)
         with suppress(RedisError):  # The check has warned of it, and the worker mends Redis when it is back.
             mending.mend(report=lambda _: None)
@@ -46,7 +47,7 @@ class Command(BaseCommand):
         connections.close_all()
 
         def announce() -> None:
-            while not _is_up(url):
+            while not _is_up(local_url):
                 time.sleep(0.1)
             print(welcome.getvalue(), flush=True)
 
@@ -55,6 +56,18 @@ class Command(BaseCommand):
             "worker": [sys.executable, "-m", "cmb", "worker"],
         }
         supervise(children, _environment(url, host, demo), announce)
+
+
+def _url(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _network_address() -> str:
+    """Where a phone on the same network finds this machine. Links to photos and in e-mails need it."""
+    running = {name for name, state in psutil.net_if_stats().items() if state.isup}
+    addresses = (one for name, listed in psutil.net_if_addrs().items() if name in running for one in listed)
+    outside = (one.address for one in addresses if one.family == socket.AF_INET and not one.address.startswith("127."))
+    return next(outside, "127.0.0.1")
 
 
 def _free_address(host: str, port: int) -> str:

@@ -1,0 +1,21 @@
+"""Fills an empty service with invented people."""
+
+import numpy as np
+from django.db import transaction
+
+from matching.demo.past import invent_past, invent_reports
+from matching.demo.people import invent_people
+from matching.demo.pictures import add_pictures
+from matching.demo.signals import demo_seeded
+
+PEOPLE = 3000
+
+
+def seed(count: int = PEOPLE) -> None:
+    random = np.random.default_rng(1)
+    with transaction.atomic():  # An interrupted start leaves no half of a demo.
+        people = invent_people(random, count)
+        add_pictures(people)
+        invent_past(random, people)
+        invent_reports(people)
+    demo_seeded.send(None, profile_ids=[person.pk for person in people])

@@ -1,0 +1,85 @@
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from benchmarks.servers import wait_until
+from cmb import programs
+from cmb.locks import is_locked
+from cmb.redis.client import connect
+from cmb.redis.embedded import socket_path
+
+USER = (
+    "import sys, pathlib; from cmb.redis import embedded; embedded.attach(pathlib.Path(sys.argv[1])); print(); input()"
+)
+
+
+class User:
+    """A process attached to a folder's Redis."""
+
+    def __init__(self, folder):
+        self.process = subprocess.Popen(
+            [sys.executable, "-c", USER, folder], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
+
+    def ready(self):
+        assert self.process.stdout.readline() == b"\n"
+        return self
+
+    def leave(self):
+        self.process.communicate(b"\n", timeout=60)
+
+
+def client_of(folder):
+    return connect(f"unix://{socket_path(folder)}", timeout=30)
+
+
+@pytest.mark.parametrize("name", ["short", "a long name " * 12])
+def test_users_share_one_server_that_stops_after_the_last_and_keeps_its_data(tmp_path, name):
+    folder = tmp_path / name
+    first, second = (user.ready() for user in [User(folder), User(folder)])
+    client = client_of(folder)
+    assert client.config_get("port", "appendonly", "maxmemory-policy") == {
+        "port": "0",
+        "appendonly": "yes",
+        "maxmemory-policy": "noeviction",
+    }
+    first.leave()
+    client.set("kept", 1)
+    second.leave()
+    wait_until(lambda: not is_locked(folder / "server.lock"), "Redis to stop")
+    later = User(folder).ready()
+    assert client.get("kept") == b"1"
+    later.leave()
+
+
+def test_killed_server_comes_back_and_killed_user_leaves_nothing(tmp_path):
+    user, client = User(tmp_path).ready(), client_of(tmp_path)
+    killed = client.info()["process_id"]
+    os.kill(killed, signal.SIGKILL)
+    wait_until(lambda: client.info()["process_id"] != killed, "a new Redis")
+    user.process.kill()
+    user.process.communicate()
+    wait_until(lambda: not is_locked(tmp_path / "keeper.lock"), "the keeper to stop")
+    assert not is_locked(tmp_path / "server.lock")
+
+
+def test_server_that_cannot_start_says_why(tmp_path):
+    (tmp_path / "appendonlydir").mkdir()
+    (tmp_path / "appendonlydir" / "appendonly.aof.manifest").write_text("nonsense\n")
+    result = subprocess.run([sys.executable, "-c", USER, tmp_path], capture_output=True, text=True, timeout=60)
+    assert "did not start" in result.stderr
+    assert "manifest" in result.stderr
+
+
+def test_failed_download_says_how_to_install_by_hand(tmp_path, monkeypatch):
+    async def refuse(*_):
+        raise OSError("no network")
+
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(programs.platformdirs, "user_cache_path", lambda *_, **__: tmp_path)
+    monkeypatch.setattr(programs, "_install", refuse)
+    with pytest.raises(programs.ProgramMissingError, match=r"no network.*apt install redis-server"):
+        programs.find_program("redis-server")

@@ -1,0 +1,47 @@
+import io
+import re
+
+from django.contrib.auth import authenticate
+from django.core.management import call_command
+
+from matching.demo import acting
+from matching.people.models import Profile
+from tests.people import Person, ids, person
+
+
+def prepare():
+    printed = io.StringIO()
+    call_command("prepare_demo", "http://testserver", people=150, stdout=printed, stderr=io.StringIO())
+    return printed.getvalue()
+
+
+def test_demo_gives_logins_a_past_and_people_who_answer(town):
+    prepare()
+    printed = prepare()
+    assert Profile.objects.count() == 150
+    name, password = re.search(r"Staff +(\S+) +password (\S+)", printed).groups()
+    assert authenticate(username=name, password=password).is_superuser
+    ana = Person(Profile.objects.get(email="ana@example.com"))
+    assert ids(ana.get("likes/"))
+    card = next(card for card in ana.get("feed/?limit=100")["results"] if card["id"] not in ids(ana.get("likes/")))
+    assert "invented" in card["bio"]
+    assert len(card["photos"]) == 1
+
+    newcomer = person(latitude=38.72, longitude=-9.14)
+    liked = Person(Profile.objects.filter(public_id__in=newcomer.feed(), email="").first())
+    newcomer.like(liked)
+    acting.like_back(newcomer.pk, liked.pk)
+    (match,) = ids(newcomer.get("matches/"))
+    newcomer.post(f"matches/{match}/messages/", {"text": "Hi", "client_id": "1"})
+    acting.reply()
+    acting.reply()
+    assert [one["text"] for one in newcomer.get(f"matches/{match}/messages/")["results"]] == [acting.REPLIES[0], "Hi"]
+
+
+def test_real_people_get_no_invented_neighbours_and_never_like_back(town):
+    one, other = person(), person()
+    assert "no demo was added" in prepare()
+    assert Profile.objects.count() == 2
+    one.like(other)
+    acting.like_back(one.pk, other.pk)
+    assert ids(one.get("matches/")) == []
