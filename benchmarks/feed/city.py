@@ -51,11 +51,11 @@ class City:
         self.active = self.columns["status"] == "active"
         self._unmeasured = iter(range(1, size + 1))
         fixed = {"bio": "Invented for a benchmark. " * 4, "created_at": timestamp(datetime.now(UTC))}
-        fixed |= {"last_active": fixed["created_at"]}
+        fixed |= {"last_active": fixed["created_at"], "photo_keys": " ".join(public_id(-n % 2**32) for n in (1, 2, 3))}
         blank = Profile()
         for field in Profile._meta.concrete_fields:
             if field.column not in self.columns and not field.has_db_default():
-                fixed.setdefault(field.column, getattr(blank, field.attname))
+                fixed.setdefault(field.attname, getattr(blank, field.attname))
         rows = zip(*(column.tolist() for column in self.columns.values()), strict=True)
         with transaction.atomic():
             insert_many(Profile, [*self.columns, *fixed], ((*row, *fixed.values()) for row in rows))

@@ -20,6 +20,7 @@ from matching.feed.api.serializers import SeenSerializer
 from matching.people import grid
 from matching.people.access import find_ids
 from matching.people.authentication import member_id
+from matching.people.links import photo_links
 from matching.people.models import Block, Profile
 from matching.people.preferences import GENDER_NAMES, age, today
 
@@ -68,17 +69,22 @@ class PublishedCardSerializer(serializers.ModelSerializer[Profile]):
     age = serializers.SerializerMethodField()
     gender = serializers.SerializerMethodField()
     distance_km = serializers.SerializerMethodField()
+    prompts = serializers.ReadOnlyField()
+    photos = serializers.SerializerMethodField()
     mutual_friends = serializers.IntegerField(default=0)
 
     class Meta:
         model = Profile
-        fields = ["id", "name", "age", "gender", "distance_km", "bio", "mutual_friends"]
+        fields = ["id", "name", "age", "gender", "distance_km", "bio", "prompts", "photos", "mutual_friends"]
 
     def get_age(self, profile: Profile) -> int:
         return int(age(profile.born, self.context["today"]))
 
     def get_gender(self, profile: Profile) -> str:
         return GENDER_NAMES[profile.gender]
+
+    def get_photos(self, profile: Profile) -> list[dict[str, str]]:
+        return photo_links(profile.public_id, profile.photo_keys)
 
     def get_distance_km(self, profile: Any) -> int:
         return round(grid.km_of_gap(profile.gap)) or 1
@@ -144,7 +150,7 @@ def _suitable(viewer: Profile, ids: Sequence[int], wanted: int) -> list[Profile]
         born__range=(now - (viewer.max_age + 1) * 10_000 + 1, now - viewer.min_age * 10_000),
         min_age__lte=years,
         max_age__gte=years,
-    ).only("public_id", "name", "born", "gender", "bio", "x", "y", "z", "reach")
+    ).only("public_id", "name", "born", "gender", "bio", "prompts_json", "photo_keys", "x", "y", "z", "reach")
     by_id = {profile.pk: profile for profile in found}
     near = []
     for profile in filter(None, map(by_id.get, ids)):

@@ -19,8 +19,8 @@ AUTOMATIC = f"{INVENTED}person-"
 LOGINS = {"ana@example.com": ("Ana", 1, 2), "rui@example.com": ("Rui", 2, 1)}  # (name, gender, seeks)
 
 _NAMES = {
-    1: ["Alba", "Bia", "Carla", "Dora", "Eva", "Filipa", "Gina", "Helena", "Inês", "Joana", "Lara", "Marta", "Nina", "Olga", "Rita", "Sara", "Vera"],
-    2: ["Artur", "Bruno", "Caio", "Davi", "Edu", "Filipe", "Gil", "Hugo", "Ivo", "João", "Luís", "Mário", "Nuno", "Óscar", "Pedro", "Tiago", "Vasco"],
+    1: ["Alba", "Bia", "Carla", "Dora", "Eva", "Filipa", "Gina", "Inês", "Joana", "Lara", "Marta", "Rita", "Vera"],
+    2: ["Artur", "Bruno", "Caio", "Davi", "Filipe", "Gil", "Hugo", "Ivo", "João", "Luís", "Nuno", "Óscar", "Tiago"],
     4: ["Alex", "Cris", "Dani", "Kim", "Noa", "Sam"],
 }
 _PASTIMES = ["surfing", "fado", "baking", "chess", "climbing", "cinema", "gardening", "pottery", "sailing", "running"]
@@ -51,7 +51,7 @@ def _invent(random: np.random.Generator, number: int) -> Profile:
     age = int(random.triangular(20, 30, 55))
     north, east = random.normal(size=2) * random.choice([0.03, 0.12], p=[0.7, 0.3])
     pastime, other = random.choice(_PASTIMES, 2, replace=False)
-    return Profile(
+    person = Profile(
         external_id=f"{AUTOMATIC}{number}",
         name=str(random.choice(_NAMES[gender])),
         gender=gender,
@@ -65,7 +65,8 @@ def _invent(random: np.random.Generator, number: int) -> Profile:
         timezone="Europe/Lisbon",
         country="PT",
         bio=f"An invented person, for the demo. Fond of {pastime}.",
-        prompts=[{"question": "A perfect Sunday", "answer": f"Coffee, then {other}."}],
         created_at=now - timedelta(days=HISTORY_DAYS + int(random.integers(0, 60))),
         last_active=now - timedelta(hours=float(random.exponential(72))),
     )
+    person.prompts = [{"question": "A perfect Sunday", "answer": f"Coffee, then {other}."}]
+    return person

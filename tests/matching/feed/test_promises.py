@@ -102,7 +102,7 @@ class World:
         blend.replace_lists(blend.open_model(self.random.choice("ab")).pk, [(one.pk, listed)])
 
     def take_snapshot(self, *_):
-        self.snapshot = {key: self.redis.dump(key) for key in self.redis.keys()}
+        self.snapshot = {key: self.redis.dump(key) for key in self.redis.scan_iter()}
 
     def lose_redis(self, *_):
         self.redis.flushall()

@@ -24,7 +24,7 @@ def test_longest_list_fits_and_a_longer_one_is_refused(redis):
     with pytest.raises(ValueError, match="at most"):
         lists.replace([(7, range(LONGEST_LIST + 1))])
     assert len(lists.read(7)) == LONGEST_LIST
-    assert {redis.object("encoding", key) for key in redis.keys()} == {b"listpack"}
+    assert {redis.object("encoding", key) for key in redis.scan_iter()} == {b"listpack"}
 
 
 def test_reader_never_sees_half_a_reload(redis):
