@@ -40,6 +40,8 @@ class StaffLogAdmin(RecordAdmin):
     list_display = ["action_time", "user", "content_type", "object_repr", "what"]
     list_select_related = ["user", "content_type"]
     list_filter = ["user"]
+    search_fields = ["object_repr__exact"]
+    search_help_text = "A member's public id"
     fields = list_display
 
     @admin.display

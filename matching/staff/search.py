@@ -3,7 +3,8 @@
 from django.db.models import Q, QuerySet, Value
 from django.db.models.functions import Lower
 
-from matching.people.models import Profile, Status
+from matching.people.models import Profile
+from matching.people.services import owners_of
 
 MOST_FOUND = 200
 
@@ -14,9 +15,7 @@ def identified_by(text: str) -> QuerySet[Profile]:
     if not text:
         return Profile.objects.none()
     by_id = Profile.objects.filter(Q(public_id=text.lower()) | Q(external_id=text)).values_list("pk", flat=True)
-    with_email = Profile.objects.filter(Q(email__gt="") & ~Q(status=Status.DELETED))  # What the index covers.
-    by_email = with_email.filter(email=text.lower()).values_list("pk", flat=True)
-    return Profile.objects.filter(pk__in=[*by_id, *(by_email if "@" in text else ())])
+    return Profile.objects.filter(pk__in=[*by_id, *owners_of([text.lower()]).values()])
 
 
 def search(text: str) -> list[int]:
@@ -24,7 +23,13 @@ def search(text: str) -> list[int]:
     text = text.replace("\0", "").strip()
     if identified := list(identified_by(text).values_list("pk", flat=True)):
         return identified
-    # A walk along the index from this point works under every collation, which LIKE does not.
-    following = Profile.objects.alias(key=Lower("name")).filter(key__gte=Lower(Value(text))).order_by("key")
+    # SQLite folds only ASCII, so Émile is filed under É there.
+    spellings = dict.fromkeys([text, text.capitalize(), text.lower()] if not text.isascii() else [text])
+    return list(dict.fromkeys(pk for spelling in spellings for pk in _named_from(spelling)))
+
+
+def _named_from(start: str) -> list[int]:
+    """A walk along the index from this point works under every collation, which LIKE does not."""
+    following = Profile.objects.alias(key=Lower("name")).filter(key__gte=Lower(Value(start))).order_by("key")
     found = following.values_list("pk", "name")[:MOST_FOUND]
-    return [pk for pk, name in found if name.lower().startswith(text.lower())]
+    return [pk for pk, name in found if name.lower().startswith(start.lower())]

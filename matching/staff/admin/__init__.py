@@ -1,3 +1,4 @@
-from matching.staff.admin import blend, profiles, records
+from matching.staff import pages
+from matching.staff.admin import blend, profiles, records, reports
 
-__all__ = ["blend", "profiles", "records"]
+__all__ = ["blend", "pages", "profiles", "records", "reports"]

@@ -1,18 +1,23 @@
+import json
 from typing import Any
 
 from django.contrib import admin
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 
 from cmb.dashboard.lists import LargeTableAdmin
 from matching.people.models import Profile, Status
 from matching.people.services import update_profile
+from matching.staff.audit import record
+from matching.staff.pages.describing import member_link
 from matching.staff.search import search
 
 
 @admin.register(Profile)
 class ProfileAdmin(LargeTableAdmin):
-    list_display = ["name", "external_id", "email", "gender", "status", "last_active"]
+    list_display_links = None
+    list_display = ["member", "external_id", "email", "gender", "status", "last_active"]
     search_fields = ["name"]  # Shows the box; `get_search_results` does the work.
     search_help_text = "E-mail, id, or the start of a name"
     readonly_fields = ["public_id", "external_id", "email", "status", "created_at", "last_active"]
@@ -22,6 +27,17 @@ class ProfileAdmin(LargeTableAdmin):
         ("Preferences", {"fields": ["seeks", "min_age", "max_age", "max_distance_km"]}),
         ("Account", {"fields": readonly_fields}),
     ]
+
+    @admin.display
+    def member(self, profile: Profile) -> str:
+        return member_link(profile)
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        response: HttpResponse = super().changelist_view(request, extra_context)
+        found = getattr(response, "context_data", {}).get("cl")
+        if found and found.query and not found.is_popup and found.page_num == 1 and len(found.result_list) == 1:
+            return redirect("admin:member", found.result_list[0].pk)
+        return response
 
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Profile], search_term: str
@@ -34,3 +50,9 @@ class ProfileAdmin(LargeTableAdmin):
     def save_model(self, request: HttpRequest, obj: Profile, form: Any, change: bool) -> None:
         if form.changed_data:
             update_profile(obj.pk, **{name: form.cleaned_data[name] for name in form.changed_data})
+
+    def log_change(self, request: HttpRequest, obj: Profile, message: Any) -> Any:
+        return record(request, obj, json.dumps(message))
+
+    def response_post_save_change(self, request: HttpRequest, obj: Profile) -> HttpResponse:
+        return redirect("admin:member", obj.pk)

@@ -1,0 +1,122 @@
+"""The queue of reports, each with its evidence, and the list of sanctions."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.template.defaultfilters import truncatechars
+from django.urls import reverse
+from django.utils import timezone
+
+from cmb.dashboard import panels
+from cmb.dashboard.health import duration
+from cmb.dashboard.pages import require, show
+from cmb.dashboard.panels import Content, Link
+from matching.safety.models import Report, ReportStatus, Sanction
+from matching.staff.admin.records import MemberRecordAdmin
+from matching.staff.models import READ_MESSAGES
+from matching.staff.pages.describing import member_link
+from matching.staff.pages.members import dossier, record_reading
+
+VIEW_REPORTS = "safety.view_report"
+MOST_COUNTED = 1000
+
+
+class StatusFilter(admin.SimpleListFilter):
+    """There is no "all", so the list always follows the index on status and time."""
+
+    title = parameter_name = "status"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> Any:
+        return ReportStatus.choices
+
+    def value(self) -> str:
+        return super().value() or ReportStatus.OPEN.value
+
+    def choices(self, changelist: Any) -> Iterator[Any]:
+        yield from list(super().choices(changelist))[1:]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Report]) -> QuerySet[Report]:
+        return queryset.filter(status=self.value())
+
+
+@admin.register(Report)
+class ReportAdmin(MemberRecordAdmin):
+    list_display = ["__str__", "about", "made_by", "says", "created_at", "status"]
+    list_select_related = search_fields = ["reported", "reporter"]
+    list_filter = [StatusFilter]
+
+    def get_ordering(self, request: HttpRequest) -> list[str]:
+        is_queue = request.GET.get("status", ReportStatus.OPEN) == ReportStatus.OPEN
+        return ["created_at", "pk"] if is_queue else ["-created_at", "-pk"]
+
+    def get_queryset(self, request: HttpRequest) -> Any:
+        return super().get_queryset(request).defer("evidence")
+
+    @admin.display
+    def about(self, report: Report) -> str:
+        return member_link(report.reported)
+
+    @admin.display
+    def made_by(self, report: Report) -> str:
+        return member_link(report.reporter)
+
+    @admin.display
+    def says(self, report: Report) -> str:
+        return truncatechars(report.details, 60)
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        require(request, VIEW_REPORTS)
+        if (report := self.get_object(request, object_id)) is None:
+            raise Http404("There is no such report.")
+        lines = None
+        if "messages" in request.GET:
+            require(request, READ_MESSAGES)
+            record_reading(request, report.reported, report.reporter)
+            lines = _lines(report)
+        is_open = report.status == ReportStatus.OPEN
+        context = {"report": report, "open_report": report if is_open else None, "lines": lines}
+        return show(request, "staff/report", str(report), **context, **dossier(report.reported))
+
+
+def _lines(report: Report) -> list[dict[str, Any]]:
+    note = report.evidence.get("note")
+    return ([{"name": "Reported, with their like", "text": note}] if note else []) + [
+        {
+            "name": message["from"].capitalize(),
+            "at": datetime.fromisoformat(message["at"]),
+            "text": message["text"],
+            "marked": message["id"] == report.message,
+        }
+        for message in report.evidence.get("messages", ())
+    ]
+
+
+@admin.register(Sanction)
+class SanctionAdmin(MemberRecordAdmin):
+    list_display = ["created_at", "member", "kind", "until", "in_force", "by"]
+    fields = [*list_display, "reason", "report"]
+    list_select_related = ["profile", "by"]
+    search_fields = ["profile"]
+
+    @admin.display
+    def member(self, sanction: Sanction) -> str:
+        return member_link(sanction.profile)
+
+
+@panels.register("Open reports", permission=VIEW_REPORTS, page="home", order=30)
+def open_reports() -> Content:
+    waiting = Report.objects.filter(status=ReportStatus.OPEN)
+    count, now = waiting[: MOST_COUNTED + 1].count(), timezone.now()
+    return Content(
+        {"Waiting": f"over {MOST_COUNTED:,}" if count > MOST_COUNTED else count},
+        ["Oldest", "Has waited"],
+        [
+            [Link(report, reverse("admin:safety_report_change", args=[report.pk])), duration(now - report.created_at)]
+            for report in waiting.defer("evidence").order_by("created_at")[:5]
+        ],
+        more_url=reverse("admin:safety_report_changelist"),
+    )

@@ -1,0 +1,150 @@
+"""Why a feed is what it is. It asks the feed's own dealer and conditions, and leaves deck and history as they were."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from cmb.redis.client import get_client
+from cmb.sql import Statement
+from matching.decisions.models import Source, Verdict
+from matching.decisions.rules import MY_VERDICT_SQL, UNSEEN_SQL
+from matching.feed import allowance, history
+from matching.feed.blend import feed_settings, in_trial
+from matching.feed.dealer import Dealer, undone_by
+from matching.feed.dealing import DEAL
+from matching.feed.deck import Deck
+from matching.feed.models import Recommender
+from matching.feed.recommendations import Recommendations
+from matching.people import grid
+from matching.people.geo import GeoIndex
+from matching.people.indexing import active_traits
+from matching.people.models import Block, Profile, Status
+from matching.people.preferences import CONDITIONS_SQL, today
+
+DEEPEST_SEARCH = 300
+STAGES = ("proposed", "suit each other", "unseen", "checked", "confirmed")
+_FIXED_SOURCES = {
+    Source.NEARBY.value: "Nearby",
+    Source.ADMIRER.value: "Already likes them",
+    Source.UNDO.value: "Undone pass",
+    Source.UNKNOWN.value: "Imported or unknown",
+}
+
+_standing = Statement(
+    f"SELECT {MY_VERDICT_SQL}, {UNSEEN_SQL}, {', '.join(CONDITIONS_SQL.values())}"
+    " FROM people_profile v, people_profile c WHERE v.id = :viewer AND c.id = :candidate"
+)
+
+
+class Check(NamedTuple):
+    condition: str
+    holds: bool
+    detail: str = ""
+
+
+class ExplainedCard(NamedTuple):
+    profile: Profile
+    source: str
+    km: float
+    mutual_friends: int
+    ranks: list[int | None]  # In the list of each live model, from 1.
+
+
+@dataclass(frozen=True)
+class Feed:
+    checks: list[Check]
+    blend: str
+    models: list[Recommender]
+    # Per source, the count after each of STAGES (None where it has no such stage), then the cards dealt.
+    stages: dict[str, list[int | None]]
+    cards: list[ExplainedCard]
+    in_deck: int
+    index_is_whole: bool
+
+
+@dataclass(frozen=True)
+class Pair:
+    checks: list[Check]
+    # If every check holds: where a fresh deal puts the candidate, or None for beyond DEEPEST_SEARCH.
+    position: int | None = None
+    source: str = ""
+
+    @property
+    def obstacles(self) -> list[Check]:
+        return [check for check in self.checks if not check.holds]
+
+
+def source_names() -> dict[int, str]:
+    return dict(Recommender.objects.order_by("name").values_list("pk", "name")) | _FIXED_SOURCES
+
+
+def explain_feed(viewer: Profile) -> Feed:
+    """A fresh deal, as the viewer would get with no deck."""
+    dealer, names = Dealer(viewer.pk), source_names()
+    dealt = dealer.deal(DEAL)
+    models = list(Recommender.objects.filter(retired=False).order_by("name"))
+    lists = [Recommendations(get_client(), model.pk).read(viewer.pk).tolist() for model in models]
+    ranks = [{one: rank for rank, one in enumerate(listed, 1)} for listed in lists]
+    profiles = Profile.objects.only("name", "public_id", "cell").in_bulk([card.candidate for card in dealt])
+    gaps = grid.gap_between(viewer.cell, [profiles[card.candidate].cell for card in dealt]).tolist()
+    cards = [
+        ExplainedCard(
+            profiles[card.candidate],
+            names[card.source],
+            grid.km_of_gap(gap),
+            card.mutual_friends,
+            [ranked.get(card.candidate) for ranked in ranks],
+        )
+        for card, gap in zip(dealt, gaps, strict=True)
+    ]
+    stages = {
+        names[source]: [*(counts.get(stage) for stage in STAGES), sum(card.source == source for card in dealt)]
+        for source, counts in dealer.stages.items()
+    }
+    blend = "B" if in_trial(viewer.pk, feed_settings().trial_percent) else "A"
+    in_deck = len(Deck(get_client(), viewer.pk).contents()[2])
+    return Feed(_viewer_checks(viewer), blend, models, stages, cards, in_deck, dealer.index_is_whole)
+
+
+def explain_pair(viewer: Profile, candidate: Profile) -> Pair:
+    """Every condition for the viewer to be shown the candidate."""
+    verdict, unseen, *suits = _standing.rows(viewer=viewer.pk, candidate=candidate.pk, today=today())[0]
+    checks = [
+        *_viewer_checks(viewer),
+        Check("the candidate is active", candidate.status == Status.ACTIVE, candidate.get_status_display()),
+        *(Check(condition, bool(holds)) for condition, holds in zip(CONDITIONS_SQL, suits, strict=True)),
+        Check("the viewer has not blocked the candidate", not _blocks(viewer, candidate)),
+        Check("the candidate has not blocked the viewer", not _blocks(candidate, viewer)),
+        Check("the viewer has not seen or decided on the candidate", bool(unseen), _verdict_name(verdict)),
+    ]
+    if not all(check.holds for check in checks):
+        return Pair(checks)
+    for position, card in enumerate(Dealer(viewer.pk).deal(DEEPEST_SEARCH), 1):
+        if card.candidate == candidate.pk:
+            return Pair(checks, position, source_names()[card.source])
+    return Pair([*checks, *_index_checks(viewer, candidate)])
+
+
+def _viewer_checks(viewer: Profile) -> list[Check]:
+    checks = [Check("the viewer is active", viewer.status == Status.ACTIVE, viewer.get_status_display())]
+    if (daily := feed_settings().daily_cards) is not None:
+        left = max(0, allowance.cards_left(viewer.pk, daily))
+        checks.append(Check("the viewer has cards left today", left > 0, f"{left} of {daily}"))
+    return checks
+
+
+def _index_checks(viewer: Profile, candidate: Profile) -> list[Check]:
+    """What Redis may hold against someone whom SQL allows."""
+    claimed = history.seen_by(viewer.pk).contains([candidate.pk])[0] and candidate.pk not in undone_by(viewer.pk)
+    indexed = GeoIndex(get_client()).traits_of([candidate.pk]).tobytes() == active_traits([candidate.pk]).tobytes()
+    return [
+        Check("the seen filter lets the candidate through", not claimed, "A false positive" if claimed else ""),
+        Check("the geo index is up to date on the candidate", indexed, "" if indexed else "Run `cmb rebuild`"),
+    ]
+
+
+def _blocks(one: Profile, other: Profile) -> bool:
+    return Block.objects.filter(blocker=one, blocked=other).exists()
+
+
+def _verdict_name(verdict: int | None) -> str:
+    return "" if verdict is None else str(Verdict(verdict).label)

@@ -1,0 +1,46 @@
+"""Reads the cards shown since some moment, through the index on each viewer's history."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cmb.sql import Statement, timestamp
+from matching.decisions.models import Verdict
+
+VIEWERS_PER_READ = 500
+
+CARD = np.dtype(
+    [
+        ("viewer", "i8"),
+        ("candidate", "i8"),
+        ("source", "i8"),
+        ("date", "datetime64[D]"),
+        ("since_split", "?"),
+        ("liked", "?"),
+        ("matched", "?"),
+    ]
+)
+Cards = NDArray[np.void]
+
+_cards = Statement(
+    f"""SELECT viewer_id, candidate_id, source, CAST(DATE(at) AS text), at >= :split, verdict = {Verdict.LIKE},
+        CASE WHEN verdict = {Verdict.LIKE} AND NOT awaiting THEN (
+            SELECT 1 FROM decisions_match
+            WHERE low_id = CASE WHEN viewer_id < candidate_id THEN viewer_id ELSE candidate_id END
+            AND high_id = CASE WHEN viewer_id < candidate_id THEN candidate_id ELSE viewer_id END
+        ) END IS NOT NULL
+    FROM decisions_decision
+    WHERE viewer_id IN INTEGERS(:viewers) AND verdict IN ({Verdict.SEEN}, {Verdict.PASS}, {Verdict.LIKE})
+        AND at >= :since AND at < :until AND candidate_id <= :last_id"""
+)
+
+
+def read_cards(since: datetime, until: datetime, split: datetime, last_id: int) -> Iterator[Cards]:
+    """In batches, each with all the cards of its viewers. People who joined after `last_id` are left out."""
+    moments = {"since": timestamp(since), "until": timestamp(until), "split": timestamp(split)}
+    for first in range(1, last_id + 1, VIEWERS_PER_READ):
+        viewers = list(range(first, min(first + VIEWERS_PER_READ, last_id + 1)))
+        if rows := _cards.rows(viewers=viewers, last_id=last_id, **moments):
+            yield np.array(rows, dtype=CARD)

@@ -1,0 +1,3 @@
+from matching.staff.pages import comparison, explanation, members, moderation, overview, places
+
+__all__ = ["comparison", "explanation", "members", "moderation", "overview", "places"]

@@ -1,0 +1,99 @@
+"""One page per member, and the conversations that it leads to."""
+
+from typing import Any
+
+from django.core.files.storage import default_storage
+from django.core.paginator import Paginator
+from django.db.models import Q
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.urls import reverse
+
+from cmb.dashboard.pages import page, show
+from cmb.dashboard.panels import Link
+from matching.chat.models import Message
+from matching.decisions.models import Match
+from matching.people.images import SIZES
+from matching.people.models import Photo, Profile, Status
+from matching.people.photos import file_name
+from matching.safety import sanctions
+from matching.safety.models import Report, Sanction
+from matching.staff.audit import record
+from matching.staff.models import READ_MESSAGES, Note
+from matching.staff.pages.describing import member_link, preferences_of
+
+VIEW_MEMBERS = "people.view_profile"
+LISTED = 20
+MESSAGES_PER_PAGE = 200
+
+
+@page("people/profile/<int:pk>/overview/", "member", VIEW_MEMBERS)
+def member(request: HttpRequest, pk: int) -> HttpResponse:
+    profile = get_object_or_404(Profile, pk=pk)
+    matches = Match.objects.filter(Q(low=pk) | Q(high=pk)).select_related("low", "high").order_by("-created_at")
+    rows = [
+        [
+            member_link(match.high if match.low_id == pk else match.low),
+            match.created_at,
+            match.ended_at,
+            Link("Read", reverse("admin:conversation", args=[match.pk])),
+        ]
+        for match in (matches[:LISTED] if request.user.has_perm(READ_MESSAGES) else ())
+    ]
+    columns = ["With", "Matched", "Ended", "Messages"]
+    return show(request, "staff/member", "Member", **dossier(profile), matches=rows, match_columns=columns)
+
+
+def dossier(profile: Profile) -> dict[str, Any]:
+    """What a moderator needs to know of a member, here and beside a report."""
+    barring = sanctions.in_force(profile.pk)
+    facts: dict[str, object] = {"Status": "Erased"}
+    if profile.status != Status.DELETED:
+        facts = preferences_of(profile) | {
+            "Place": f"{profile.country} {profile.timezone}",
+            "E-mail": profile.email or None,
+            "Id in files": profile.external_id,
+            "Joined": profile.created_at,
+            "Last active": profile.last_active,
+        }
+        if barring and barring.until:
+            facts["Status"] = f"Suspended until {barring.until:%Y-%m-%d %H:%M} UTC"
+    reports = Report.objects.order_by("-pk")
+    return {
+        "profile": profile,
+        "facts": facts | {"Public id": profile.public_id},
+        "photos": profile.photo_keys.split(),
+        "is_suspended": bool(barring and barring.until),
+        "is_barred_for_good": profile.marks.filter(banned=True).exists(),
+        "reports": reports.filter(reported=profile).select_related("reporter")[:LISTED],
+        "reports_made": reports.filter(reporter=profile).select_related("reported")[:LISTED],
+        "sanctions": Sanction.objects.filter(profile=profile).select_related("by").order_by("-pk")[:LISTED],
+        "notes": Note.objects.filter(profile=profile).select_related("author").order_by("-pk"),
+    }
+
+
+@page("photos/<slug:key>/<slug:size>/", "photo", VIEW_MEMBERS)
+def photo(request: HttpRequest, key: str, size: str) -> Any:
+    """From storage, because the links on cards stop working when a member is banned."""
+    if size not in SIZES or not Photo.objects.filter(key=key, state=Photo.State.SHOWN).exists():
+        raise Http404("There is no such photo.")
+    try:
+        return FileResponse(default_storage.open(file_name(key, size)), content_type="image/jpeg")
+    except FileNotFoundError:
+        raise Http404("The photo's file is missing from storage.") from None
+
+
+@page("conversations/<int:pk>/", "conversation", READ_MESSAGES)
+def conversation(request: HttpRequest, pk: int) -> HttpResponse:
+    match = get_object_or_404(Match.objects.select_related("low", "high"), pk=pk)
+    record_reading(request, match.low, match.high)
+    newest_first = Message.objects.filter(match=match).order_by("-created_at", "-pk")
+    shown = Paginator(newest_first, MESSAGES_PER_PAGE).get_page(request.GET.get("page"))
+    names = {one.pk: one.name or one.public_id for one in (match.low, match.high)}
+    lines = [{"name": names[one.sender_id], "at": one.created_at, "text": one.text} for one in reversed(shown)]
+    return show(request, "staff/conversation", "Conversation", match=match, shown=shown, lines=lines)
+
+
+def record_reading(request: HttpRequest, one: Profile, other: Profile) -> None:
+    for subject, partner in ((one, other), (other, one)):
+        record(request, subject, f"Read their messages with {partner.public_id}.")

@@ -1,0 +1,151 @@
+"""A moderator's and an analyst's work, in Chromium. Set SCREENSHOTS to a folder to keep a picture of each page."""
+
+import os
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from cmb.queue.worker import run_until_empty
+from matching.feed.blend import open_model, replace_lists
+from matching.feed.models import Recommender
+from matching.people.models import Profile
+from tests.matching.staff.scenes import HOSTILE, give_photo, reported_member
+from tests.people import crowd, person
+
+pytestmark = [pytest.mark.browser, pytest.mark.django_db(transaction=True)]
+
+
+@pytest.fixture
+def visit(page, live_server, hire):
+    """Signs in. Afterwards, checks that no script failed and that nothing was fetched from elsewhere."""
+    faults = []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("request", lambda sent: sent.url.startswith((live_server.url, "data:")) or faults.append(sent.url))
+    page.on("dialog", lambda dialog: dialog.accept())
+    expect.set_options(timeout=30_000)
+
+    def sign_in(group):
+        hire("staff", group)
+        page.goto(f"{live_server.url}/admin/")
+        page.get_by_label("Username").fill("staff")
+        page.get_by_label("Password").first.fill("invented password")
+        page.get_by_role("button", name="Log in").click()
+        expect(page.locator("h1")).to_contain_text("Dashboard")
+
+    yield sign_in
+    assert faults == []
+
+
+def look(page, name):
+    """No member's text ran as code, and the page fits a desktop in the light theme and a phone in the dark one."""
+    page.wait_for_load_state()
+    assert page.evaluate("window.hacked") is None
+    for device, width, theme in (("phone", 390, "dark"), ("desktop", 1360, "light")):
+        page.emulate_media(color_scheme=theme)
+        page.set_viewport_size({"width": width, "height": 900})
+        page.wait_for_function("document.documentElement.scrollWidth <= innerWidth")
+        if folder := os.environ.get("SCREENSHOTS"):
+            page.screenshot(path=Path(folder, f"{name}-{device}.png"), full_page=True)
+
+
+def open_section(page, title):
+    page.locator("#nav-sidebar-apps").get_by_role("link", name=title).click()
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def test_a_moderator_works_through_a_report(page, visit):
+    _, reported, _ = reported_member(name=HOSTILE, bio=f"{HOSTILE}\n{'W' * 600}", email="scam@example.com")
+    for colour in ("teal", "orange"):
+        give_photo(reported, colour)
+    visit("Moderator")
+    look(page, "moderator-home")
+    open_section(page, "Reports")
+    look(page, "reports")
+    page.get_by_role("link", name="Scam").click()
+    page.get_by_role("link", name="Read the messages").click()
+    expect(page.locator(".marked")).to_contain_text(f"Send money {HOSTILE}")
+    page.wait_for_function("document.querySelector('.staff-photos img').naturalWidth > 0")
+    look(page, "report")
+
+    page.get_by_role("button", name="Remove photo").first.click()
+    expect(page.locator(".staff-photos img")).to_have_count(1)
+    page.get_by_label("Reason").fill(HOSTILE)
+    page.get_by_label("Days").fill("3")
+    page.get_by_label("Days").press("Enter")  # Must not press "Warn".
+    press(page, "Suspend")
+    expect(page.get_by_text("Suspended the member until")).to_be_visible()
+    assert reported.request("get", "feed/").status_code in (401, 403)
+
+    open_section(page, "Members")
+    page.locator("#searchbar").fill("Scam@Example.com")
+    page.locator("#searchbar").press("Enter")
+    expect(page.locator("#profile h2")).to_have_text(HOSTILE)
+    page.get_by_label("New note").fill(f"Wrote in. {HOSTILE}")
+    press(page, "Add the note")
+    expect(page.locator("#notes")).to_contain_text(f"Wrote in. {HOSTILE}")
+    look(page, "member")
+    page.get_by_role("link", name="Read", exact=True).click()
+    look(page, "conversation")
+    page.go_back()
+
+    press(page, "Unban")
+    press(page, "Erase…")
+    look(page, "erase")
+    press(page, "Erase for good")
+    expect(page.locator("#profile")).to_contain_text("Erased")
+    look(page, "erased")
+    assert Profile.objects.get(pk=reported.pk).status == "deleted"
+
+
+def test_an_analyst_compares_models_and_explains_a_feed(page, visit):
+    viewer, liked, *others = crowd(6, name=HOSTILE, bio=HOSTILE)
+    far = person(km_north=300)
+    replace_lists(open_model(HOSTILE).pk, [(viewer.pk, [one.pk for one in (liked, *others)])])
+    viewer.feed()
+    viewer.like(liked)
+    liked.like(viewer)
+    far.feed()
+    run_until_empty()
+    visit("Analyst")
+    press(page, "Refresh")
+    expect(page.get_by_text("A worker will")).to_be_visible()
+    run_until_empty()
+    page.reload()
+    press(page, "7 days")
+    likes = "Chart.getChart(document.querySelector('#likes canvas')).data.datasets[0].data"
+    assert page.evaluate(likes) == [0, 0, 0, 0, 0, 0, 2]
+    look(page, "home")
+
+    open_section(page, "Models")
+    expect(page.locator("#sources")).to_contain_text(HOSTILE)
+    page.get_by_label("in blend B").fill("2.5")
+    page.get_by_label("Members who get B").fill("50")
+    press(page, "Save the blend")
+    expect(page.locator("#split")).to_contain_text("50% of members")
+    look(page, "models")
+    press(page, "End, and adopt B")
+    expect(page.locator("#split")).to_contain_text("None is running")
+    assert Recommender.objects.get().weight == 2.5
+
+    open_section(page, "Places")
+    page.locator("#driest a").click()
+    expect(page.locator("#fullest tbody tr")).to_have_count(1)
+    page.wait_for_function("Chart.getChart('map')")
+    look(page, "places")
+    open_section(page, "Health")
+    expect(page.locator("#seen-filters")).to_contain_text("Mean fill")
+    look(page, "health")
+
+    open_section(page, "Explain a feed")
+    page.get_by_label("Viewer's").fill(viewer.id)
+    press(page, "Explain")
+    expect(page.locator("#cards tbody tr")).to_have_count(4)
+    look(page, "explain-feed")
+    page.get_by_label("Candidate's").fill(far.id)
+    press(page, "Explain")
+    expect(page.locator("#answer")).to_contain_text("the candidate is within the viewer's distance")
+    look(page, "explain-pair")

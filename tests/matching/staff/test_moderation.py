@@ -1,0 +1,143 @@
+from datetime import timedelta
+
+import pytest
+from django.contrib.admin.models import LogEntry
+from django.forms.models import model_to_dict
+from django.utils import timezone
+
+from cmb.queue.worker import run_until_empty
+from matching.accounts.leaving import erase_account
+from matching.decisions.models import Match
+from matching.people import marks
+from matching.people.models import Profile
+from matching.safety.models import Report, Sanction
+from matching.staff.models import EmptyFeed, Note
+from matching.staff.search import search
+from tests.matching.staff.scenes import give_photo, reported_member
+from tests.people import person
+
+pytestmark = pytest.mark.usefixtures("town")
+
+
+def act(client, member, action, **form):
+    """The messages that the moderator is shown."""
+    response = client.post(f"/admin/people/profile/{member.pk}/moderate/", {"action": action, **form}, follow=True)
+    assert response.status_code == 200
+    return " ".join(map(str, response.context["messages"]))
+
+
+def status(member):
+    return Profile.objects.get(pk=member.pk).status
+
+
+def test_search_by_email_name_or_id():
+    ann = person(name="Ann Lee", email="ann@example.com", external_id="007")
+    anna, emile = person(name="anna"), person(name="Émile")
+    person(name="Bo")
+    for text in (" ANN@example.com ", "007", ann.id, "ann l"):
+        assert search(text) == [ann.pk]
+    assert search("ANN") == [ann.pk, anna.pk]
+    assert search("Émi") == search("émi") == [emile.pk]
+    assert search("7") == search("%") == search("Z\0") == []
+
+
+def test_the_queue_has_open_reports_oldest_first(moderator):
+    (_, reported, first), (*_, second), (*_, third) = (reported_member() for _ in range(3))
+    act(moderator, reported, "dismiss", report=first.pk)
+    assert list(moderator.get("/admin/safety/report/").context["cl"].result_list) == [second, third]
+    assert list(moderator.get("/admin/safety/report/?status=dismissed").context["cl"].result_list) == [first]
+    assert status(reported) == "active"
+
+
+def test_a_warning_reaches_the_member_and_closes_the_report(moderator):
+    _, reported, report = reported_member()
+    assert "needs a reason" in act(moderator, reported, "warn", report=report.pk)
+    act(moderator, reported, "warn", report=report.pk, reason="Do not ask for money.")
+    assert "Do not ask for money." in str(reported.get("notifications/"))
+    assert Report.objects.get().status == "actioned"
+
+
+def test_suspend_then_ban_then_unban(moderator):
+    viewer, member = person(), person()
+    act(moderator, member, "suspend", days=3)
+    assert Sanction.objects.get().until - timezone.now() == pytest.approx(timedelta(3), abs=timedelta(minutes=5))
+    assert viewer.feed() == []
+    act(moderator, member, "ban")
+    assert "already banned" in act(moderator, member, "ban")
+    act(moderator, member, "unban")
+    assert viewer.feed() == [member.id]
+    assert LogEntry.objects.count() == 3
+
+
+@pytest.mark.parametrize("days", ["", "0", "-1", "366", "1e99", "soon"])
+def test_a_suspension_needs_a_sensible_length(moderator, days):
+    member = person()
+    assert "days" in act(moderator, member, "suspend", days=days).lower()
+    assert status(member) == "active"
+
+
+def test_the_second_moderator_to_answer_a_report_is_refused(moderator):
+    _, reported, report = reported_member()
+    act(moderator, reported, "dismiss", report=report.pk)
+    assert "already been closed" in act(moderator, reported, "ban", report=report.pk)
+    assert status(reported) == "active"
+
+
+def test_a_report_cannot_be_answered_on_another_member(moderator):
+    reporter, _, report = reported_member()
+    assert "Nothing was done" in act(moderator, reporter, "ban", report=report.pk)
+    assert status(reporter) == "active"
+
+
+def test_photos_stay_visible_after_a_ban_until_removed(moderator):
+    member = person()
+    key = give_photo(member)
+    act(moderator, member, "ban")
+    assert moderator.get(f"/admin/photos/{key}/small/").getvalue().startswith(b"\xff\xd8")
+    act(moderator, member, "remove_photo", photo=key)
+    assert moderator.get(f"/admin/photos/{key}/small/").status_code == 404
+    assert Profile.objects.get(pk=member.pk).photo_keys == ""
+
+
+def test_messages_are_shown_only_on_request_and_that_is_logged(moderator):
+    reporter, reported, report = reported_member()
+    page = f"/admin/safety/report/{report.pk}/change/"
+    for without in (page, "/admin/safety/report/", f"/admin/people/profile/{reported.pk}/overview/"):
+        assert "Send money" not in moderator.get(without).text
+    assert not LogEntry.objects.exists()
+    for reading in (f"{page}?messages", f"/admin/conversations/{Match.objects.get().pk}/"):
+        LogEntry.objects.all().delete()
+        assert "Send money" in moderator.get(reading).text
+        logged = LogEntry.objects.filter(user__username="moderator", change_message__startswith="Read their messages")
+        assert {entry.object_repr for entry in logged} == {reporter.id, reported.id}
+
+
+def test_erasure_asks_first_and_leaves_no_name_with_staff(moderator, admin_client):
+    member = person(name="Zinaida")
+    admin_client.post(f"/admin/people/profile/{member.pk}/change/", model_to_dict(member.profile) | {"bio": "Edited"})
+    act(moderator, member, "add_note", reason="Zinaida wrote in.")
+    member.feed()
+    run_until_empty()
+    assert EmptyFeed.objects.exists()
+    act(moderator, member, "erase")
+    assert status(member) == "active"
+    member.feed()  # Its record is still queued when the account goes.
+    act(moderator, member, "erase", confirmed="")
+    run_until_empty()
+    assert status(member) == "deleted"
+    assert "deleted" in act(moderator, member, "add_note", reason="Too late")
+    assert not Note.objects.exists()
+    assert not EmptyFeed.objects.exists()
+    assert LogEntry.objects.count() == 3
+    assert "Zinaida" not in str(list(LogEntry.objects.values()))
+
+
+def test_deleting_the_account_does_not_escape_a_ban(moderator):
+    _, reported, report = reported_member(email="scam@example.com")
+    erase_account(reported.pk)
+    run_until_empty()
+    assert "Send money" in moderator.get(f"/admin/safety/report/{report.pk}/change/?messages").text
+    act(moderator, reported, "ban", report=report.pk)
+    assert marks.find(["scam@example.com"]).get().banned
+    act(moderator, reported, "unban")
+    assert not marks.find(["scam@example.com"]).get().banned

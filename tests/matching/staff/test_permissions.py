@@ -1,0 +1,62 @@
+import re
+
+import pytest
+from django.contrib.auth.models import Group, Permission
+
+from cmb.dashboard.pages import PAGES
+from matching.decisions.models import Match
+from matching.staff.groups import GROUPS, create_groups
+from tests.matching.staff.scenes import give_photo, reported_member
+
+ANALYSTS = {"health", "models", "places", "refresh_figures", "explain"}
+MODERATORS = {"member", "photo", "conversation", "moderate", "explain"}
+
+
+@pytest.fixture
+def paths(town):
+    _, member, _ = reported_member()
+    values = {"key": give_photo(member), "size": "small", "pk": member.pk}
+    routes = {one.name: re.sub(r"<\w+:(\w+)>", r"{\1}", one.route) for one in PAGES}
+    paths = {name: f"/admin/{route.format(**values)}" for name, route in routes.items()}
+    return paths | {"conversation": f"/admin/conversations/{Match.objects.get().pk}/"}
+
+
+@pytest.mark.parametrize(
+    ("groups", "allowed"),
+    [([], set()), (["Analyst"], ANALYSTS), (["Moderator"], MODERATORS), (["Raffle manager"], set())],
+)
+def test_each_group_opens_its_own_pages_and_no_others(signed_in, paths, groups, allowed):
+    client = signed_in("someone", *groups)
+    assert {name for name, path in paths.items() if client.get(path).status_code != 403} == allowed
+    sidebar = client.get("/admin/").context["sidebar_navigation"]
+    for link in (item["link"] for section in sidebar for item in section["items"]):
+        assert client.get(link, follow=True).status_code == 200
+
+
+def test_strangers_are_sent_to_sign_in(client, paths):
+    assert all(client.get(path).url.startswith("/admin/login/") for path in paths.values())
+
+
+@pytest.mark.parametrize(
+    ("group", "codename", "path", "form"),
+    [
+        ("Moderator", "erase_member", "people/profile/{member}/moderate/", {"action": "erase", "confirmed": ""}),
+        ("Moderator", "moderate", "people/profile/{member}/moderate/", {"action": "ban"}),
+        ("Moderator", "read_messages", "safety/report/{report}/change/?messages", {}),
+        ("Moderator", "view_report", "safety/report/{report}/change/", {}),
+        ("Analyst", "change_recommender", "models/", {"trial_percent": 5}),
+    ],
+)
+def test_a_permission_taken_from_a_group_stays_away(signed_in, group, codename, path, form):
+    _, member, report = reported_member()
+    Group.objects.get(name=group).permissions.remove(Permission.objects.get(codename=codename))
+    create_groups()
+    response = signed_in("someone", group).post(f"/admin/{path.format(member=member.pk, report=report.pk)}", form)
+    assert response.status_code == 403
+
+
+def test_every_exact_permission_of_a_group_exists(hire):
+    for group, granted in GROUPS.items():
+        assert hire(group, group).has_perms(
+            [name for name in granted if "*" not in name and not name.startswith("raffles.")]
+        )
