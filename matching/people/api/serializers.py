@@ -24,6 +24,16 @@ class PromptSerializer(serializers.Serializer[Any]):
     answer = serializers.CharField(max_length=LONGEST_IN_PROMPT["answer"])
 
 
+class PromptsField(serializers.ListField):
+    child = PromptSerializer()
+
+    def run_child_validation(self, data: Any) -> list[Any]:
+        if len(data) > MOST_PROMPTS:
+            self.fail("max_length", max_length=MOST_PROMPTS)
+        # Apart from the parent, whose partial update would excuse half a prompt.
+        return list(serializers.ListField(child=PromptSerializer()).run_validation(data))
+
+
 class PhotoSerializer(serializers.Serializer[Any]):
     key = serializers.CharField(help_text="Never changes, and never names another picture: cache by it.")
     url = serializers.URLField(help_text="A JPEG, for one to two hours. Add `&size=small` for a thumbnail.")
@@ -76,7 +86,7 @@ class MeSerializer(serializers.ModelSerializer[Profile]):
     gender = GenderField()
     seeks = SeeksField()
     paused = PausedField(help_text="A paused member is in nobody's feed, and keeps likes and matches.")
-    prompts = serializers.ListField(child=PromptSerializer(), max_length=MOST_PROMPTS)
+    prompts = PromptsField(max_length=MOST_PROMPTS)
     photos = serializers.SerializerMethodField()
 
     class Meta:

@@ -4,6 +4,7 @@ from rest_framework.response import Response
 from rest_framework.viewsets import ViewSet
 
 from cmb.api.input import validated
+from cmb.errors import DomainError
 from matching.people.api.serializers import MeSerializer
 from matching.people.authentication import member_id
 from matching.people.models import Profile
@@ -15,6 +16,16 @@ _CHANGES = {
     "Words": {"bio": "New in town.", "prompts": [{"question": "A perfect Sunday", "answer": "Bagels, then a film."}]},
     "Pause": {"paused": True},
 }
+_FIXED = {"birth_date": "Only staff can correct a birth date.", "email": "Change it with PUT /api/v1/account/email/."}
+
+
+def _refuse_fixed_changes(request: Request) -> None:
+    """DRF would drop them without a word. Sending back the present value is fine."""
+    for name, advice in _FIXED.items():
+        if name in request.data:
+            present = Profile.objects.values_list(name, flat=True).get(pk=member_id(request))
+            if request.data[name] != str(present):
+                raise DomainError(advice, field=name)
 
 
 class MeViewSet(ViewSet):
@@ -30,5 +41,7 @@ class MeViewSet(ViewSet):
         examples=[OpenApiExample(name, body, request_only=True) for name, body in _CHANGES.items()],
     )
     def partial_update(self, request: Request) -> Response:
-        profile = update_own_profile(member_id(request), **validated(MeSerializer, request, partial=True))
+        changes = validated(MeSerializer, request, partial=True)
+        _refuse_fixed_changes(request)
+        profile = update_own_profile(member_id(request), **changes)
         return Response(MeSerializer(profile).data)
