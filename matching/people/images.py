@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from io import BytesIO
 
 import pillow_heif
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from cmb.errors import DomainError, TooLargeError
 
@@ -79,12 +79,13 @@ def _decode(content: bytes) -> Image.Image:
     elif image.mode in ("1", "P"):
         image = image.convert("RGB")
     image.thumbnail((side, side))
-    ImageOps.exif_transpose(image, in_place=True)
+    orientation = image.getexif().get(ExifTags.Base.Orientation)
     image = _in_srgb(image)
     # A new image, since Pillow would save some of what it read, such as a comment.
     plain = Image.new("RGB", image.size, "white")
     plain.paste(image, mask=image if image.mode == "RGBA" else None)
-    return plain
+    plain.getexif()[ExifTags.Base.Orientation] = orientation
+    return ImageOps.exif_transpose(plain)
 
 
 def _in_srgb(image: Image.Image) -> Image.Image:

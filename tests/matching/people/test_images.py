@@ -78,6 +78,7 @@ def test_a_colour_profile_is_applied_and_a_broken_one_ignored():
     assert result(encoded(red, icc_profile=b"broken")).getpixel((4, 4)) == near(RED)
 
 
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 @pytest.mark.parametrize("size", [(8000, 7000), (10_000, 10_000), (100_000, 100_000), (1, 30_000)])
 def test_an_oversized_picture_is_refused_undecoded(size, monkeypatch):
     small = encoded(Image.new("1", (1, 1)), "PNG")
@@ -94,7 +95,9 @@ def test_a_jpeg_of_endless_scans_is_refused():
         images.prepare(content[:-2] + content[content.rindex(b"\xff\xda") : -2] * 1001 + content[-2:])
 
 
-@pytest.mark.parametrize("content", [b"", b"<svg/>", encoded(red_left_blue_right(), "GIF")], ids=["empty", "svg", "gif"])
+@pytest.mark.parametrize(
+    "content", [b"", b"<svg/>", encoded(red_left_blue_right(), "GIF")], ids=["empty", "svg", "gif"]
+)
 def test_other_kinds_of_file_are_refused(content):
     with pytest.raises(DomainError, match="not a JPEG, PNG, WebP or HEIC"):
         images.prepare(content)

@@ -54,7 +54,7 @@ def test_moves_are_limited_but_staying_put_is_not():
         here = me.change(latitude=step, longitude=0)
     refused = me.request("patch", "me/", {"latitude": 11, "longitude": 0})
     assert (refused.status_code, int(refused["Retry-After"]) > 3000) == (429, True)
-    assert me.change(latitude=10.001, longitude=0.001) == here
+    assert me.change(latitude=10.001, longitude=here["longitude"] + 0.001) == here
 
 
 def opens(viewer, other):
