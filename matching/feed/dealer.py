@@ -30,23 +30,30 @@ _confirm = Statement(
     f"SELECT c.id, {UNSEEN_SQL} FROM people_profile v, people_profile c"
     f" WHERE v.id = :viewer AND c.id IN INTEGERS(:ids) AND {ELIGIBLE_SQL}"
 )
-_models = Statement("SELECT id, weight, trial_weight FROM feed_recommender WHERE NOT retired ORDER BY id")
-_settings = Statement("SELECT admirer_weight, trial_percent FROM feed_feedsettings")
-_undone = Statement(
-    f"SELECT candidate_id FROM decisions_decision WHERE viewer_id = :viewer AND verdict = {Verdict.UNDONE}"
+_UNDONE_SQL = (
+    f"SELECT candidate_id AS id, at FROM decisions_decision WHERE viewer_id = :viewer AND verdict = {Verdict.UNDONE}"
     " ORDER BY at DESC LIMIT 100"
 )
-_admirers = Statement(
-    "SELECT d.viewer_id FROM decisions_decision d WHERE d.candidate_id = :viewer AND d.awaiting AND"
+_ADMIRERS_SQL = (
+    "SELECT d.viewer_id AS id, d.at FROM decisions_decision d WHERE d.candidate_id = :viewer AND d.awaiting AND"
     " (SELECT 1 FROM decisions_decision WHERE viewer_id = :viewer AND candidate_id = d.viewer_id) IS NULL"
     f" ORDER BY d.at DESC LIMIT {MOST_ADMIRERS}"
 )
-_DEFAULT_SETTINGS = (FeedSettings().admirer_weight, FeedSettings().trial_percent)
+_undone = Statement(_UNDONE_SQL)
+# All that a deal reads before it starts, as (kind, id or percentage, weight, trial weight, time).
+_inputs = Statement(
+    f"""SELECT 'model', id, weight, trial_weight, NULL AS at FROM feed_recommender WHERE NOT retired
+    UNION ALL SELECT 'settings', trial_percent, admirer_weight, 0, NULL FROM feed_feedsettings
+    UNION ALL SELECT 'undone', id, 0, 0, CAST(at AS text) FROM ({_UNDONE_SQL}) undone
+    UNION ALL SELECT 'admirer', id, 0, 0, CAST(at AS text) FROM ({_ADMIRERS_SQL}) admirers
+    ORDER BY 5 DESC, 2"""
+)
+_DEFAULT_SETTINGS = (FeedSettings().trial_percent, FeedSettings().admirer_weight)
 
 
 def undone_by(viewer: int) -> list[int]:
     """The latest first."""
-    return [one for (one,) in _undone.rows(viewer=viewer)]
+    return [one for one, _ in _undone.rows(viewer=viewer)]
 
 
 def with_mutual_friends(viewer: int, cards: list[DealtCard]) -> list[DealtCard]:
@@ -70,9 +77,12 @@ class Dealer:
     def deal(self, wanted: int) -> list[DealtCard]:
         """Fewer than `wanted` means that nobody else is left, provided that `index_is_whole`."""
         self.wanted = wanted
-        admirer_weight, trial_percent = (_settings.rows() or [_DEFAULT_SETTINGS])[0]
+        inputs = defaultdict(list)
+        for kind, *values, _ in _inputs.rows(viewer=self.viewer):
+            inputs[kind].append(values)
+        trial_percent, admirer_weight, *_ = (inputs["settings"] or [_DEFAULT_SETTINGS])[0]
         trial = in_trial(self.viewer, trial_percent)
-        weights = {model: trial_weight if trial else weight for model, weight, trial_weight in _models.rows()}
+        weights = {model: trial_weight if trial else weight for model, weight, trial_weight in inputs["model"]}
         total = sum(weights.values())
         recommended = interleave(
             (weight, self._confirmed(model, self._recommended(model), weight / total))
@@ -80,8 +90,8 @@ class Dealer:
             if weight
         )
         strangers = chain(recommended, self._confirmed(Source.NEARBY, self._nearby()))
-        admirers = self._confirmed(Source.ADMIRER, [[one for (one,) in _admirers.rows(viewer=self.viewer)]])
-        undone = self._confirmed(Source.UNDO, [undone_by(self.viewer)])
+        admirers = self._confirmed(Source.ADMIRER, [[row[0] for row in inputs["admirer"]]])
+        undone = self._confirmed(Source.UNDO, [[row[0] for row in inputs["undone"]]])
         cards = chain(undone, interleave([(admirer_weight, admirers), (1, strangers)]))
         return with_mutual_friends(self.viewer, list(islice(cards, wanted)))
 
