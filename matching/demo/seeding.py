@@ -7,6 +7,7 @@ from matching.demo.past import invent_past, invent_reports
 from matching.demo.people import invent_people
 from matching.demo.pictures import add_pictures
 from matching.demo.signals import demo_seeded
+from matching.staff.figures.rollup import roll_up
 
 PEOPLE = 3000
 
@@ -19,3 +20,4 @@ def seed(count: int = PEOPLE) -> None:
         invent_past(random, people)
         invent_reports(people)
     demo_seeded.send(None, profile_ids=[person.pk for person in people])
+    roll_up()

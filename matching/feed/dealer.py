@@ -11,7 +11,7 @@ from cmb.redis.client import get_client
 from cmb.sql import Statement
 from matching.contacts.mutual import mutual_friends
 from matching.decisions.models import Source, Verdict
-from matching.decisions.rules import ELIGIBLE_SQL, UNSEEN_SQL
+from matching.decisions.rules import ELIGIBLE_AMONG_SQL, UNSEEN_SQL
 from matching.feed import history
 from matching.feed.blend import in_trial, interleave
 from matching.feed.deck import DealtCard
@@ -27,8 +27,7 @@ LIST_DEPTHS = (256, 1024, LONGEST_LIST)
 MOST_CONFIRMED_AT_ONCE = 2000
 
 _confirm = Statement(
-    f"SELECT c.id, {UNSEEN_SQL} FROM people_profile v, people_profile c"
-    f" WHERE v.id = :viewer AND c.id IN INTEGERS(:ids) AND {ELIGIBLE_SQL}"
+    f"SELECT c.id, {UNSEEN_SQL} FROM people_profile v, people_profile c WHERE v.id = :viewer AND {ELIGIBLE_AMONG_SQL}"
 )
 _UNDONE_SQL = (
     f"SELECT candidate_id AS id, at FROM decisions_decision WHERE viewer_id = :viewer AND verdict = {Verdict.UNDONE}"
@@ -42,10 +41,10 @@ _ADMIRERS_SQL = (
 _undone = Statement(_UNDONE_SQL)
 # All that a deal reads before it starts, as (kind, id or percentage, weight, trial weight, time).
 _inputs = Statement(
-    f"""SELECT 'model', id, weight, trial_weight, NULL AS at FROM feed_recommender WHERE NOT retired
+    f"""SELECT 'undone', id, 0, 0, at FROM ({_UNDONE_SQL}) undone
+    UNION ALL SELECT 'admirer', id, 0, 0, at FROM ({_ADMIRERS_SQL}) admirers
+    UNION ALL SELECT 'model', id, weight, trial_weight, NULL FROM feed_recommender WHERE NOT retired
     UNION ALL SELECT 'settings', trial_percent, admirer_weight, 0, NULL FROM feed_feedsettings
-    UNION ALL SELECT 'undone', id, 0, 0, CAST(at AS text) FROM ({_UNDONE_SQL}) undone
-    UNION ALL SELECT 'admirer', id, 0, 0, CAST(at AS text) FROM ({_ADMIRERS_SQL}) admirers
     ORDER BY 5 DESC, 2"""
 )
 _DEFAULT_SETTINGS = (FeedSettings().trial_percent, FeedSettings().admirer_weight)

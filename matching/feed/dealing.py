@@ -26,7 +26,7 @@ class Supply(StrEnum):
     NOBODY_NEARBY = "nobody_nearby"
 
 
-def top_up(viewer: int, *, only_if_low: bool = False) -> Supply:
+def top_up(viewer: int, *, at_most: int = MOST_UNREPORTED, only_if_low: bool = False) -> Supply:
     """Add to the viewer's deck, if there is one."""
     deck = Deck(get_client(), viewer)
     generation, unserved, held = deck.contents()
@@ -36,7 +36,7 @@ def top_up(viewer: int, *, only_if_low: bool = False) -> Supply:
     if len(held) >= MOST_UNREPORTED:
         raise ConflictError("Report cards as seen before reading further.", code="too_many_unreported")
     # A client that pages on without reporting makes `held` long; larger deals keep its total cost linear.
-    wanted = max(DEAL, len(held) // 4)
+    wanted = min(at_most, max(DEAL, len(held) // 4))
     dealer = Dealer(viewer, held)
     cards = dealer.deal(wanted)
     deck.append(generation, cards, more=len(cards) == wanted)

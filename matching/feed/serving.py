@@ -13,7 +13,7 @@ from cmb.errors import GoneError, UnavailableError
 from cmb.redis.client import get_client
 from cmb.sql import Statement
 from matching.contacts.mutual import mutual_friends
-from matching.decisions.rules import ELIGIBLE_SQL, UNSEEN_SQL
+from matching.decisions.rules import ELIGIBLE_AMONG_SQL, UNSEEN_SQL
 from matching.feed import allowance
 from matching.feed.dealing import Supply, top_up
 from matching.feed.deck import MOST_MUTUAL_FRIENDS, TOP, Deck, Window, position_of
@@ -39,7 +39,7 @@ _confirm = Statement(
         (SELECT daily_cards FROM feed_feedsettings),
         c.id, c.contacts_changed > :dealt OR v.contacts_changed > :dealt, {CARD_SQL}
     FROM {SIGNED_IN_SQL}
-    LEFT JOIN people_profile c ON c.id IN INTEGERS(:ids) AND {ELIGIBLE_SQL} AND {UNSEEN_SQL}"""
+    LEFT JOIN people_profile c ON {ELIGIBLE_AMONG_SQL} AND {UNSEEN_SQL}"""
 )
 
 
@@ -61,6 +61,7 @@ class _Reading:
     def __init__(self, claim: Claim, limit: int, cursor: str) -> None:
         self.claim = claim
         self.limit = limit
+        self.low_water = max(LOW_WATER, limit)
         self.deck = Deck(get_client(), claim.viewer)
         self.cards: list[Card] = []
         # Generation 0: any deck will do, and a stale one may be replaced.
@@ -71,7 +72,7 @@ class _Reading:
         supply = Supply.MORE
         for _ in range(MOST_ROUNDS):
             wanted = self.limit - len(self.cards)
-            window = self.deck.read(self.after, wanted, low_water=max(LOW_WATER, self.limit))
+            window = self.deck.read(self.after, wanted, low_water=self.low_water)
             rows = self._confirm(window)
             stamp, daily_cards = rows[0][:2]
             if stamp is None:
@@ -117,7 +118,8 @@ class _Reading:
         self.cards, self.generation, self.after = [], 0, TOP
         if window.stamp != stamp:
             self.deck.start(stamp, replacing=window.generation)
-        return top_up(self.claim.viewer)
+        # Someone is waiting, and may only glance: deal little, and leave the rest to a worker.
+        return top_up(self.claim.viewer, at_most=self.limit + self.low_water)
 
     def _collect(self, window: Window, rows: Sequence[tuple[Any, ...]], room: int) -> int:
         """Add the window's confirmed cards, up to `room`, and drop the others from the deck."""
