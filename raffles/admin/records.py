@@ -1,0 +1,164 @@
+"""Entrants, entries, winners and the audit trail: lists that only services write."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+from django.utils.html import format_html
+from unfold.decorators import action
+
+from cmb.dashboard.lists import RecordAdmin
+from cmb.dashboard.panels import Link
+from cmb.errors import ConflictError
+from matching.people.models import Profile
+from raffles import audit, awards, disqualifying, letters, privacy
+from raffles.admin import forms
+from raffles.admin.actions import actor, ask, find, page_of
+from raffles.models import UNFROZEN, AuditRow, Award, Entrant, Entry, Raffle
+
+
+def entrants_named(text: str) -> QuerySet[Entrant]:
+    """Exact matches only, each by an index."""
+    text = text.strip().replace("\0", "")
+    address = Q(email=text.lower(), email__gt="")
+    members = Profile.objects.filter(Q(external_id=text) | Q(public_id=text) | address & ~Q(status="deleted"))
+    ways = [
+        Q(profile__in=list(members.values_list("pk", flat=True))),
+        Q(raffle__in=Raffle.objects.all(), pseudonym=text.lower()),
+        Q(bundle=text, bundle__gt=""),
+        address,
+    ]
+    found = [pk for way in ways for pk in Entrant.objects.filter(way).values_list("pk", flat=True)]
+    return Entrant.objects.filter(pk__in=found)
+
+
+def identity(entrant: Entrant) -> str:
+    if entrant.profile:
+        return str(entrant.profile)
+    return "(erased)" if entrant.erased else f"{entrant.bundle} (guest) {entrant.email}"
+
+
+class RaffleRecordAdmin(RecordAdmin):
+    list_filter: list[Any] = ["raffle"]
+    search_fields = ["pk"]  # Only to show the box.
+    search_help_text = "A whole pseudonym, id or e-mail address"
+    entrant_field = "entrant"
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        # Not joined, so that no planner can choose to sort the whole table.
+        return super().get_queryset(request).prefetch_related("raffle", *self.related)  # type: ignore[no-any-return]
+
+    def get_search_results(self, request: HttpRequest, queryset: QuerySet[Any], term: str) -> tuple[Any, bool]:
+        return queryset.filter(**{f"{self.entrant_field}__in": entrants_named(term)}) if term else queryset, False
+
+    list_select_related: list[str] = []
+    related = ["entrant__profile"]
+
+    @admin.display
+    def person(self, row: Any) -> str:
+        return str(Link(identity(row.entrant), page_of(row.entrant))) if row.entrant else ""
+
+
+class RulingAdmin(RaffleRecordAdmin):
+    rule: Callable[..., None]
+    actions_detail = ["disqualify", "reinstate"]
+
+    def get_actions_detail(self, request: HttpRequest, object_id: str) -> list[Any]:
+        row = self.get_object(request, object_id)
+        unfrozen = row and row.raffle.state in UNFROZEN
+        hidden = {"disqualify"} if row and row.disqualified else {"reinstate"}
+        if not unfrozen:
+            hidden |= {"reinstate", "disqualify"} if self.model is Entry else {"reinstate"}
+        return [one for one in super().get_actions_detail(request, object_id) if one.method.__name__ not in hidden]
+
+    def _ask(self, request: HttpRequest, object_id: str, title: str, form: Any) -> HttpResponse:
+        row = find(self, request, object_id)
+        explanation = []
+        if row.raffle.state not in UNFROZEN:
+            explanation = [
+                "The raffle has closed. The time and the reason will be public, a prize goes to the next alternate, "
+                "and this cannot be undone."
+            ]
+
+        def perform(reason: str = "", note: str = "") -> str:
+            self.rule(row, actor(request), reason=reason, note=note)
+            return f"{row} is {'disqualified' if reason else 'reinstated'}."
+
+        return ask(request, row, title, explanation, perform, form)
+
+    @action(description="Disqualify", url_path="disqualify", permissions=["raffles.change_entrant"])
+    def disqualify(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        return self._ask(request, object_id, "Disqualify", forms.DisqualifyForm)
+
+    @action(description="Reinstate", url_path="reinstate", permissions=["raffles.change_entrant"])
+    def reinstate(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        return self._ask(request, object_id, "Reinstate", forms.ReinstateForm)
+
+
+@admin.register(Entrant)
+class EntrantAdmin(RulingAdmin):
+    rule = staticmethod(disqualifying.rule_on_person)
+    entrant_field = "pk"
+    related = ["profile"]
+    list_display = ["pseudonym", "who", "raffle", "tickets", "counts", "disqualified"]
+    fields = [*list_display, "earned", "their_entries"]
+    actions_detail = [*RulingAdmin.actions_detail, "erase"]
+
+    @admin.display
+    def who(self, entrant: Entrant) -> str:
+        return format_html('<span class="staff-text">{}</span>', identity(entrant))
+
+    @admin.display(description="See")
+    def their_entries(self, entrant: Entrant) -> str:
+        return str(Link("Entries", f"{reverse('admin:raffles_entry_changelist')}?q={entrant.pseudonym}"))
+
+    @action(description="Erase", url_path="erase", permissions=["raffles.delete_entrant"])
+    def erase(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        entrant = find(self, request, object_id)
+
+        def perform() -> str:
+            if entrant.profile_id:
+                raise ConflictError("This is a member. Erasing their account erases them from every raffle.")
+            privacy.erase_entrant(entrant, actor(request))
+            return "Only the pseudonym is left."
+
+        explanation = ["At a guest's request: forget who this is, for good. They lose any prize not yet claimed."]
+        return ask(request, entrant, "Erase", explanation, perform)
+
+
+@admin.register(Entry)
+class EntryAdmin(RulingAdmin):
+    rule = staticmethod(disqualifying.rule_on_entry)
+    related = ["entrant__profile", "trigger"]
+    list_display = ["id", "person", "raffle", "trigger", "occurrence", "weight", "at", "live", "disqualified"]
+    fields = list_display[1:]
+
+
+@admin.register(Award)
+class AwardAdmin(RaffleRecordAdmin):
+    list_display = ["prize", "person", "raffle", "spot", "status", "claim_by"]
+    list_filter = ["raffle", "status"]
+    fields = [*list_display, "offered_at", "claimed_at", "details"]
+    actions_detail = ["claim_link"]
+
+    @action(description="Claim link", url_path="claim-link", permissions=["raffles.change_award"])
+    def claim_link(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        award = find(self, request, object_id)
+
+        def perform() -> str:
+            if not awards.is_claimable(award):
+                raise ConflictError("This prize is not waiting to be claimed.")
+            audit.log(award.raffle, actor(request), "read a claim link", str(award.entrant), entrant=award.entrant)
+            return f"Pass this to the winner alone: {letters.claim_link(award)}"
+
+        explanation = ["For a winner whom e-mail does not reach. Whoever has the link can claim, so this is logged."]
+        return ask(request, award, "Show the claim link", explanation, perform)
+
+
+@admin.register(AuditRow)
+class AuditRowAdmin(RaffleRecordAdmin):
+    list_display = ["at", "raffle", "actor", "action", "detail", "note"]
+    fields = [*list_display, "person", "public"]

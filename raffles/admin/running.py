@@ -1,0 +1,127 @@
+"""The buttons with which staff run a raffle."""
+
+from io import StringIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from django.core.management import call_command
+from django.http import FileResponse, HttpRequest, HttpResponse
+from unfold.admin import ModelAdmin
+from unfold.decorators import action
+
+from raffles import audit, awards, drawing, lifecycle, pages
+from raffles.admin import forms, upload
+from raffles.admin.actions import actor, ask, find
+from raffles.draw import drand
+from raffles.draw.sources import Drand
+from raffles.models import RUNNING, UNFROZEN, Raffle, SourceKind, State
+
+RUN = ["raffles.change_raffle"]
+# Which buttons show. The services check again under the raffle's lock, so a stale page gets a reason.
+PHASES = {
+    "publish": [State.DRAFT],
+    "extend": RUNNING,
+    "cancel": RUNNING,
+    "spot_prize": [State.OPEN],
+    "draw": [State.CLOSED],
+    "upload": UNFROZEN,
+}
+
+
+class RunningAdmin(ModelAdmin):  # type: ignore[misc]
+    actions_detail = ["preview", "publish", "draw", "spot_prize", "upload", "export", "extend", "cancel"]
+
+    def get_actions_detail(self, request: HttpRequest, object_id: str) -> list[Any]:
+        raffle = self.get_object(request, object_id)
+        return [
+            one
+            for one in super().get_actions_detail(request, object_id)
+            if raffle and raffle.phase in PHASES.get(one.method.__name__, State.values)
+        ]
+
+    @action(description="Preview", url_path="preview", permissions=["raffles.view_raffle"])
+    def preview(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        return pages.show(request, find(self, request, object_id))
+
+    @action(description="Publish", url_path="publish", permissions=RUN)
+    def publish(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        raffle = find(self, request, object_id)
+        explanation = [
+            f"It opens at {raffle.local(raffle.opens_at)}, and closes at {raffle.local(raffle.closes_at)}.",
+            f"The draw will use {lifecycle.describe_source(raffle)}.",
+            "Its terms become public and fixed. From then on it can only be extended or cancelled.",
+        ]
+
+        def perform() -> str:
+            return f"The raffle is {lifecycle.publish(raffle.pk, actor(request)).state}."
+
+        return ask(request, raffle, "Publish", explanation, perform)
+
+    @action(description="Extend", url_path="extend", permissions=RUN)
+    def extend(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        raffle = find(self, request, object_id)
+        explanation = [
+            f"It closes at {raffle.local(raffle.closes_at)}, and uses {lifecycle.describe_source(raffle)}.",
+            "A public source of randomness moves with the close, and the change is announced on the raffle's page.",
+        ]
+
+        def perform(**changes: Any) -> str:
+            extended = lifecycle.extend(raffle.pk, actor(request), **changes)
+            return f"It now closes at {extended.local(extended.closes_at)}."
+
+        form = forms.ExtendAndRenameForm if raffle.source_kind == SourceKind.PUBLIC else forms.ExtendForm
+        return ask(request, raffle, "Extend", explanation, perform, form)
+
+    @action(description="Cancel", url_path="cancel", permissions=RUN)
+    def cancel(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        raffle = find(self, request, object_id)
+
+        def perform(notice: str) -> str:
+            lifecycle.cancel(raffle.pk, actor(request), notice=notice)
+            return "The raffle is cancelled."
+
+        explanation = ["There will be no draw. This is public, and cannot be undone."]
+        return ask(request, raffle, "Cancel the raffle", explanation, perform, forms.CancelForm)
+
+    @action(description="Spot prize", url_path="spot-prize", permissions=RUN)
+    def spot_prize(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        raffle = find(self, request, object_id)
+
+        def perform(prize: str) -> str:
+            return f"{awards.give_spot_prize(raffle.pk, actor(request), prize=prize).entrant} has won the spot prize."
+
+        explanation = ["One entrant is picked by their tickets and offered the prize at once. They stay in the draw."]
+        return ask(request, raffle, "Give a spot prize", explanation, perform, forms.SpotPrizeForm)
+
+    @action(description="Draw", url_path="draw", permissions=RUN)
+    def draw(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        raffle = find(self, request, object_id)
+
+        def perform(**typed: str) -> str:
+            result = drawing.draw(raffle.pk, actor(request), **typed)
+            return f"Drawn: {result.assurance}, and the value is {result.value_check}."
+
+        explanation = [f"The draw uses {lifecycle.describe_source(raffle)}.", "It happens once, and is never redone."]
+        link = drand.address_of(raffle.source.round) if isinstance(raffle.source, Drand) else ""
+        return ask(request, raffle, "Draw", explanation, perform, forms.DRAW_FORMS[raffle.source_kind], link)
+
+    @action(description="Upload entries", url_path="upload", permissions=["raffles.add_entry"])
+    def upload(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        return upload.upload_page(request, find(self, request, object_id))
+
+    @action(description="Export", url_path="export", permissions=["raffles.view_entrant"])
+    def export(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        raffle = find(self, request, object_id)
+        explanation = ["A CSV file that is safe to open in a spreadsheet. It holds personal data."]
+        return ask(
+            request, raffle, "Export", explanation, lambda list: _export(request, raffle, list), forms.ExportForm
+        )
+
+
+def _export(request: HttpRequest, raffle: Raffle, what: str) -> Any:
+    audit.log(raffle, actor(request), "exported", what)
+    with TemporaryDirectory() as folder:
+        path = Path(folder, f"{raffle.slug}-{what}.csv")
+        call_command("export_entries", path, raffle=raffle.slug, list=what, verbosity=0, stdout=StringIO())
+        return FileResponse(path.open("rb"), as_attachment=True)  # The open file outlives its folder.

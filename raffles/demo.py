@@ -1,0 +1,61 @@
+"""Invented raffles for the demo: one that is open, and one that has been drawn."""
+
+import random
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from cmb.errors import DomainError
+from raffles import audit, drawing, entering, lifecycle
+from raffles.models import Kind, Raffle, SourceKind
+
+SECRET_CODE = "espresso"
+ENTRANTS = 60
+RULES = "This raffle is invented for the demo, and its prizes do not exist.\nNo purchase is needed. One prize a person."
+
+
+def create_demo_raffles(profile_ids: Sequence[int]) -> Raffle:
+    """Enter the first sixty of these members, and return the open raffle. A second call changes nothing."""
+    if found := Raffle.objects.filter(slug="coffee-for-a-year").first():
+        return found
+    with transaction.atomic():
+        past = _run("concert-tickets", "Concert tickets (invented)", "Two seats", SourceKind.SECRET, profile_ids)
+        Raffle.objects.filter(pk=past.pk).update(closes_at=timezone.now())
+        drawing.draw(past.pk, audit.SYSTEM)
+        return _run(
+            "coffee-for-a-year", "Coffee for a year (invented)", "A year of coffee", SourceKind.DRAND, profile_ids
+        )
+
+
+def _run(slug: str, title: str, prize: str, source_kind: SourceKind, profile_ids: Sequence[int]) -> Raffle:
+    now = timezone.now()
+    raffle = Raffle.objects.create(
+        slug=slug,
+        title=title,
+        description=f"The secret code of this demo is “{SECRET_CODE}”.",
+        rules=RULES,
+        timezone="America/New_York",
+        opens_at=now,
+        closes_at=now + timedelta(days=30),
+        cap=100,
+        alternates=5,
+        source_kind=source_kind,
+    )
+    raffle.prizes.create(name=prize)
+    raffle.prizes.create(name="A mug", quantity=2)
+    raffle.triggers.create(key="join", label="Accept the rules", weight=1, mandatory=True)
+    raffle.triggers.create(key="daily", label="Come back today", kind=Kind.DAILY, weight=2)
+    raffle.triggers.create(key="podcast", label="Type the podcast's code", kind=Kind.CODE, weight=5, code=SECRET_CODE)
+    raffle.triggers.create(key="friend", label="Bring a friend", kind=Kind.REFERRAL, weight=10)
+    raffle.triggers.create(key="profile", label="Add a bio and a photo", kind=Kind.PROFILE_COMPLETED, weight=5)
+    raffle.triggers.create(key="match", label="Make a match", kind=Kind.FIRST_MATCH, weight=25)
+    raffle = lifecycle.publish(raffle.pk, audit.SYSTEM)
+    chance = random.Random(slug)
+    for profile_id in profile_ids[:ENTRANTS]:
+        for key in ["join", "daily", "profile"][: chance.randint(1, 3)]:
+            with suppress(DomainError):  # Not everyone's profile is complete.
+                entering.enter(raffle, profile_id, key)
+    return raffle

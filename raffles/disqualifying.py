@@ -1,0 +1,47 @@
+"""Staff's rulings on a person or an entry. An empty reason reinstates."""
+
+from django.db import transaction
+
+from cmb.errors import ConflictError
+from raffles import audit, awards, standing
+from raffles.locks import lock
+from raffles.models import UNFROZEN, Award, Entrant, Entry, Removal, State
+
+
+def _action(reason: str) -> str:
+    return "disqualified" if reason else "reinstated"
+
+
+@transaction.atomic
+def rule_on_person(entrant: Entrant, actor: str, *, reason: str, note: str = "") -> None:
+    raffle = lock(entrant.raffle_id)
+    entrant = Entrant.objects.get(pk=entrant.pk)
+    if raffle.state == State.CANCELLED:
+        raise ConflictError("This raffle was cancelled.")
+    if raffle.state in UNFROZEN:
+        entrant.disqualified = reason
+        entrant.save(update_fields=["disqualified"])
+        standing.recount(raffle, entrant)
+        audit.log(raffle, actor, _action(reason), f"{entrant} {reason}".strip(), entrant=entrant, note=note)
+    elif not reason:
+        raise ConflictError("Nobody can be reinstated after the close: that would change a published result.")
+    elif not entrant.tickets or Removal.objects.filter(entrant=entrant).exists():
+        raise ConflictError("This person is already out of the draw.")
+    else:
+        entrant.disqualified = reason
+        entrant.save(update_fields=["disqualified"])
+        awards.remove(raffle, entrant, reason, actor, note)
+    if reason:
+        entrant.awards.filter(status=Award.Status.OFFERED).update(status=Award.Status.FORFEITED)
+
+
+@transaction.atomic
+def rule_on_entry(entry: Entry, actor: str, *, reason: str, note: str = "") -> None:
+    raffle = lock(entry.raffle_id)
+    if raffle.state not in UNFROZEN:
+        raise ConflictError("The entries are frozen. After the close, only a person can be disqualified.")
+    Entry.objects.filter(pk=entry.pk).update(disqualified=reason)
+    entrant = Entrant.objects.get(pk=entry.entrant_id)
+    standing.recount(raffle, entrant)
+    detail = f"Entry {entry.pk} of {entrant} {reason}".strip()
+    audit.log(raffle, actor, f"entry {_action(reason)}", detail, entrant=entrant, note=note)

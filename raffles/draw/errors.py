@@ -1,0 +1,2 @@
+class InvalidDraw(ValueError):
+    """A manifest, value or record that breaks the specification. The message says how."""

@@ -1,0 +1,56 @@
+"""A member's raffle identity: exporting it, and cutting it loose from the pseudonym that records keep."""
+
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from matching.people.ids import erased_id
+from matching.people.models import Profile
+from raffles import audit, awards, standing
+from raffles.locks import lock
+from raffles.models import UNFROZEN, AuditRow, Entrant
+
+
+def _entrants(profile_id: int) -> QuerySet[Entrant]:
+    """Also where they were loaded as a guest, before they had an account."""
+    email = Profile.objects.values_list("email", flat=True).get(pk=profile_id).lower()
+    return Entrant.objects.filter(Q(profile=profile_id) | Q(email=email, email__gt="")).order_by("pk")
+
+
+def export(profile_id: int) -> list[dict[str, Any]]:
+    return [
+        {
+            "raffle": entrant.raffle.slug,
+            "pseudonym": entrant.pseudonym,
+            "tickets": entrant.tickets,
+            "referral_code": entrant.referral_code,
+            "disqualified": entrant.disqualified,
+            "entries": list(
+                entrant.entries.order_by("pk").values("trigger__key", "occurrence", "weight", "at", "disqualified")
+            ),
+            "prizes": list(entrant.awards.values("prize", "status", "offered_at", "claimed_at", "details")),
+        }
+        for entrant in _entrants(profile_id).select_related("raffle")
+    ]
+
+
+def erase(profile_id: int) -> None:
+    for entrant in _entrants(profile_id):
+        erase_entrant(entrant, audit.SYSTEM)
+
+
+@transaction.atomic
+def erase_entrant(entrant: Entrant, actor: str) -> None:
+    raffle = lock(entrant.raffle_id)
+    mark = erased_id(entrant.bundle) if entrant.bundle else ""  # So that an old file does not bring a guest back.
+    identified = Entrant.objects.filter(pk=entrant.pk, erased=False)
+    if not identified.update(profile=None, bundle=mark, email="", referral_code="", erased=True):
+        return
+    entrant = Entrant.objects.get(pk=entrant.pk)
+    entrant.awards.update(details="")
+    AuditRow.objects.filter(entrant=entrant).update(note="")
+    audit.log(raffle, actor, "erased", entrant.pseudonym, entrant=entrant)
+    if raffle.state in UNFROZEN:
+        standing.recount(raffle, entrant)
+    awards.withdraw_offers(entrant.pk)
