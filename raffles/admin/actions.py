@@ -1,7 +1,7 @@
 """The one shape of a staff action: a page that explains it, a form, and a service that does it."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from django import forms
 from django.contrib import admin, messages
@@ -12,9 +12,18 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import escape
+from django.utils.text import slugify
+from unfold.decorators import action
 
 from cmb.errors import DomainError
 from raffles.models import Raffle
+
+View = TypeVar("View", bound=Callable[..., HttpResponse])
+
+
+def button(label: str, permission: str) -> Callable[[View], View]:
+    """Marks a method as a button on a row's page, to be named in `actions_detail`."""
+    return cast(Callable[[View], View], action(description=label, url_path=slugify(label), permissions=[permission]))
 
 
 def find(model_admin: "admin.ModelAdmin[Any]", request: HttpRequest, object_id: str) -> Any:

@@ -8,7 +8,6 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.html import format_html
-from unfold.decorators import action
 
 from cmb.dashboard.lists import RecordAdmin
 from cmb.dashboard.panels import Link
@@ -16,7 +15,7 @@ from cmb.errors import ConflictError
 from matching.people.models import Profile
 from raffles import audit, awards, disqualifying, letters, privacy
 from raffles.admin import forms
-from raffles.admin.actions import actor, ask, find, page_of
+from raffles.admin.actions import actor, ask, button, find, page_of
 from raffles.models import UNFROZEN, AuditRow, Award, Entrant, Entry, Raffle
 
 
@@ -89,11 +88,11 @@ class RulingAdmin(RaffleRecordAdmin):
 
         return ask(request, row, title, explanation, perform, form)
 
-    @action(description="Disqualify", url_path="disqualify", permissions=["raffles.change_entrant"])
+    @button("Disqualify", "raffles.change_entrant")
     def disqualify(self, request: HttpRequest, object_id: str) -> HttpResponse:
         return self._ask(request, object_id, "Disqualify", forms.DisqualifyForm)
 
-    @action(description="Reinstate", url_path="reinstate", permissions=["raffles.change_entrant"])
+    @button("Reinstate", "raffles.change_entrant")
     def reinstate(self, request: HttpRequest, object_id: str) -> HttpResponse:
         return self._ask(request, object_id, "Reinstate", forms.ReinstateForm)
 
@@ -115,7 +114,7 @@ class EntrantAdmin(RulingAdmin):
     def their_entries(self, entrant: Entrant) -> str:
         return str(Link("Entries", f"{reverse('admin:raffles_entry_changelist')}?q={entrant.pseudonym}"))
 
-    @action(description="Erase", url_path="erase", permissions=["raffles.delete_entrant"])
+    @button("Erase", "raffles.delete_entrant")
     def erase(self, request: HttpRequest, object_id: str) -> HttpResponse:
         entrant = find(self, request, object_id)
 
@@ -144,7 +143,7 @@ class AwardAdmin(RaffleRecordAdmin):
     fields = [*list_display, "offered_at", "claimed_at", "details"]
     actions_detail = ["claim_link"]
 
-    @action(description="Claim link", url_path="claim-link", permissions=["raffles.change_award"])
+    @button("Claim link", "raffles.change_award")
     def claim_link(self, request: HttpRequest, object_id: str) -> HttpResponse:
         award = find(self, request, object_id)
 

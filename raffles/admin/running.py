@@ -8,16 +8,15 @@ from typing import Any
 from django.core.management import call_command
 from django.http import FileResponse, HttpRequest, HttpResponse
 from unfold.admin import ModelAdmin
-from unfold.decorators import action
 
 from raffles import audit, awards, drawing, lifecycle, pages
 from raffles.admin import forms, upload
-from raffles.admin.actions import actor, ask, find
+from raffles.admin.actions import actor, ask, button, find
 from raffles.draw import drand
 from raffles.draw.sources import Drand
 from raffles.models import RUNNING, UNFROZEN, Raffle, SourceKind, State
 
-RUN = ["raffles.change_raffle"]
+RUN = "raffles.change_raffle"
 # Which buttons show. The services check again under the raffle's lock, so a stale page gets a reason.
 PHASES = {
     "publish": [State.DRAFT],
@@ -40,11 +39,11 @@ class RunningAdmin(ModelAdmin):  # type: ignore[misc]
             if raffle and raffle.phase in PHASES.get(one.method.__name__, State.values)
         ]
 
-    @action(description="Preview", url_path="preview", permissions=["raffles.view_raffle"])
+    @button("Preview", "raffles.view_raffle")
     def preview(self, request: HttpRequest, object_id: str) -> HttpResponse:
         return pages.show(request, find(self, request, object_id))
 
-    @action(description="Publish", url_path="publish", permissions=RUN)
+    @button("Publish", RUN)
     def publish(self, request: HttpRequest, object_id: str) -> HttpResponse:
         raffle = find(self, request, object_id)
         explanation = [
@@ -58,7 +57,7 @@ class RunningAdmin(ModelAdmin):  # type: ignore[misc]
 
         return ask(request, raffle, "Publish", explanation, perform)
 
-    @action(description="Extend", url_path="extend", permissions=RUN)
+    @button("Extend", RUN)
     def extend(self, request: HttpRequest, object_id: str) -> HttpResponse:
         raffle = find(self, request, object_id)
         explanation = [
@@ -73,7 +72,7 @@ class RunningAdmin(ModelAdmin):  # type: ignore[misc]
         form = forms.ExtendAndRenameForm if raffle.source_kind == SourceKind.PUBLIC else forms.ExtendForm
         return ask(request, raffle, "Extend", explanation, perform, form)
 
-    @action(description="Cancel", url_path="cancel", permissions=RUN)
+    @button("Cancel", RUN)
     def cancel(self, request: HttpRequest, object_id: str) -> HttpResponse:
         raffle = find(self, request, object_id)
 
@@ -84,7 +83,7 @@ class RunningAdmin(ModelAdmin):  # type: ignore[misc]
         explanation = ["There will be no draw. This is public, and cannot be undone."]
         return ask(request, raffle, "Cancel the raffle", explanation, perform, forms.CancelForm)
 
-    @action(description="Spot prize", url_path="spot-prize", permissions=RUN)
+    @button("Spot prize", RUN)
     def spot_prize(self, request: HttpRequest, object_id: str) -> HttpResponse:
         raffle = find(self, request, object_id)
 
@@ -94,7 +93,7 @@ class RunningAdmin(ModelAdmin):  # type: ignore[misc]
         explanation = ["One entrant is picked by their tickets and offered the prize at once. They stay in the draw."]
         return ask(request, raffle, "Give a spot prize", explanation, perform, forms.SpotPrizeForm)
 
-    @action(description="Draw", url_path="draw", permissions=RUN)
+    @button("Draw", RUN)
     def draw(self, request: HttpRequest, object_id: str) -> HttpResponse:
         raffle = find(self, request, object_id)
 
@@ -106,11 +105,11 @@ class RunningAdmin(ModelAdmin):  # type: ignore[misc]
         link = drand.address_of(raffle.source.round) if isinstance(raffle.source, Drand) else ""
         return ask(request, raffle, "Draw", explanation, perform, forms.DRAW_FORMS[raffle.source_kind], link)
 
-    @action(description="Upload entries", url_path="upload", permissions=["raffles.add_entry"])
+    @button("Upload", "raffles.add_entry")
     def upload(self, request: HttpRequest, object_id: str) -> HttpResponse:
         return upload.upload_page(request, find(self, request, object_id))
 
-    @action(description="Export", url_path="export", permissions=["raffles.view_entrant"])
+    @button("Export", "raffles.view_entrant")
     def export(self, request: HttpRequest, object_id: str) -> HttpResponse:
         raffle = find(self, request, object_id)
         explanation = ["A CSV file that is safe to open in a spreadsheet. It holds personal data."]
