@@ -13,12 +13,12 @@ from raffles import audit, drawing, entering, lifecycle
 from raffles.models import Kind, Raffle, SourceKind
 
 SECRET_CODE = "espresso"
-ENTRANTS = 60
+ENTRANTS = 30
 RULES = "This raffle is invented for the demo, and its prizes do not exist.\nNo purchase is needed. One prize a person."
 
 
 def create_demo_raffles(profile_ids: Sequence[int]) -> Raffle:
-    """Enter the first sixty of these members, and return the open raffle. A second call changes nothing."""
+    """Enter the first thirty of these members, and return the open raffle. A second call changes nothing."""
     if found := Raffle.objects.filter(slug="coffee-for-a-year").first():
         return found
     with transaction.atomic():

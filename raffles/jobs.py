@@ -1,7 +1,9 @@
 from contextlib import suppress
 from datetime import timedelta
+from typing import Any
 
 from django.db.models import Q
+from django.dispatch import receiver
 from django.utils import timezone
 
 from cmb import mending, outbox, personal_data
@@ -9,8 +11,9 @@ from cmb.errors import ConflictError
 from cmb.queue.jobs import batch_job, job, periodic
 from crdt import Unavailable
 from matching.decisions.matches import MATCH_MADE
+from matching.demo.signals import demo_seeded
 from matching.people.services import PROFILE_CHANGED, PROFILES_LOADED
-from raffles import audit, awards, drawing, events, indexing, lifecycle, privacy
+from raffles import audit, awards, demo, drawing, events, indexing, lifecycle, privacy
 from raffles.models import RUNNING, UNFROZEN, Entrant, Raffle, SourceKind, State
 
 personal_data.exporter("raffles")(privacy.export)
@@ -99,3 +102,8 @@ def follow_loaded_bans(ranges: list[str]) -> None:
     for subject in ranges:
         first, last = map(int, subject.split("-"))
         events.follow_bans(Entrant.objects.filter(profile__gte=first, profile__lte=last))
+
+
+@receiver(demo_seeded)
+def add_demo_raffles(profile_ids: list[int], **_: Any) -> None:
+    demo.create_demo_raffles(profile_ids[2:])  # The first two are the logins, who have yet to enter.

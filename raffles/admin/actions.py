@@ -1,11 +1,11 @@
 """The one shape of a staff action: a page that explains it, a form, and a service that does it."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar, cast
+from functools import wraps
+from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
-from django.contrib.admin.utils import unquote
 from django.db.models import Model
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -13,23 +13,47 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import escape
 from django.utils.text import slugify
+from unfold.admin import ModelAdmin
 from unfold.decorators import action
 
+from cmb.dashboard.pages import require
 from cmb.errors import DomainError
 from raffles.models import Raffle
 
-View = TypeVar("View", bound=Callable[..., HttpResponse])
+Handler = Callable[[Any, HttpRequest, Any], HttpResponse]
 
 
-def button(label: str, permission: str) -> Callable[[View], View]:
-    """Marks a method as a button on a row's page, to be named in `actions_detail`."""
-    return cast(Callable[[View], View], action(description=label, url_path=slugify(label), permissions=[permission]))
+class ButtonsAdmin(ModelAdmin):  # type: ignore[misc]
+    def offers(self, name: str, row: Any) -> bool:
+        """Whether a button makes sense just now. Services check again, so a stale page gets a reason."""
+        return True
+
+    def get_actions_detail(self, request: HttpRequest, object_id: str) -> list[Any]:
+        row = self.get_object(request, object_id)
+        return [
+            one
+            for one in super().get_actions_detail(request, object_id)
+            if row and request.user.has_perm(one.method.permission) and self.offers(one.method.__name__, row)
+        ]
 
 
-def find(model_admin: "admin.ModelAdmin[Any]", request: HttpRequest, object_id: str) -> Any:
-    if found := model_admin.get_object(request, unquote(str(object_id))):
-        return found
-    raise Http404
+def button(label: str, permission: str) -> Callable[[Handler], Any]:
+    """Makes a method of a ButtonsAdmin a button on a row's page, to be named in `actions_detail`."""
+
+    def decorate(handler: Handler) -> Any:
+        @wraps(handler)
+        def view(self: ButtonsAdmin, request: HttpRequest, object_id: str) -> HttpResponse:
+            require(request, permission)
+            if row := self.get_object(request, object_id):
+                return handler(self, request, row)
+            raise Http404
+
+        # Unfold's own `permissions` has a system check that fails on a database with no tables yet.
+        decorated = action(description=label, url_path=slugify(label))(view)
+        decorated.permission = permission
+        return decorated
+
+    return decorate
 
 
 def actor(request: HttpRequest) -> str:

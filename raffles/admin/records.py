@@ -15,7 +15,7 @@ from cmb.errors import ConflictError
 from matching.people.models import Profile
 from raffles import audit, awards, disqualifying, letters, privacy
 from raffles.admin import forms
-from raffles.admin.actions import actor, ask, button, find, page_of
+from raffles.admin.actions import ButtonsAdmin, actor, ask, button, page_of
 from raffles.models import UNFROZEN, AuditRow, Award, Entrant, Entry, Raffle
 
 
@@ -40,7 +40,7 @@ def identity(entrant: Entrant) -> str:
     return "(erased)" if entrant.erased else f"{entrant.bundle} (guest) {entrant.email}"
 
 
-class RaffleRecordAdmin(RecordAdmin):
+class RaffleRecordAdmin(ButtonsAdmin, RecordAdmin):
     list_filter: list[Any] = ["raffle"]
     search_fields = ["pk"]  # Only to show the box.
     search_help_text = "A whole pseudonym, id or e-mail address"
@@ -65,16 +65,16 @@ class RulingAdmin(RaffleRecordAdmin):
     rule: Callable[..., None]
     actions_detail = ["disqualify", "reinstate"]
 
-    def get_actions_detail(self, request: HttpRequest, object_id: str) -> list[Any]:
-        row = self.get_object(request, object_id)
-        unfrozen = row and row.raffle.state in UNFROZEN
-        hidden = {"disqualify"} if row and row.disqualified else {"reinstate"}
-        if not unfrozen:
-            hidden |= {"reinstate", "disqualify"} if self.model is Entry else {"reinstate"}
-        return [one for one in super().get_actions_detail(request, object_id) if one.method.__name__ not in hidden]
+    def offers(self, name: str, row: Any) -> bool:
+        unfrozen = row.raffle.state in UNFROZEN
+        offered = {
+            "disqualify": not row.disqualified and (unfrozen or self.model is Entrant),
+            "reinstate": row.disqualified and unfrozen,
+            "erase": self.model is Entrant and not (row.profile_id or row.erased),
+        }
+        return bool(offered[name])
 
-    def _ask(self, request: HttpRequest, object_id: str, title: str, form: Any) -> HttpResponse:
-        row = find(self, request, object_id)
+    def _ask(self, request: HttpRequest, row: Any, title: str, form: Any) -> HttpResponse:
         explanation = []
         if row.raffle.state not in UNFROZEN:
             explanation = [
@@ -89,12 +89,12 @@ class RulingAdmin(RaffleRecordAdmin):
         return ask(request, row, title, explanation, perform, form)
 
     @button("Disqualify", "raffles.change_entrant")
-    def disqualify(self, request: HttpRequest, object_id: str) -> HttpResponse:
-        return self._ask(request, object_id, "Disqualify", forms.DisqualifyForm)
+    def disqualify(self, request: HttpRequest, row: Any) -> HttpResponse:
+        return self._ask(request, row, "Disqualify", forms.DisqualifyForm)
 
     @button("Reinstate", "raffles.change_entrant")
-    def reinstate(self, request: HttpRequest, object_id: str) -> HttpResponse:
-        return self._ask(request, object_id, "Reinstate", forms.ReinstateForm)
+    def reinstate(self, request: HttpRequest, row: Any) -> HttpResponse:
+        return self._ask(request, row, "Reinstate", forms.ReinstateForm)
 
 
 @admin.register(Entrant)
@@ -115,8 +115,7 @@ class EntrantAdmin(RulingAdmin):
         return str(Link("Entries", f"{reverse('admin:raffles_entry_changelist')}?q={entrant.pseudonym}"))
 
     @button("Erase", "raffles.delete_entrant")
-    def erase(self, request: HttpRequest, object_id: str) -> HttpResponse:
-        entrant = find(self, request, object_id)
+    def erase(self, request: HttpRequest, entrant: Entrant) -> HttpResponse:
 
         def perform() -> str:
             if entrant.profile_id:
@@ -144,8 +143,7 @@ class AwardAdmin(RaffleRecordAdmin):
     actions_detail = ["claim_link"]
 
     @button("Claim link", "raffles.change_award")
-    def claim_link(self, request: HttpRequest, object_id: str) -> HttpResponse:
-        award = find(self, request, object_id)
+    def claim_link(self, request: HttpRequest, award: Award) -> HttpResponse:
 
         def perform() -> str:
             if not awards.is_claimable(award):

@@ -7,17 +7,15 @@ from typing import Any
 
 from django.core.management import call_command
 from django.http import FileResponse, HttpRequest, HttpResponse
-from unfold.admin import ModelAdmin
 
 from raffles import audit, awards, drawing, lifecycle, pages
 from raffles.admin import forms, upload
-from raffles.admin.actions import actor, ask, button, find
+from raffles.admin.actions import ButtonsAdmin, actor, ask, button
 from raffles.draw import drand
 from raffles.draw.sources import Drand
 from raffles.models import RUNNING, UNFROZEN, Raffle, SourceKind, State
 
 RUN = "raffles.change_raffle"
-# Which buttons show. The services check again under the raffle's lock, so a stale page gets a reason.
 PHASES = {
     "publish": [State.DRAFT],
     "extend": RUNNING,
@@ -28,24 +26,18 @@ PHASES = {
 }
 
 
-class RunningAdmin(ModelAdmin):  # type: ignore[misc]
+class RunningAdmin(ButtonsAdmin):
     actions_detail = ["preview", "publish", "draw", "spot_prize", "upload", "export", "extend", "cancel"]
 
-    def get_actions_detail(self, request: HttpRequest, object_id: str) -> list[Any]:
-        raffle = self.get_object(request, object_id)
-        return [
-            one
-            for one in super().get_actions_detail(request, object_id)
-            if raffle and raffle.phase in PHASES.get(one.method.__name__, State.values)
-        ]
+    def offers(self, name: str, row: Raffle) -> bool:
+        return row.phase in PHASES.get(name, State.values)
 
     @button("Preview", "raffles.view_raffle")
-    def preview(self, request: HttpRequest, object_id: str) -> HttpResponse:
-        return pages.show(request, find(self, request, object_id))
+    def preview(self, request: HttpRequest, raffle: Raffle) -> HttpResponse:
+        return pages.show(request, raffle)
 
     @button("Publish", RUN)
-    def publish(self, request: HttpRequest, object_id: str) -> HttpResponse:
-        raffle = find(self, request, object_id)
+    def publish(self, request: HttpRequest, raffle: Raffle) -> HttpResponse:
         explanation = [
             f"It opens at {raffle.local(raffle.opens_at)}, and closes at {raffle.local(raffle.closes_at)}.",
             f"The draw will use {lifecycle.describe_source(raffle)}.",
@@ -58,8 +50,7 @@ class RunningAdmin(ModelAdmin):  # type: ignore[misc]
         return ask(request, raffle, "Publish", explanation, perform)
 
     @button("Extend", RUN)
-    def extend(self, request: HttpRequest, object_id: str) -> HttpResponse:
-        raffle = find(self, request, object_id)
+    def extend(self, request: HttpRequest, raffle: Raffle) -> HttpResponse:
         explanation = [
             f"It closes at {raffle.local(raffle.closes_at)}, and uses {lifecycle.describe_source(raffle)}.",
             "A public source of randomness moves with the close, and the change is announced on the raffle's page.",
@@ -73,8 +64,7 @@ class RunningAdmin(ModelAdmin):  # type: ignore[misc]
         return ask(request, raffle, "Extend", explanation, perform, form)
 
     @button("Cancel", RUN)
-    def cancel(self, request: HttpRequest, object_id: str) -> HttpResponse:
-        raffle = find(self, request, object_id)
+    def cancel(self, request: HttpRequest, raffle: Raffle) -> HttpResponse:
 
         def perform(notice: str) -> str:
             lifecycle.cancel(raffle.pk, actor(request), notice=notice)
@@ -84,8 +74,7 @@ class RunningAdmin(ModelAdmin):  # type: ignore[misc]
         return ask(request, raffle, "Cancel the raffle", explanation, perform, forms.CancelForm)
 
     @button("Spot prize", RUN)
-    def spot_prize(self, request: HttpRequest, object_id: str) -> HttpResponse:
-        raffle = find(self, request, object_id)
+    def spot_prize(self, request: HttpRequest, raffle: Raffle) -> HttpResponse:
 
         def perform(prize: str) -> str:
             return f"{awards.give_spot_prize(raffle.pk, actor(request), prize=prize).entrant} has won the spot prize."
@@ -94,8 +83,7 @@ class RunningAdmin(ModelAdmin):  # type: ignore[misc]
         return ask(request, raffle, "Give a spot prize", explanation, perform, forms.SpotPrizeForm)
 
     @button("Draw", RUN)
-    def draw(self, request: HttpRequest, object_id: str) -> HttpResponse:
-        raffle = find(self, request, object_id)
+    def draw(self, request: HttpRequest, raffle: Raffle) -> HttpResponse:
 
         def perform(**typed: str) -> str:
             result = drawing.draw(raffle.pk, actor(request), **typed)
@@ -106,12 +94,11 @@ class RunningAdmin(ModelAdmin):  # type: ignore[misc]
         return ask(request, raffle, "Draw", explanation, perform, forms.DRAW_FORMS[raffle.source_kind], link)
 
     @button("Upload", "raffles.add_entry")
-    def upload(self, request: HttpRequest, object_id: str) -> HttpResponse:
-        return upload.upload_page(request, find(self, request, object_id))
+    def upload(self, request: HttpRequest, raffle: Raffle) -> HttpResponse:
+        return upload.upload_page(request, raffle)
 
     @button("Export", "raffles.view_entrant")
-    def export(self, request: HttpRequest, object_id: str) -> HttpResponse:
-        raffle = find(self, request, object_id)
+    def export(self, request: HttpRequest, raffle: Raffle) -> HttpResponse:
         explanation = ["A CSV file that is safe to open in a spreadsheet. It holds personal data."]
         return ask(
             request, raffle, "Export", explanation, lambda list: _export(request, raffle, list), forms.ExportForm
