@@ -29,12 +29,15 @@ class Batch:
     def __init__(
         self,
         database: Database,
+        scratch: Path,
         columns: Sequence[Column],
         headers: Mapping[str, str],
         ignored: Sequence[str],
         progress: IO[str] | None,
     ) -> None:
         self.database = database
+        #: A private folder that is removed with the batch.
+        self.scratch = scratch
         self.columns = columns
         #: For each declared column that the file has, the name or alias that it goes by there.
         self.headers = headers
@@ -161,19 +164,19 @@ class Batch:
             ) USING (_line) ORDER BY _line
         ) TO {literal(str(path.absolute()))} (FORMAT csv, HEADER, PRESERVE_ORDER true)""")
 
-    def arrow_chunks(self, query: str, size: int = CHUNK_ROWS, *, total: int | None = None) -> Iterator[pa.RecordBatch]:
+    def arrow_chunks(self, query: str, size: int = CHUNK_ROWS, *, total: int | None = None, label: str = "Writing") -> Iterator[pa.RecordBatch]:
         """Stream a query's result under a progress bar, which expects `total` rows: by default, as many as are good."""
         total = len(self) if total is None else total
-        with self.database.cursor() as cursor, progress_bar("Writing", total, " rows", self.progress) as bar:
+        with self.database.cursor() as cursor, progress_bar(label, total, " rows", self.progress) as bar:
             for chunk in cursor.sql(query).to_arrow_reader(size):
                 yield chunk
                 bar.update(len(chunk))
 
     def chunks(
-        self, query: str, size: int = CHUNK_ROWS, *, total: int | None = None
+        self, query: str, size: int = CHUNK_ROWS, *, total: int | None = None, label: str = "Writing"
     ) -> Iterator[list[tuple[Any, ...]]]:
         """`arrow_chunks` as lists of tuples. Write each in a `transaction` of its own."""
-        for chunk in self.arrow_chunks(query, size, total=total):
+        for chunk in self.arrow_chunks(query, size, total=total, label=label):
             yield list(zip(*(column.to_pylist() for column in chunk.columns), strict=True))
 
     def write_each(self, write: Callable[[Chunk], Mapping[str, int]], chunks: Iterable[Chunk]) -> None:

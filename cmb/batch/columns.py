@@ -32,6 +32,8 @@ class Column:
     aliases: Sequence[str] = ()
     #: Messages never quote it.
     secret: bool = False
+    #: An apostrophe before = + - or @ is its own, and not a guard against spreadsheets' formulas.
+    verbatim: bool = False
 
     @property
     def cell(self) -> str:

@@ -52,7 +52,7 @@ def read_batch(
         database.execute(f"SET TimeZone = {literal(options.timezone)}")
         _convert(database, columns, present, spelling)
         database.execute("SET TimeZone = 'UTC'")
-        yield Batch(database, columns, stager.headers, list(stager.ignored), progress)
+        yield Batch(database, scratch, columns, stager.headers, list(stager.ignored), progress)
 
 
 def _check_options(options: ReadOptions) -> None:

@@ -83,10 +83,13 @@ class Stager:
         self.has_delimited_text = True
         header = text.find_header(lines.ahead, self.matcher, self.options.header, list(self.part.constants))
         lines.skip(header.lines)
-        cells = [
-            (name, rf"unescape_formula(nullif(nullif(cells[{position}], ''), '\N'))")
-            for position, name in enumerate(header.names, start=1)
-        ]
+        # A file of rejected rows guards every column.
+        found = {} if "rejected_at" in header.names else self.matcher.find(header.names)
+        verbatim = {found[column.name][0] for column in self.columns if column.verbatim and column.name in found}
+        cells = []
+        for position, name in enumerate(header.names):
+            cell = rf"nullif(nullif(cells[{position + 1}], ''), '\N')"
+            cells.append((name, cell if position in verbatim else f"unescape_formula({cell})"))
         most = len(header.names)
         least = max((position for position, name in enumerate(header.names, start=1) if name.strip()), default=0)
         fault = f"""CASE WHEN misquoted THEN 'has a stray quote: put the whole value in quotes, and double those inside'

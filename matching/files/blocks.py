@@ -19,6 +19,10 @@ _lifted = Statement(
     f"""SELECT blocker_id, blocked_id FROM INTEGERS(:pairs) CROSS JOIN people_liftedblock
     WHERE blocker_id = {ONE} AND blocked_id = {OTHER}"""
 )
+_matched = Statement(
+    """SELECT owner_id, other_id FROM decisions_matchside WHERE owner_id IN INTEGERS(:ids)
+    AND (SELECT 1 FROM people_block WHERE blocker_id = owner_id AND blocked_id = other_id) = 1"""
+)
 
 
 def validate(batch: Batch, *, ids: str | None) -> None:
@@ -32,17 +36,16 @@ def write(batch: Batch) -> None:
     at = or_yesterday('"at"')
     query = f"SELECT profile_id_pk, blocked_id_pk, sql_time({at}) FROM rows ORDER BY 1, 2"
     batch.write_each(_write_chunk, batch.chunks(query))
+    # Also for blocks that were already known, since a killed load may have come no further than this.
+    matched = (_matched.rows(ids=ids) for ids in batch.distinct("SELECT profile_id_pk FROM rows", 1000))
+    batch.add_table("matched", {"one": "INTEGER", "other": "INTEGER"}, matched)
+    ending = "SELECT least(one, other), greatest(one, other), NULL FROM matched"
+    batch.count("matches ended", pairs.end_matches(batch, ending))
 
 
 def _write_chunk(chunk: list[tuple[int, int, str]]) -> dict[str, int]:
     pairs.lock_pairs(row[:2] for row in chunk)
     lifted = set(_lifted.rows(pairs=pairs.packed(row[:2] for row in chunk)))
-    blocks = {row[:2]: row for row in chunk if row[:2] not in lifted}
-    created = insert_many(Block, ("blocker_id", "blocked_id", "created_at"), blocks.values(), "ON CONFLICT DO NOTHING")
-    matches = pairs.matches_of({pairs.ordered(*pair) for pair in blocks})
-    return {
-        "created": created,
-        "already known": len(blocks) - created,
-        "skipped: lifted by the member": len(lifted),
-        "matches ended": pairs.end_matches({match: None for match, live in matches.values() if live}),
-    }
+    blocks = [row for row in chunk if row[:2] not in lifted]
+    created = insert_many(Block, ("blocker_id", "blocked_id", "created_at"), blocks, "ON CONFLICT DO NOTHING")
+    return {"created": created, "already known": len(blocks) - created, "skipped: lifted by the member": len(lifted)}

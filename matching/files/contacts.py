@@ -36,7 +36,7 @@ def write(batch: Batch) -> None:
     located = "rows JOIN countries USING (profile_id_pk)"
     batch.execute(f"CREATE TABLE different AS SELECT DISTINCT contact, country FROM {located}")
     different = batch.chunks(
-        "FROM different", ROWS_PER_TRANSACTION, total=batch.scalar("SELECT count(*) FROM different")
+        "FROM different", ROWS_PER_TRANSACTION, total=batch.scalar("SELECT count(*) FROM different"), label="Hashing"
     )
     hashed = ([(*row, contact_hash(*row)) for row in chunk] for chunk in different)
     batch.add_table("hashes", {"contact": "VARCHAR", "country": "VARCHAR", "digest": "BIGINT"}, hashed)

@@ -38,16 +38,14 @@ def write(batch: Batch) -> None:
     began = or_yesterday('"at", ended_at')
     query = f"SELECT profile_id_pk, other_id_pk, sql_time({began}), sql_time(ended_at) FROM rows ORDER BY 1, 2"
     batch.write_each(_write_chunk, batch.chunks(query))
+    ending = "SELECT profile_id_pk, other_id_pk, sql_time(ended_at) FROM rows WHERE ended_at IS NOT NULL"
+    batch.count("of the known ones ended", pairs.end_matches(batch, ending))
 
 
 def _write_chunk(chunk: list[tuple[int, int, str, str | None]]) -> dict[str, int]:
     times = {(low, high): (at, ended_at) for low, high, at, ended_at in chunk}
     pairs.lock_pairs(times)
     known = pairs.matches_of(times)
-    ended = pairs.end_matches(
-        {match: times[pair][1] for pair, (match, live) in known.items() if live and times[pair][1]}
-    )
-
     unknown = [pair for pair in times if pair not in known]
     gone = pairs.deleted_among(person for pair in unknown for person in pair)
     earlier = _decided.rows(pairs=pairs.packed([*unknown, *((high, low) for low, high in unknown)]))
@@ -59,7 +57,6 @@ def _write_chunk(chunk: list[tuple[int, int, str, str | None]]) -> dict[str, int
     pairs.answer_likes({(one, other) for one, other, _ in earlier})
     return {
         "created": pairs.add_matches(new),
-        "ended": ended,
-        "already known": len(known) - ended,
+        "already known": len(known),
         "skipped: one of the two has passed on the other, or left": len(unknown) - len(new),
     }

@@ -9,7 +9,9 @@ from redis import RedisError
 
 from cmb.redis.client import get_bulk_client
 from cmb.sql import Statement, insert_many, timestamp
-from matching.decisions.matches import match_ended
+from cmb.batch.batch import Batch
+from matching.chat.importing import open_conversations
+from matching.decisions.matches import end_match
 from matching.decisions.models import Decision, Match, Verdict
 from matching.feed.history import forget_filters
 from matching.people.models import new_public_id
@@ -47,10 +49,9 @@ _add_sides = Statement(
     SELECT m.id, CASE side WHEN 0 THEN low_id ELSE high_id END,
         CASE side WHEN 0 THEN high_id ELSE low_id END, created_at
     FROM INTEGERS(:pairs) CROSS JOIN decisions_match m CROSS JOIN (SELECT 0 AS side UNION ALL SELECT 1) sides
-    WHERE low_id = {ONE} AND high_id = {OTHER} AND ended_at IS NULL"""
+    WHERE low_id = {ONE} AND high_id = {OTHER} AND ended_at IS NULL RETURNING match_id"""
 )
-_end = Statement("UPDATE decisions_match SET ended_at = :at WHERE id = :match")
-_remove_sides = Statement("DELETE FROM decisions_matchside WHERE match_id IN INTEGERS(:matches)")
+_backdate_end = Statement("UPDATE decisions_match SET ended_at = :at WHERE id = :match")
 _DECIDED = (Verdict.PASS, Verdict.LIKE)
 
 
@@ -106,7 +107,10 @@ def answer_likes(pairs: Iterable[Pair]) -> dict[Pair, str]:
 
 
 def add_matches(times: dict[Pair, tuple[str, str | None]]) -> int:
-    """Make matches, from when each began and ended, for ordered pairs that never had one. A block ends it at once."""
+    """Make matches, from when each began and ended, for ordered pairs that never had one. A block ends it at once.
+
+    It must be the transaction's last step, as opening conversations must.
+    """
     if not times:
         return 0
     blocked = {divmod(pair, _SHIFT) for (pair,) in _blocked.rows(pairs=packed(times))}
@@ -115,20 +119,25 @@ def add_matches(times: dict[Pair, tuple[str, str | None]]) -> int:
         for pair, (began, ended) in times.items()
     ]
     insert_many(Match, ("public_id", "low_id", "high_id", "created_at", "ended_at"), rows)
-    _add_sides.rows(pairs=packed(times))
+    open_conversations(list({match for (match,) in _add_sides.rows(pairs=packed(times))}))
     return len(rows)
 
 
-def end_matches(times: Mapping[int, str | None]) -> int:
-    """End live matches, by id, at the given time or now. The apps of their two people must still hear of it."""
-    now = timestamp(timezone.now())
-    for match, at in times.items():
-        _end.rows(match=match, at=at or now)
-    if times:
-        for ended in Match.objects.filter(pk__in=times):
-            match_ended.send(Match, match=ended)
-        _remove_sides.rows(matches=list(times))
-    return len(times)
+def end_matches(batch: Batch, query: str) -> int:
+    """End the live matches of the rows of a query: two people in order, and the time or NULL for now."""
+    ended = 0
+    for chunk in batch.chunks(query, label="Ending matches"):
+        times = {(low, high): at for low, high, at in chunk}
+        with batch.transaction():
+            found = matches_of(times)
+        for pair, (match, live) in found.items():
+            if live:
+                with batch.transaction():  # One each, or it could deadlock with a message being sent.
+                    end_match(*pair)
+                    if times[pair]:
+                        _backdate_end.rows(match=match, at=times[pair])
+                ended += 1
+    return ended
 
 
 def refresh_filters(viewers: Iterable[int]) -> None:

@@ -14,6 +14,7 @@ from cmb import outbox
 from cmb.batch.batch import Batch
 from cmb.batch.columns import Choice, ChoiceSet, Date, Integer, Number, Text, Timestamp
 from cmb.sql import Statement, insert_many, timestamp
+from matching.files import standing
 from matching.files.places import check_places
 from matching.files.times import reject_future
 from matching.people import derived
@@ -86,9 +87,6 @@ STORED = {column.name: column.name for column in COLUMNS if column.name != "id"}
 RANGE_GAP = 50
 
 _created = Statement("SELECT id FROM people_profile WHERE id > :before AND created_at = :at ORDER BY id")
-_changed_since = Statement(
-    "SELECT id FROM people_profile WHERE id IN INTEGERS(:ids) AND (NOT as_loaded OR status = 'banned')"
-)
 
 
 def validate(batch: Batch, *, trust_coordinates: bool) -> None:
@@ -100,14 +98,7 @@ def validate(batch: Batch, *, trust_coordinates: bool) -> None:
     check_places(batch, trust=trust_coordinates)
     reject_future(batch, "last_active")
     batch.unique("id")
-
-    look_up_ids(batch, "SELECT id FROM rows")
-    batch.skip("id IN (SELECT id FROM by_text WHERE deleted)", "the member has been deleted")
-    batch.replace_rows("SELECT rows.*, pk FROM rows LEFT JOIN by_text USING (id)")
-    changed = (_changed_since.rows(ids=ids) for ids in batch.distinct("SELECT pk FROM rows"))
-    batch.add_table("changed", {"pk": "INTEGER"}, changed)
-    batch.skip("pk IN (SELECT pk FROM changed)", "banned, or changed here since it was loaded")
-    batch.skip("status = 'deleted'", "marked as deleted")
+    standing.respect_members(batch)
 
 
 def _normalise(batch: Batch) -> None:
@@ -143,9 +134,10 @@ def write(batch: Batch) -> None:
     batch.write_each(_create, map(_complete, batch.arrow_chunks(unknown, total=new)))
 
     # These name their key, since an insert that only conflicts would still use up a 32-bit number.
-    known = f"SELECT pk AS id, {selected} FROM rows WHERE pk IS NOT NULL ORDER BY pk"
+    known = f"SELECT pk AS id, {selected} FROM rows WHERE pk IS NOT NULL AND NOT {standing.BARRING} ORDER BY pk"
     absent = {column.name for column in COLUMNS} - set(batch.headers)
     batch.write_each(partial(_update, absent), map(_complete, batch.arrow_chunks(known, total=len(batch) - new)))
+    standing.ban_and_erase(batch)
 
     # Finishes the indexing that a killed load left, and fails if Redis could not be reached.
     outbox.sweep(topic=PROFILES_LOADED)
@@ -153,10 +145,10 @@ def write(batch: Batch) -> None:
 
 def _create(columns: Mapping[str, Any]) -> dict[str, int]:
     before = last_profile_id()
-    created = _insert(columns, "ON CONFLICT (external_id) DO NOTHING")
+    created = _insert(columns, "ON CONFLICT DO NOTHING")
     ids = [one for (one,) in _created.rows(before=before, at=next(columns["created_at"]))]
     outbox.publish(PROFILES_LOADED, _ranges(ids))
-    return {"created": created, "unchanged": len(columns["name"]) - created}
+    return {"created": created, "skipped: the id or address was taken meanwhile": len(columns["name"]) - created}
 
 
 def _update(absent: set[str], columns: Mapping[str, Any]) -> dict[str, int]:

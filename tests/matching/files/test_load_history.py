@@ -40,7 +40,7 @@ def state_after(action):
 @pytest.fixture
 def small_chunks(monkeypatch):
     chunks = Batch.chunks
-    monkeypatch.setattr(Batch, "chunks", lambda batch, query: chunks(batch, query, 4))
+    monkeypatch.setattr(Batch, "chunks", lambda batch, query, **options: chunks(batch, query, 4, **options))
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -8,6 +8,8 @@ from django.core.management import CommandError
 from redis import RedisError
 
 from cmb.batch.models import Load
+from cmb.queue.worker import run_until_empty
+from matching.safety import sanctions
 from matching.people.geo import GeoIndex
 from matching.people.ids import erased_id
 from matching.people.indexing import active_traits
@@ -79,7 +81,37 @@ def test_a_reload_undoes_no_edit_pause_ban_or_deletion(load_people):
     before = list(Profile.objects.order_by("pk").values())
     output = load_people(*({"id": name, "name": "Old", "status": "active"} for name in "abcd"))
     assert list(Profile.objects.order_by("pk").values()) == before
-    assert "1 skipped: the member has been deleted 3 skipped: banned, or changed here" in output
+    assert "1 skipped: the member has been deleted 1 skipped: the member is banned 2 skipped: changed here" in output
+
+
+def test_a_ban_in_a_file_holds_until_staff_lift_it(load_people, keys):
+    banned = {"id": "a", "status": "banned"}
+    assert "1 banned" in load_people(banned)
+    assert sanctions.in_force(keys["a"]).kind == "ban"
+    sanctions.unban(keys["a"], by=None)
+    load_people(banned)
+    assert Profile.objects.get(pk=keys["a"]).status == "active"
+
+
+def test_people_whom_a_file_marks_as_deleted_leave_only_a_trace(load_people, load, keys):
+    people = [{"id": name, "name": "Private", "email": f"{name}@example.com"} for name in ("known", "new")]
+    load_people(people[0])
+    load_people(*(person | {"status": "deleted"} for person in [*people, {"id": "a"}]))
+    run_until_empty()
+    assert Profile.objects.get(pk=keys["a"]).status == "active"  # They use the app here.
+    assert "2 skipped: the member has been deleted" in load_people(*people)
+    assert "1 skipped: the address is a banned or deleted member's" in load_people(people[0] | {"id": "renamed"})
+    assert not re.search("Private|example|known", str(list(Profile.objects.filter(status="deleted").values())))
+    assert "1 skipped: a member has been deleted" in load("blocks", "profile_id,blocked_id\na,new\n")
+
+
+def test_an_address_belongs_to_one_profile(load_people, run):
+    load_people({"id": "a", "email": "a@example.com"})
+    emails = {"a": "a@example.com", "b": "A@example.com", "c": "c@example.com", "d": "c@example.com", "e": "", "f": ""}
+    with pytest.raises(CommandError, match="3 of 6 rows"):
+        load_people(*({"id": name, "email": email} for name, email in emails.items()))
+    assert 'line 3, column email: "a@example.com" is the address of another profile' in run.output
+    assert 'line 4, column email: "c@example.com" is the same address as line 5' in run.output
 
 
 TOO_YOUNG = datetime.now(UTC).date() - timedelta(days=18 * 365)
