@@ -14,20 +14,29 @@ from benchmarks.loaders.rig import Cost, Rig, rig
 from cmb.batch.engine import literal
 from matching.feed.recommendations import Recommendations
 
-HISTORY_TABLES = ("decisions_decision", "decisions_match", "people_block")
+HISTORY_TABLES = ("decisions_decision", "decisions_match", "people_block", "chat_change", "chat_changecounter")
+# What is emptied before a load, if not just these. Messages need the matches of the load before them.
+EMPTIED = {"profiles": (*HISTORY_TABLES, "people_profile"), "messages": ("chat_message", "chat_thread")}
 # What a load must have left, one for each row of its file.
 WRITTEN = {
     "profiles": "SELECT count(*) FROM people_profile",
     "decisions": "SELECT count(*) FROM decisions_decision",
     "matches": "SELECT count(*) / 2 FROM decisions_matchside",
+    "messages": "SELECT count(*) FROM chat_message",
     "blocks": "SELECT count(*) FROM people_block",
+    "contacts": "SELECT count(*) * 100 FROM contacts_contactlist WHERE length(hashes) > 0",
+    "photos": "SELECT count(*) FROM people_photo WHERE state = 'shown'",
 }
+TABLE_ROWS = {"decisions": 300_000, "matches": 60_000, "messages": 300_000, "blocks": 300_000}
 USUAL_ROWS = {
     "profiles": 50_000,
     "recommendations": 1_000_000,
+    "contacts": 200_000,
     "decisions": 200_000,
-    "matches": 30_000,
+    "matches": 20_000,
+    "messages": 100_000,
     "blocks": 50_000,
+    "photos": 60,
 }
 EXPORTS = ("profiles", "decisions", "matches")
 
@@ -68,7 +77,7 @@ def _table_figures(options: Namespace) -> Iterator[Figure]:
     people, scale = (5000, 0.2) if options.quick else (50_000, 1)
     with rig() as bench:
         _load(bench, "profiles", people, people)
-        for kind, rows in (("decisions", 500_000), ("matches", 100_000), ("blocks", 300_000)):
+        for kind, rows in TABLE_ROWS.items():
             yield _against_bulk_create(bench, kind, int(rows * scale), people)
 
 
@@ -103,7 +112,7 @@ def _against_bulk_create(bench: Rig, kind: str, rows: int, people: int) -> Figur
 
 def _load(bench: Rig, kind: str, rows: int, people: int, *, baseline: bool = False) -> Cost:
     file = bench.file(kind, rows, people)
-    bench.empty(*HISTORY_TABLES, *(["people_profile"] if kind == "profiles" else []))
+    bench.empty(*EMPTIED.get(kind, HISTORY_TABLES))
     cost = bench.baseline(kind, file) if baseline else bench.cmb(f"load_{kind}", file)
     _confirm(f"The number of {kind}", bench.value(WRITTEN[kind]), rows)
     if kind == "profiles":

@@ -7,7 +7,7 @@ import csv
 import sys
 from collections.abc import Iterator
 from datetime import date, datetime
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +18,16 @@ django.setup()
 from django.db import transaction  # noqa: E402
 
 from cmb.redis.client import get_bulk_client  # noqa: E402
+from matching.chat.models import Message  # noqa: E402
 from matching.decisions.models import Decision, Match, MatchSide, Verdict  # noqa: E402
 from matching.people import derived  # noqa: E402
 from matching.people.models import Block, Profile  # noqa: E402
 from matching.people.preferences import GENDERS, gender_bits  # noqa: E402
 
 BATCH = 2000
+# A column left to its database default would take `bulk_create` off its fast path.
+PROFILE_DEFAULTS = {"contacts_changed": 0, "as_loaded": True}
+DECISION_DEFAULTS = {"source": 0, "note": ""}
 
 Batches = Iterator[list[list[str]]]
 
@@ -54,7 +58,7 @@ def profiles(batches: Batches) -> None:
         for name, values in derived.derive({name: [one[name] for one in people] for name in derived.SOURCES}).items():
             for one, value in zip(people, values.tolist(), strict=True):
                 one[name] = value
-        for profile in Profile.objects.bulk_create(Profile(**one) for one in people):
+        for profile in Profile.objects.bulk_create(Profile(**one, **PROFILE_DEFAULTS) for one in people):
             pipeline.geoadd("baseline:geo", (profile.longitude, profile.latitude, profile.pk))
         pipeline.execute()
 
@@ -78,12 +82,14 @@ def decisions(batches: Batches) -> None:
                 verdict=verdicts[decision],
                 awaiting=decision == "like",
                 at=datetime.fromisoformat(at),
+                **DECISION_DEFAULTS,
             )
             for viewer, candidate, decision, at in rows
         )
 
 
 def matches(batches: Batches) -> None:
+    """Unlike the product's, it does not write the changes from which apps learn of a match."""
     keys = profile_keys()
     for rows in batches:
         pairs = [(sorted((keys[one], keys[other])), datetime.fromisoformat(at)) for one, other, at in rows]
@@ -97,7 +103,7 @@ def matches(batches: Batches) -> None:
                 for m, one, other in ways
             )
             Decision.objects.bulk_create(
-                Decision(viewer_id=one, candidate_id=other, verdict=Verdict.LIKE, at=m.created_at)
+                Decision(viewer_id=one, candidate_id=other, verdict=Verdict.LIKE, awaiting=False, at=m.created_at, **DECISION_DEFAULTS)
                 for m, one, other in ways
             )
 
@@ -112,8 +118,26 @@ def blocks(batches: Batches) -> None:
         )
 
 
+def messages(batches: Batches) -> None:
+    """Unlike the product's, it keeps no unread counts, last messages or changes."""
+    keys = profile_keys()
+    match_of = {(low, high): pk for low, high, pk in Match.objects.values_list("low", "high", "pk")}
+    numbers = count()
+    for rows in batches:
+        Message.objects.bulk_create(
+            Message(
+                match_id=match_of[min(keys[sender], keys[recipient]), max(keys[sender], keys[recipient])],
+                sender_id=keys[sender],
+                client_id=str(next(numbers)),
+                text=text,
+                created_at=datetime.fromisoformat(at),
+            )
+            for sender, recipient, text, at in rows
+        )
+
+
 def main(kind: str, path: str) -> None:
-    load = {loader.__name__: loader for loader in (profiles, recommendations, decisions, matches, blocks)}[kind]
+    load = {loader.__name__: loader for loader in (profiles, recommendations, decisions, matches, blocks, messages)}[kind]
     with Path(path).open(newline="", encoding="utf-8") as file:
         reader = csv.reader(file)
         next(reader)

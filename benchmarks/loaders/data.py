@@ -3,6 +3,8 @@
 from pathlib import Path
 
 import duckdb
+import numpy as np
+from PIL import Image
 
 from cmb.batch.engine import literal
 
@@ -27,11 +29,27 @@ ROWS = {
         'u' || CASE WHEN i % 10 = 9 THEN one(i - 1) ELSE other(i) END AS candidate_id,
         ['like', 'pass', 'pass', 'seen'][1 + pick(i, 1, 4)] AS decision, {AT} AS "at" """,
     "matches": f"""'u' || one(i) AS profile_id, 'u' || other(i) AS other_id, {AT} AS "at" """,
+    # Ten for each of the first matches.
+    "messages": f"""'u' || if(i % 2 = 0, one(i // 10), other(i // 10)) AS sender_id,
+        'u' || if(i % 2 = 0, other(i // 10), one(i // 10)) AS recipient_id,
+        'Hello, number ' || i || repeat(' and so on', pick(i, 1, 8)) AS text, {AT} AS "at" """,
+    # 100 for each person, one in five a phone number.
+    "contacts": """'u' || i // 100 AS profile_id, if(i % 5 = 0, '+1212' || (2000000 + pick(i, 1, people())),
+        'c' || pick(i, 1, people() * 4) || '@example.com') AS contact""",
+    "photos": "'u' || i AS profile_id, 'picture-' || i || '.jpg' AS file",
     "blocks": f"""'u' || one(i) AS profile_id, 'u' || other(i) AS blocked_id, {AT} AS "at" """,
 }
 
 
+def write_pictures(folder: Path, count: int) -> None:
+    for number in range(count):
+        pixels = np.random.default_rng(number).integers(0, 256, (40, 30, 3), dtype=np.uint8)
+        Image.fromarray(pixels).resize((900, 1200), Image.Resampling.BILINEAR).save(folder / f"picture-{number}.jpg")
+
+
 def write_file(path: Path, kind: str, rows: int, people: int) -> Path:
+    if kind == "photos":
+        write_pictures(path.parent, rows)
     with duckdb.connect() as database:
         database.execute(f"""
             CREATE MACRO people() AS {people};

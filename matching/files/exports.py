@@ -34,7 +34,7 @@ _PROFILE = {
 
 def profiles(database: Database, progress: IO[str] | None, *, password_hashes: bool) -> str:
     types = _PROFILE | ({"password_hash": _TEXT} if password_hashes else {})
-    _copy(database, "people_profile", types, progress, "status <> 'deleted'")
+    copy_table(database, "people_profile", types, progress, "status <> 'deleted'")
     shown = {name: f"nullif({name}, '')" if kind == _TEXT else name for name, kind in types.items()}
     for column in ("gender", "seeks"):
         names = ", ".join(f"CASE WHEN {column} & {bit} <> 0 THEN '{name}' END" for name, bit in GENDERS.items())
@@ -46,7 +46,7 @@ def profiles(database: Database, progress: IO[str] | None, *, password_hashes: b
 
 def decisions(database: Database, progress: IO[str] | None) -> str:
     types = {"viewer_id": _INTEGER, "candidate_id": _INTEGER, "verdict": _INTEGER, "at": _TIME}
-    _copy(database, "decisions_decision", types, progress, f"verdict >= {min(VERDICTS.values())}")
+    copy_table(database, "decisions_decision", types, progress, f"verdict >= {min(VERDICTS.values())}")
     _copy_ids(database, progress)
     decision = " ".join(f"WHEN {number} THEN '{name}'" for name, number in VERDICTS.items())
     return f"""SELECT one.external_id AS profile_id, other.external_id AS candidate_id,
@@ -59,7 +59,7 @@ def decisions(database: Database, progress: IO[str] | None) -> str:
 
 def matches(database: Database, progress: IO[str] | None) -> str:
     types = {"low_id": _INTEGER, "high_id": _INTEGER, "created_at": _TIME, "ended_at": _TIME}
-    _copy(database, "decisions_match", types, progress)
+    copy_table(database, "decisions_match", types, progress)
     _copy_ids(database, progress)
     return """SELECT one.external_id AS profile_id, other.external_id AS other_id, created_at AS "at", ended_at,
             low_id AS profile_number, high_id AS other_number
@@ -70,10 +70,10 @@ def matches(database: Database, progress: IO[str] | None) -> str:
 
 def _copy_ids(database: Database, progress: IO[str] | None) -> None:
     """Call it last, so that it has everyone whom the other table names."""
-    _copy(database, "people_profile", {"external_id": _TEXT}, progress, "status <> 'deleted'")
+    copy_table(database, "people_profile", {"external_id": _TEXT}, progress, "status <> 'deleted'")
 
 
-def _copy(
+def copy_table(
     database: Database, table: str, types: Mapping[str, str], progress: IO[str] | None, where: str = "true"
 ) -> None:
     """Copy a table in pages, so that no long transaction holds the database's clean-up back."""
