@@ -124,6 +124,7 @@ def _load(bench: Rig, kind: str, rows: int, people: int, *, baseline: bool = Fal
 
 def _load_recommendations(bench: Rig, file: Path, rows: int) -> Cost:
     cost = bench.cmb("load_recommendations", file)
+    _confirm("The number of lists", sum(1 for _ in bench.redis.scan_iter("rec:*", 10_000)), rows // 100)
     lists = Recommendations(bench.redis, bench.value("SELECT id FROM feed_recommender WHERE name = 'als'"))
     for person in (0, rows // 200, rows // 100 - 1):
         key, expected = _best_first(bench, file, person)

@@ -103,7 +103,14 @@ def matches(batches: Batches) -> None:
                 for m, one, other in ways
             )
             Decision.objects.bulk_create(
-                Decision(viewer_id=one, candidate_id=other, verdict=Verdict.LIKE, awaiting=False, at=m.created_at, **DECISION_DEFAULTS)
+                Decision(
+                    viewer_id=one,
+                    candidate_id=other,
+                    verdict=Verdict.LIKE,
+                    awaiting=False,
+                    at=m.created_at,
+                    **DECISION_DEFAULTS,
+                )
                 for m, one, other in ways
             )
 
@@ -137,7 +144,9 @@ def messages(batches: Batches) -> None:
 
 
 def main(kind: str, path: str) -> None:
-    load = {loader.__name__: loader for loader in (profiles, recommendations, decisions, matches, blocks, messages)}[kind]
+    load = {loader.__name__: loader for loader in (profiles, recommendations, decisions, matches, blocks, messages)}[
+        kind
+    ]
     with Path(path).open(newline="", encoding="utf-8") as file:
         reader = csv.reader(file)
         next(reader)

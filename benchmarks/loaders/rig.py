@@ -70,7 +70,9 @@ def rig() -> Iterator[Rig]:
         postgres_server(*tuned) as database_url,
         psycopg.connect(database_url, autocommit=True) as database,
     ):
-        environment = {name: value for name, value in os.environ.items() if not name.startswith(("CMB_", "CACHE_", "CRDT_"))}
+        environment = {
+            name: value for name, value in os.environ.items() if not name.startswith(("CMB_", "CACHE_", "CRDT_"))
+        }
         environment |= {"DATABASE_URL": database_url, "REDIS_URL": redis_url, "CMB_DATA_DIR": folder}
         environment["DJANGO_SETTINGS_MODULE"] = "cmb.settings"
         made = Rig(Path(folder), environment, database, connect(redis_url, timeout=120))

@@ -1,5 +1,6 @@
 """A file that has been read: its good rows, its problems, and the verbs with which a loader checks and writes it."""
 
+import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -9,7 +10,7 @@ import pyarrow as pa
 
 from cmb.batch.columns import Column, Vector
 from cmb.batch.engine import Database, add_table, identifier, literal
-from cmb.batch.problems import Problem
+from cmb.batch.problems import BadFile, Problem
 from cmb.batch.progress import progress_bar
 from cmb.batch.transactions import ShortTransactions
 from cmb.batch.workers import database_takes_two_writers, map_in_threads
@@ -146,25 +147,38 @@ class Batch:
         return list(first.to_arrow_table().to_pylist())
 
     def write_rejected(self, path: Path) -> None:
-        """Write the rejected rows as CSV, each with its place and problems, to be mended and loaded again."""
+        """Write the rejected rows as CSV, each with its place and problems, to be mended and loaded again.
+
+        A malformed row is written whole in a column of its own, lest its shifted cells be loaded next time.
+        """
         cells = []
         for column in self.columns:
             if column.name in self.headers:
                 cell = column.cell
                 if isinstance(column, Vector):
                     cell = f"coalesce({cell}, CAST({column.floats} AS VARCHAR))"
-                number = f"TRY_CAST({cell} AS DOUBLE) IS NOT NULL"
-                name = identifier(self.headers[column.name])
-                cells.append(f"CASE WHEN {number} THEN {cell} ELSE escape_formula({cell}) END AS {name}")
+                guarded = f"if(TRY_CAST({cell} AS DOUBLE) IS NULL, escape_formula({cell}), {cell})"
+                cells.append(f"CASE WHEN _fault IS NULL THEN {guarded} END AS {identifier(self.headers[column.name])}")
+        draft = self.scratch / "rejected.csv"
         self.execute(f"""COPY (
-            SELECT {", ".join(cells)}, escape_formula(place(_line)) AS rejected_at, rejected_because
+            SELECT {", ".join(cells)}, escape_formula(place(_line)) AS rejected_at, rejected_because,
+                escape_formula(_text) AS rejected_text
             FROM raw JOIN (
                 SELECT _line, string_agg(DISTINCT concat_ws(' ', field, cause), '; ') AS rejected_because
                 FROM problems GROUP BY _line
             ) USING (_line) ORDER BY _line
-        ) TO {literal(str(path.absolute()))} (FORMAT csv, HEADER, PRESERVE_ORDER true)""")
+        ) TO {literal(str(draft))} (FORMAT csv, HEADER, PRESERVE_ORDER true)""")
+        try:
+            if not path.exists():
+                path.touch(mode=0o600)
+            with draft.open("rb") as rows, path.open("wb") as file:
+                shutil.copyfileobj(rows, file)
+        except OSError as error:
+            raise BadFile(f"Cannot write the rejected rows to {path}: {error.strerror}.") from error
 
-    def arrow_chunks(self, query: str, size: int = CHUNK_ROWS, *, total: int | None = None, label: str = "Writing") -> Iterator[pa.RecordBatch]:
+    def arrow_chunks(
+        self, query: str, size: int = CHUNK_ROWS, *, total: int | None = None, label: str = "Writing"
+    ) -> Iterator[pa.RecordBatch]:
         """Stream a query's result under a progress bar, which expects `total` rows: by default, as many as are good."""
         total = len(self) if total is None else total
         with self.database.cursor() as cursor, progress_bar(label, total, " rows", self.progress) as bar:

@@ -9,6 +9,8 @@ from tempfile import TemporaryDirectory
 import duckdb
 import pyarrow as pa
 
+from cmb.batch.problems import BadFile
+
 THREADS = min(os.cpu_count() or 1, 4)
 MEGABYTES_PER_THREAD = 160
 MACROS = Path(__file__).with_name("macros.sql")
@@ -31,7 +33,11 @@ def scratch_database() -> Iterator[tuple[Database, Path]]:
         with duckdb.connect(config=config) as database:
             database.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
             database.execute(MACROS.read_text(encoding="utf-8"))
-            yield database, folder
+            try:
+                yield database, folder
+            except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
+                cause = str(error).splitlines()[0]
+                raise BadFile(f"Ran out of room; set TMPDIR to a larger disk, or split the file. {cause}") from error
 
 
 def add_table(

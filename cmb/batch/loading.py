@@ -1,6 +1,7 @@
 """The base of every `load_*` command."""
 
 import argparse
+import signal
 import sys
 import time
 from collections.abc import Sequence
@@ -57,6 +58,11 @@ class LoadCommand(BaseCommand):
         add("--timezone", default="UTC", help="of times that have no offset (default: UTC)")
         add("--header", type=lambda names: names.split(","), default=(), metavar="A,B", help="for a file with none")
         add("--rename", type=_pair, action="append", default=[], metavar="THEIRS=OURS", help="may be repeated")
+
+    def run_from_argv(self, argv: list[str]) -> None:
+        # Like Ctrl-C, this removes the scratch files and records the load as interrupted.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        super().run_from_argv(argv)
 
     def handle(self, *args: Any, **options: Any) -> None:
         started = time.monotonic()

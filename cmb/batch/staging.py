@@ -39,7 +39,7 @@ class Stager:
         self.is_empty = True
         cells = [f"{column.cell} VARCHAR" for column in columns]
         lists = [f"{column.floats} FLOAT[]" for column in columns if isinstance(column, Vector)]
-        database.execute(f"CREATE TABLE raw (_line BIGINT, _fault VARCHAR, {', '.join(cells + lists)})")
+        database.execute(f"CREATE TABLE raw (_line BIGINT, _fault VARCHAR, _text VARCHAR, {', '.join(cells + lists)})")
         database.execute("CREATE TABLE parts (part BIGINT, prefix VARCHAR)")
 
     def stage(self, index: int, part: Part, advance: Callable[[int], object]) -> None:
@@ -97,15 +97,17 @@ class Stager:
                 THEN 'has ' || len(cells)
                     || if(len(cells) = 1, ' field', ' fields') || ' where the header has {least}' END"""
         filled = "CASE WHEN cells[1] <> '' THEN true ELSE list_max(cells) <> '' END"
-        self._insert(cells, fault, f"block WHERE {filled}", text.records(lines, header.separator), report)
+        whole = f"array_to_string(cells, {literal(header.separator)})"
+        self._insert(cells, (fault, whole), f"block WHERE {filled}", text.records(lines, header.separator), report)
 
     def _stage_json(self, lines: text.Lines, report: Callable[[], None]) -> None:
         run = self.database.execute
-        run("CREATE OR REPLACE TABLE objects (line BIGINT, object JSON)")
+        run("CREATE OR REPLACE TABLE objects (line BIGINT, object JSON, broken VARCHAR)")
         for first, block in lines.blocks():
             self.database.register("block", text.numbered_lines(first, block))
             run(r"""INSERT INTO objects
-                SELECT line, CASE WHEN regexp_matches(text, '^\s*\{') AND json_valid(text) THEN text END
+                SELECT line, CASE WHEN regexp_matches(text, '^\s*\{') AND json_valid(text) THEN text END AS object,
+                    CASE WHEN object IS NULL THEN text END
                 FROM block WHERE regexp_matches(text, '\S')""")
             report()
         names = self._json_keys("object", "objects")
@@ -116,11 +118,10 @@ class Stager:
         if nested := next(filter(self._is_nested, names), None):
             items = f"coalesce(TRY_CAST(object -> {_json_pointer(nested)} AS JSON[]), [NULL])"
             outer = ", ".join(f"{cell} AS cell_{position}" for position, (_, cell) in enumerate(cells))
-            source = f"(SELECT line, object IS NULL AS broken, unnest({items}) AS item, {outer} FROM objects)"
+            source = f"(SELECT line, broken, unnest({items}) AS item, {outer} FROM objects)"
             cells = [(name, f"cell_{position}") for position, (name, _) in enumerate(cells)]
             cells += [(name, _json_cell("item", name)) for name in self._json_keys("item", source)]
-        broken = "broken" if nested else "object IS NULL"
-        self._insert(cells, f"CASE WHEN {broken} THEN 'is not a JSON object' END", source)
+        self._insert(cells, ("CASE WHEN broken IS NOT NULL THEN 'is not a JSON object' END", "broken"), source)
         run("DROP TABLE objects")
 
     def _json_keys(self, value: str, source: str) -> list[str]:
@@ -146,7 +147,7 @@ class Stager:
                 selected.append(f"{identifier(field.name)} AS {name}")
                 cells.append((field.name, _typed_cell(name, field.type)))
         try:
-            self._insert(cells, "NULL", f"(SELECT {', '.join(selected)} FROM {source})")
+            self._insert(cells, ("NULL", "NULL"), f"(SELECT {', '.join(selected)} FROM {source})")
         except (duckdb.InvalidInputException, duckdb.IOException) as error:
             raise OSError(error) from error
         advance(self.part.path.stat().st_size)
@@ -157,18 +158,23 @@ class Stager:
     def _insert(
         self,
         cells: Sequence[tuple[str, str]],
-        fault: str,
+        malformed: tuple[str, str],
         source: str,
         blocks: Iterable[pa.Table] | None = None,
         report: Callable[[], None] = lambda: None,
     ) -> None:
-        """Stage `source`, once per block if there are any. `cells` pairs each name in the file with its SQL."""
+        """Stage `source`, once per block if there are any. `cells` pairs each name in the file with its SQL.
+
+        `malformed` is the SQL for why a row cannot be split into cells, if it cannot, and for its whole text.
+        """
         self.is_empty = False
         constants = [(name, f"nullif({literal(value)}, '')") for name, value in self.part.constants.items()]
         cells = [*cells, *(cell for cell in constants if cell[0] not in dict(cells))]
         found = self.matcher.match([name for name, _ in cells])
         self._note_header(found, [name for name, _ in cells])
+        fault, whole = malformed
         selected = [f"line + {self.first_line} AS _line", f"{fault} AS _fault"]
+        selected.append(f"CASE WHEN _fault IS NOT NULL THEN {whole} END AS _text")
         for column in self.columns:
             if column.name in found:
                 cell = cells[found[column.name][0]][1]

@@ -33,7 +33,8 @@ def validate(batch: Batch, *, ids: str | None) -> None:
         ([(*pair, *match) for pair, match in matches.items()] for matches in found),
     )
     # Without an id, a message is known again by its time and text, and by how many equal ones came before it.
-    batch.replace_rows(f"""SELECT rows.* REPLACE (coalesce(id, digest || '-' || row_number() OVER equal) AS id), matches.*
+    batch.replace_rows(f"""
+        SELECT rows.* REPLACE (coalesce(id, digest || '-' || row_number() OVER equal) AS id), matches.*
         FROM (SELECT *, md5(epoch_us("at") || ' ' || text) AS digest FROM rows) rows
         LEFT JOIN matches ON low = {_LOW} AND high = {_HIGH}
         WINDOW equal AS (PARTITION BY sender_id_pk, recipient_id_pk, digest ORDER BY _line)""")

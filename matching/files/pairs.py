@@ -1,15 +1,14 @@
 """What loads do to many pairs at once, with the same outcome as the services but without their events."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from django.db import connection
-from django.utils import timezone
 from redis import RedisError
 
-from cmb.redis.client import get_bulk_client
-from cmb.sql import Statement, insert_many, timestamp
 from cmb.batch.batch import Batch
+from cmb.redis.client import get_bulk_client
+from cmb.sql import Statement, insert_many
 from matching.chat.importing import open_conversations
 from matching.decisions.matches import end_match
 from matching.decisions.models import Decision, Match, Verdict

@@ -19,7 +19,7 @@ from matching.files.places import check_places
 from matching.files.times import reject_future
 from matching.people import derived
 from matching.people.grid import ROWS_PER_DEGREE
-from matching.people.ids import LONGEST_ID, look_up_ids
+from matching.people.ids import LONGEST_ID
 from matching.people.indexing import last_profile_id
 from matching.people.models import Profile, new_public_id
 from matching.people.preferences import FARTHEST_KM, GENDERS, OLDEST, YOUNGEST, today

@@ -68,7 +68,8 @@ def _check_addresses(batch: Batch) -> None:
         "email",
     )
     batch.reject_found(
-        """SELECT _line, email, 'is the same address as ' || place(if(_line = first, last, first)) || ', with another id'
+        """SELECT _line, email,
+            'is the same address as ' || place(if(_line = first, last, first)) || ', with another id'
         FROM rows JOIN (SELECT email, min(_line) AS first, max(_line) AS last FROM rows GROUP BY ALL) USING (email)
         WHERE first < last""",
         "email",

@@ -176,6 +176,16 @@ def test_repeats_are_dropped_and_conflicts_are_named():
         ]
 
 
+@pytest.mark.parametrize(("start", "bad"), [("id,score,name", "a,1,Smith,Al"), (json.dumps(ROWS[0]), '{"id": "a",')])
+def test_a_malformed_row_is_rejected_whole(start, bad, tmp_path):
+    with read_batch(io.BytesIO(f"{start}\n{bad}".encode()), COLUMNS) as batch:
+        batch.write_rejected(tmp_path / "rejected.csv")
+        with pytest.raises(BadFile, match="Cannot write the rejected rows"):
+            batch.write_rejected(tmp_path / "no" / "rejected.csv")
+    (row,) = csv.DictReader((tmp_path / "rejected.csv").read_text().splitlines())
+    assert (row["id"], row["rejected_at"], row["rejected_text"]) == ("", "line 2", bad)
+
+
 def test_messages_escape_what_a_terminal_would_obey():
     assert read("id,name,score\na,\x1b[2J,1\n")[1] == [
         r'line 2, column full_name: "\u001b[2J" holds a control character'

@@ -9,12 +9,12 @@ from redis import RedisError
 
 from cmb.batch.models import Load
 from cmb.queue.worker import run_until_empty
-from matching.safety import sanctions
 from matching.people.geo import GeoIndex
 from matching.people.ids import erased_id
 from matching.people.indexing import active_traits
 from matching.people.models import Profile
 from matching.people.services import update_profile
+from matching.safety import sanctions
 
 
 def assert_indexed(redis):

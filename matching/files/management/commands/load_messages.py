@@ -1,8 +1,8 @@
 from cmb.batch.batch import Batch
 from cmb.batch.loading import Options
+from matching.chat.models import Message, Thread
 from matching.files import messages
 from matching.people.ids import PeopleLoadCommand
-from matching.chat.models import Message, Thread
 
 
 class Command(PeopleLoadCommand):
