@@ -12,7 +12,9 @@ import pyarrow as pa
 from cmb.batch.problems import BadFile
 
 THREADS = min(os.cpu_count() or 1, 4)
-MEGABYTES_PER_THREAD = 160
+MEGABYTES = 160 * max(THREADS, 2)
+ROW_GROUP_ROWS = 122_880
+USUAL_ROW_BYTES = 256
 MACROS = Path(__file__).with_name("macros.sql")
 
 Database = duckdb.DuckDBPyConnection
@@ -24,7 +26,7 @@ def scratch_database() -> Iterator[tuple[Database, Path]]:
         folder = Path(name)
         config: dict[str, str | bool | int | float | list[str]] = {
             "threads": THREADS,
-            "memory_limit": f"{MEGABYTES_PER_THREAD * max(THREADS, 2)}MB",
+            "memory_limit": f"{MEGABYTES}MB",
             "temp_directory": str(folder / "spill"),
             "preserve_insertion_order": False,
             "autoinstall_known_extensions": False,
@@ -38,6 +40,13 @@ def scratch_database() -> Iterator[tuple[Database, Path]]:
             except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
                 cause = str(error).splitlines()[0]
                 raise BadFile(f"Ran out of room; set TMPDIR to a larger disk, or split the file. {cause}") from error
+
+
+def allow_for_rows(database: Database, row_bytes: float) -> None:
+    """A sort holds whole row groups in memory, so wide rows need more of it, however few or many they are."""
+    if row_bytes > USUAL_ROW_BYTES:
+        extra = 2 * THREADS * ROW_GROUP_ROWS * row_bytes / 1e6
+        database.execute(f"SET memory_limit = '{MEGABYTES + extra:.0f}MB'")
 
 
 def add_table(

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cmb.batch.batch import Batch
 from cmb.batch.columns import Column, Date, Number, Spelling
-from cmb.batch.engine import Database, literal, scratch_database
+from cmb.batch.engine import Database, allow_for_rows, literal, scratch_database
 from cmb.batch.options import ReadOptions
 from cmb.batch.problems import BadFile, quoted
 from cmb.batch.progress import progress_bar
@@ -44,6 +44,8 @@ def read_batch(
             raise BadFile("The file is empty.")
         database.execute(f"""CREATE MACRO place(line) AS
             (SELECT prefix FROM parts WHERE part = line >> {LINE_BITS}) || (line & {(1 << LINE_BITS) - 1})""")
+        (rows,) = database.execute("SELECT count(*) FROM raw").fetchall()[0]
+        allow_for_rows(database, stager.bytes / max(rows, 1))
         present = [column for column in columns if column.name in stager.headers]
         spelling = Spelling(
             decimal_mark=options.decimal or _decimal_mark(database, present, stager.has_delimited_text),

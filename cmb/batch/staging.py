@@ -5,7 +5,7 @@ import re
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-import duckdb
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -22,6 +22,10 @@ LINE_BITS = 40
 MOST_JSON_KEYS = 1000
 # A comment above the objects is then reported as a bad line, rather than as a missing header.
 JSON_START = re.compile(r"((#|//|`).*\n\s*+)*+\{")
+PARQUET_BLOCK_BYTES = 8 << 20
+
+# Each name in a file, with the SQL for its cell.
+Cells = list[tuple[str, str]]
 
 
 class Stager:
@@ -37,12 +41,13 @@ class Stager:
         self.ignored: dict[str, None] = {}
         self.has_delimited_text = False
         self.is_empty = True
+        self.bytes = 0
         cells = [f"{column.cell} VARCHAR" for column in columns]
         lists = [f"{column.floats} FLOAT[]" for column in columns if isinstance(column, Vector)]
         database.execute(f"CREATE TABLE raw (_line BIGINT, _fault VARCHAR, _text VARCHAR, {', '.join(cells + lists)})")
         database.execute("CREATE TABLE parts (part BIGINT, prefix VARCHAR)")
 
-    def stage(self, index: int, part: Part, advance: Callable[[int], object]) -> None:
+    def stage(self, index: int, part: Part, advance: Callable[[float], object]) -> None:
         """`advance` is told how many more of the part's bytes have been read."""
         self.part, self.first_line = part, index << LINE_BITS
         is_parquet = part.starts_with(PARQUET)
@@ -57,7 +62,7 @@ class Stager:
             cause = str(error) if isinstance(error, BadFile) else f"The file is damaged or cut short: {error}"
             raise BadFile(f"{part.label}: {cause}" if part.label else cause) from error
 
-    def _stage_text(self, advance: Callable[[int], object]) -> None:
+    def _stage_text(self, advance: Callable[[float], object]) -> None:
         encoding = self.options.encoding
         with self.part.path.open("rb") as file:
             decoded = io.TextIOWrapper(unzipped(self.part, file), encoding=encoding, errors="surrogateescape")
@@ -98,79 +103,93 @@ class Stager:
                     || if(len(cells) = 1, ' field', ' fields') || ' where the header has {least}' END"""
         filled = "CASE WHEN cells[1] <> '' THEN true ELSE list_max(cells) <> '' END"
         whole = f"array_to_string(cells, {literal(header.separator)})"
-        self._insert(cells, (fault, whole), f"block WHERE {filled}", text.records(lines, header.separator), report)
+        self._require(header.names)
+        statement = self._insertion(cells, (fault, whole), f"block WHERE {filled}")
+        for block in text.records(lines, header.separator):
+            self._offer(block)
+            self.database.execute(statement)
+            report()
 
     def _stage_json(self, lines: text.Lines, report: Callable[[], None]) -> None:
-        run = self.database.execute
-        run("CREATE OR REPLACE TABLE objects (line BIGINT, object JSON, broken VARCHAR)")
+        """Objects may leave keys out, so only all of them together must have the required ones."""
+        names: dict[str, None] = {}
         for first, block in lines.blocks():
-            self.database.register("block", text.numbered_lines(first, block))
-            run(r"""INSERT INTO objects
+            self._offer(text.numbered_lines(first, block))
+            self.database.execute(r"""CREATE OR REPLACE TABLE objects AS
                 SELECT line, CASE WHEN regexp_matches(text, '^\s*\{') AND json_valid(text) THEN text END AS object,
-                    CASE WHEN object IS NULL THEN text END
+                    CASE WHEN object IS NULL THEN text END AS broken
                 FROM block WHERE regexp_matches(text, '\S')""")
+            cells, source = self._json_cells()
+            names |= dict.fromkeys(name for name, _ in cells)
+            if len(names) > MOST_JSON_KEYS:
+                raise BadFile(f"The objects have more than {MOST_JSON_KEYS} different keys.")
+            malformed = ("CASE WHEN broken IS NOT NULL THEN 'is not a JSON object' END", "broken")
+            self.database.execute(self._insertion(cells, malformed, source))
             report()
-        names = self._json_keys("object", "objects")
         if not names:
             raise BadFile("No line is a whole JSON object. Write one object per line (JSON Lines), as jq -c does.")
+        self._require(names)
+
+    def _json_cells(self) -> tuple[Cells, str]:
+        names = self._json_keys("object", "objects")
         cells = [(name, _json_cell("object", name)) for name in names if not self._is_nested(name)]
-        source = "objects"
-        if nested := next(filter(self._is_nested, names), None):
-            items = f"coalesce(TRY_CAST(object -> {_json_pointer(nested)} AS JSON[]), [NULL])"
-            outer = ", ".join(f"{cell} AS cell_{position}" for position, (_, cell) in enumerate(cells))
-            source = f"(SELECT line, broken, unnest({items}) AS item, {outer} FROM objects)"
-            cells = [(name, f"cell_{position}") for position, (name, _) in enumerate(cells)]
-            cells += [(name, _json_cell("item", name)) for name in self._json_keys("item", source)]
-        self._insert(cells, ("CASE WHEN broken IS NOT NULL THEN 'is not a JSON object' END", "broken"), source)
-        run("DROP TABLE objects")
+        nested = next(filter(self._is_nested, names), None)
+        if nested is None:
+            return cells, "objects"
+        listed = f"json_extract(object, {_json_pointer(nested)})"
+        items = f"unnest(if(json_type({listed}) = 'ARRAY', json_extract({listed}, '$[*]'), [NULL])) AS item"
+        outer = [f"{cell} AS cell_{position}" for position, (_, cell) in enumerate(cells)]
+        self.database.execute(
+            f"CREATE OR REPLACE TABLE items AS SELECT {', '.join(['line', 'broken', items, *outer])} FROM objects"
+        )
+        cells = [(name, f"cell_{position}") for position, (name, _) in enumerate(cells)]
+        return cells + [(name, _json_cell("item", name)) for name in self._json_keys("item", "items")], "items"
 
     def _json_keys(self, value: str, source: str) -> list[str]:
         query = f"SELECT DISTINCT unnest(json_keys({value})) FROM {source} ORDER BY 1 LIMIT {MOST_JSON_KEYS + 1}"
-        names = [name for (name,) in self.database.execute(query).fetchall()]
-        if len(names) > MOST_JSON_KEYS:
-            raise BadFile(f"The objects have more than {MOST_JSON_KEYS} different keys.")
-        return names
+        return [name for (name,) in self.database.execute(query).fetchall()]
 
-    def _stage_parquet(self, advance: Callable[[int], object]) -> None:
-        schema = pq.read_schema(self.part.path)
-        # DuckDB would read *, ? and [ in a path as a pattern.
-        path = "".join(f"[{sign}]" if sign in "*?[" else sign for sign in str(self.part.path.absolute()))
-        source = f"read_parquet({literal(path)}, hive_partitioning = false)"
-        selected, cells = ["file_row_number + 1 AS line"], []
-        for position, field in enumerate(schema):
-            name = f"cell_{position}"
-            if self._is_nested(field.name) and pa.types.is_struct(getattr(field.type, "value_type", pa.null())):
-                selected.append(f"unnest({identifier(field.name)}) AS {name}")
-                cells += [(inner.name, _typed_cell(f"{name}.{identifier(inner.name)}", inner.type))
-                          for inner in field.type.value_type]  # fmt: skip
-            else:
-                selected.append(f"{identifier(field.name)} AS {name}")
-                cells.append((field.name, _typed_cell(name, field.type)))
-        try:
-            self._insert(cells, ("NULL", "NULL"), f"(SELECT {', '.join(selected)} FROM {source})")
-        except (duckdb.InvalidInputException, duckdb.IOException) as error:
-            raise OSError(error) from error
-        advance(self.part.path.stat().st_size)
+    def _stage_parquet(self, advance: Callable[[float], object]) -> None:
+        with self.part.path.open("rb") as raw, pq.ParquetFile(raw, buffer_size=2**20, pre_buffer=False) as file:
+            selected, cells = ["line"], []
+            for position, field in enumerate(file.schema_arrow):
+                name = f"cell_{position}"
+                if self._is_nested(field.name) and pa.types.is_struct(getattr(field.type, "value_type", pa.null())):
+                    selected.append(f"unnest({name}) AS {name}")
+                    for inner in field.type.value_type:
+                        cells.append((inner.name, _typed_cell(f"{name}.{identifier(inner.name)}", inner.type)))
+                else:
+                    selected.append(name)
+                    cells.append((field.name, _typed_cell(name, field.type)))
+            self._require(name for name, _ in cells)
+            statement = self._insertion(cells, ("NULL", "NULL"), f"(SELECT {', '.join(selected)} FROM block)")
+            first = 1
+            for block in file.iter_batches(_rows_per_block(file.metadata)):
+                numbered = {f"cell_{position}": column for position, column in enumerate(block.columns)}
+                self._offer(pa.table({"line": np.arange(first, first + len(block)), **numbered}))
+                self.database.execute(statement)
+                first += len(block)
+                advance(self.part.path.stat().st_size * len(block) / file.metadata.num_rows)
+
+    def _offer(self, block: pa.Table) -> None:
+        self.database.register("block", block)
+        self.bytes += block.nbytes
 
     def _is_nested(self, name: str) -> bool:
         return bool(self.nested) and fold(name) == fold(self.nested)
 
-    def _insert(
-        self,
-        cells: Sequence[tuple[str, str]],
-        malformed: tuple[str, str],
-        source: str,
-        blocks: Iterable[pa.Table] | None = None,
-        report: Callable[[], None] = lambda: None,
-    ) -> None:
-        """Stage `source`, once per block if there are any. `cells` pairs each name in the file with its SQL.
+    def _require(self, names: Iterable[str]) -> None:
+        self.matcher.match([*(names := list(names)), *(name for name in self.part.constants if name not in names)])
+
+    def _insertion(self, cells: Cells, malformed: tuple[str, str], source: str) -> str:
+        """The statement that stages `source`.
 
         `malformed` is the SQL for why a row cannot be split into cells, if it cannot, and for its whole text.
         """
         self.is_empty = False
         constants = [(name, f"nullif({literal(value)}, '')") for name, value in self.part.constants.items()]
         cells = [*cells, *(cell for cell in constants if cell[0] not in dict(cells))]
-        found = self.matcher.match([name for name, _ in cells])
+        found = self.matcher.find([name for name, _ in cells])
         self._note_header(found, [name for name, _ in cells])
         fault, whole = malformed
         selected = [f"line + {self.first_line} AS _line", f"{fault} AS _fault"]
@@ -182,13 +201,7 @@ class Stager:
                     selected.append(f"TRY_CAST({cell} AS FLOAT[]) AS {column.floats}")
                     cell = f"CASE WHEN TRY_CAST({cell} AS FLOAT[]) IS NULL THEN {cell} END"
                 selected.append(f"CAST({cell} AS VARCHAR) AS {column.cell}")
-        statement = f"INSERT INTO raw BY NAME SELECT {', '.join(selected)} FROM {source}"
-        if blocks is None:
-            self.database.execute(statement)
-        for block in blocks or ():
-            self.database.register("block", block)
-            self.database.execute(statement)
-            report()
+        return f"INSERT INTO raw BY NAME SELECT {', '.join(selected)} FROM {source}"
 
     def _note_header(self, found: Mapping[str, tuple[int, str]], names: Sequence[str]) -> None:
         headers = {column: name for column, (_, name) in found.items()}
@@ -196,6 +209,13 @@ class Stager:
             if self.headers.setdefault(column, name) != name:
                 raise BadFile(f"This part has the column {name} where an earlier one has {self.headers[column]}.")
         self.ignored |= {name.strip(): None for name in names if name.strip() and not self.matcher.find([name])}
+
+
+def _rows_per_block(metadata: pq.FileMetaData) -> int:
+    groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
+    values = sum(group.column(index).num_values for group in groups for index in range(group.num_columns))
+    size = max(sum(group.total_byte_size for group in groups), values * 8, 1)
+    return int(max(1, PARQUET_BLOCK_BYTES * metadata.num_rows // size))
 
 
 def _json_pointer(key: str) -> str:
