@@ -84,6 +84,7 @@ class DecisionViewSet(ViewSet):
         description="The card goes back on top of the feed. A repeat does not go further back.",
         request=serializers.UndoSerializer,
         responses=serializers.UndoneSerializer,
+        examples=[OpenApiExample("Undo", {"profile": EXAMPLE_ID}, request_only=True)],
     )
     def undo(self, request: Request) -> Response:
         viewer, named = member_id(request), validated(serializers.UndoSerializer, request).get("profile")
