@@ -1,0 +1,109 @@
+"""Everyone's pool of candidates at once: the nearest people who suit them both ways and whom they may still match."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from matching.learning.numeric.choices import Grouped, Rows, lots
+from matching.learning.numeric.compiled import compiled
+from matching.people import grid
+from matching.people.preferences import Traits, age, today
+
+TILE = 512
+NOBODY = -1
+
+
+class Town:
+    """People in tiles of near neighbours. A person's row is their place in `ids`."""
+
+    def __init__(self, people: Traits) -> None:
+        # Thousands share a snapped point. Shuffling makes each tile of them a fair sample.
+        people = people[np.argsort(lots(people["id"], people["cell"], today()))]
+        points = np.array(grid.point_of(people["cell"]))
+        tiles = list(_split(np.arange(len(people)), points))
+        order = np.concatenate([np.empty(0, np.int64), *tiles])
+        people = people[order]
+        self.ids: Rows = people["id"].astype(np.int32)
+        self.tiles = range(len(tiles))
+        self._starts = np.cumsum([0, *map(len, tiles)])
+        self._places = np.array([*points[:, order], grid.gap_of_km(people["max_distance_km"].astype(np.float64))])
+        years = age(people["born"], today()).clip(0, 255)
+        self._wishes = np.array([people["gender"], people["seeks"], years, people["min_age"], people["max_age"]], "u1")
+        self._low = np.minimum.reduceat(self._places[:3], self._starts[:-1], axis=1).T
+        self._high = np.maximum.reduceat(self._places[:3], self._starts[:-1], axis=1).T
+
+    def rows_of(self, tile: int) -> Rows:
+        return np.arange(self._starts[tile], self._starts[tile + 1], dtype=np.int32)
+
+    def pools(self, tile: int, size: int, closed: Grouped) -> Rows:
+        """A line of rows for each person of a tile, padded with NOBODY, without those who are `closed` to them."""
+        low, high = self._low, self._high
+        least_gaps = (np.maximum(0, np.maximum(low - high[tile], low[tile] - high)) ** 2).sum(axis=1)
+        centre_gaps = ((low + high - low[tile] - high[tile]) ** 2).sum(axis=1)
+        # Of tiles that are equally near, each tile starts with different ones.
+        order = np.lexsort(((np.arange(len(low)) - tile) % len(low), centre_gaps, least_gaps))
+        rows = self.rows_of(tile)
+        pools = np.full((len(rows), min(size, len(self.ids))), NOBODY, np.int32)
+        near = (self._starts[order], self._starts[order + 1], least_gaps[order])
+        _fill(pools, int(rows[0]), *near, self._places, self._wishes, closed.starts, closed.others)
+        return pools
+
+
+def _split(rows: NDArray[np.int64], points: grid.Floats) -> Iterator[NDArray[np.int64]]:
+    if len(rows) <= TILE:
+        yield from [np.sort(rows)] if len(rows) else []
+        return
+    widest = np.ptp(points[:, rows], axis=1).argmax()
+    for half in np.array_split(rows[np.argsort(points[widest, rows], kind="stable")], 2):
+        yield from _split(half, points)
+
+
+@compiled
+def _fill(
+    pools: Rows,
+    first: int,
+    starts: NDArray[np.int64],
+    ends: NDArray[np.int64],
+    least_gaps: grid.Floats,
+    places: grid.Floats,
+    wishes: NDArray[np.uint8],
+    closed_starts: NDArray[np.int64],
+    closed_rows: Rows,
+) -> None:
+    is_open = np.ones(places.shape[1], np.bool_)
+    suits, found = np.empty(TILE, np.bool_), np.empty(pools.shape[1] + TILE, np.int32)
+    for line, pool in enumerate(pools):
+        me, count = first + line, 0
+        closed = closed_rows[closed_starts[me] : closed_starts[me + 1]]
+        is_open[closed] = is_open[me] = False
+        for tile in range(len(starts)):
+            if count >= len(pool) or least_gaps[tile] > places[3, me]:
+                break
+            start, end = starts[tile], ends[tile]
+            _suit(suits, me, start, end, places, wishes, is_open[start:end])
+            for n in range(end - start):
+                found[np.uint32(count)] = start + n
+                count += suits[n]
+        for n in range(min(count, len(pool))):
+            pool[n] = found[n]
+        is_open[closed] = is_open[me] = True
+
+
+@compiled
+def _suit(suits: Any, me: int, start: int, end: int, places: Any, wishes: Any, is_open: Any) -> None:
+    """`preferences.suit_each_other`, without branches or temporary arrays."""
+    x, y, z, reach = places[0, start:end], places[1, start:end], places[2, start:end], places[3, start:end]
+    gender, seeks, years = wishes[0, start:end], wishes[1, start:end], wishes[2, start:end]
+    youngest, oldest = wishes[3, start:end], wishes[4, start:end]
+    my_x, my_y, my_z, my_reach = places[0, me], places[1, me], places[2, me], places[3, me]
+    my_gender, i_seek, my_years = wishes[0, me], wishes[1, me], wishes[2, me]
+    my_youngest, my_oldest = wishes[3, me], wishes[4, me]
+    for n in range(end - start):
+        sought = (gender[n] & i_seek != 0) & (my_youngest <= years[n]) & (years[n] <= my_oldest)
+        seeks_me = (seeks[n] & my_gender != 0) & (youngest[n] <= my_years) & (my_years <= oldest[n])
+        suits[n] = is_open[n] & sought & seeks_me
+    for n in range(end - start):
+        gap = (x[n] - my_x) ** 2 + (y[n] - my_y) ** 2 + (z[n] - my_z) ** 2
+        suits[n] &= (gap <= my_reach) & (gap <= reach[n])

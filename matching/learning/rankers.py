@@ -1,0 +1,67 @@
+"""Builds a version's ranker for some people, from their vectors in Redis."""
+
+from collections.abc import Container
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from matching.contacts.mutual import mutual_friends
+from matching.learning.models import Version
+from matching.learning.numeric.choices import Choices, Rows, lots
+from matching.learning.numeric.newton import Floats
+from matching.learning.numeric.rankers import MutualRanker, OneWayRanker, Ranker, make_lists
+from matching.learning.numeric.tastes import APPEAL, TASTE, Prior, fit_one
+from matching.learning.similarity import unit
+from matching.learning.versions import table_of
+from matching.people.preferences import today
+
+# How many of the nearest suitable people are scored for each list.
+POOL = 2000
+
+
+def load_ranker(version: Version, ids: Rows, choices: Choices, *, refit: bool = False) -> Ranker:
+    """Row `n` is the person `ids[n]`, in `choices` too. With `refit`, they are all row 0's, whose taste is renewed."""
+    if version.kind != Version.Kind.TRAINED:
+        return _one_way(version, ids, choices[choices.liked])
+    records = read_records(version, ids)
+    if refit:
+        prior = Prior(np.array(version.parameters["mean"]), np.array(version.parameters["covariance"]))
+        records[0, TASTE] = fit_one(prior, records[0, APPEAL], records[choices.candidates, APPEAL], choices.liked)
+    return MutualRanker(records, version.parameters["friend_weight"])
+
+
+def read_records(version: Version, ids: Rows) -> Floats:
+    """Of a trained version. Someone who joined since is taken to be average."""
+    records, known = table_of(version).read(ids.tolist())
+    return np.where(known[:, None], records, np.array(version.parameters["newcomer"], np.float32))
+
+
+def rank(
+    ranker: Ranker, ids: Rows, viewers: Rows, pools: Rows, length: int, with_friends: Container[int]
+) -> list[tuple[int, Any]]:
+    """Each viewer's id and list of ids. Mutual friends count for those whose id is in `with_friends`."""
+
+    def count_friends(viewer: int, candidates: Rows) -> list[int] | None:
+        person = int(ids[viewer])
+        return mutual_friends(person, ids[candidates].tolist()) if person in with_friends else None
+
+    luck = lots(ids[viewers], ids[viewers], today())
+    lists = make_lists(ranker, viewers, pools, length, luck, count_friends)
+    return [(person, ids[rows].tolist()) for person, rows in zip(ids[viewers].tolist(), lists, strict=True)]
+
+
+def _one_way(version: Version, ids: Rows, likes: Choices) -> OneWayRanker:
+    """A viewer wants their user factors, or else people like those they liked, or else people like themselves."""
+    offers, known = table_of(version).read(ids.tolist())
+    directions = unit(offers)
+    liked = sparse.coo_array((np.ones(len(likes), np.float32), (likes.viewers, likes.candidates)), (len(ids),) * 2)
+    wants = np.asarray(liked @ directions, np.float32)
+    if version.kind == Version.Kind.SIMILARITY:
+        wants = np.where(wants.any(axis=1)[:, None], wants, directions)
+    has_factors = np.zeros(len(ids), np.bool_)
+    if version.user_table:
+        factors, has_factors = table_of(version, version.user_table).read(ids.tolist())
+        wants[has_factors] = factors[has_factors]
+    is_new = ~known & (ids > version.parameters["last_profile"])
+    return OneWayRanker(wants, offers.copy(), known, ~has_factors, is_new)

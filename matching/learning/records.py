@@ -1,0 +1,84 @@
+"""What the trained ranker knows besides tastes: who is in demand, who still visits, and what mutual friends add."""
+
+import numpy as np
+
+from matching.contacts.models import ContactList
+from matching.contacts.mutual import mutual_friends
+from matching.learning.market import Market
+from matching.learning.numeric.balance import balance
+from matching.learning.numeric.choices import Choices, Rows
+from matching.learning.numeric.compiled import in_threads
+from matching.learning.numeric.newton import Floats
+from matching.learning.numeric.pools import NOBODY
+from matching.learning.numeric.rankers import LIFT, PRESENCE, RECEIVED, RECORD, MutualRanker
+from matching.learning.numeric.tastes import APPEAL, TASTE, Tastes, chance
+from matching.learning.rankers import POOL
+from matching.people.models import Profile, Status
+
+BETA = 0.05
+# All of 2β·ln B would show everyone equally often. Half of it made more matches in simulated markets.
+SPREAD = 0.5
+SAMPLED_PARTNERS = 128
+PRESENCE_HALF_LIFE_DAYS = 14
+LEAST_PRESENCE = 0.05
+# The log-odds that each unit of ln(1 + mutual friends) adds, until decisions show otherwise, and the doubt about it.
+FRIEND_WEIGHT, FRIEND_WEIGHT_VARIANCE = 0.25, 0.25**2
+DECISIONS_FOR_FRIEND_WEIGHT = 5000
+
+
+def make_records(market: Market, tastes: Tastes) -> tuple[Floats, Floats]:
+    """A record for each of `market.ids`, and the one that stands in for a newcomer."""
+    ids, active = market.ids, len(market.town.ids)
+    records = np.zeros((len(ids), RECORD), np.float32)
+    records[:, TASTE], records[:, APPEAL] = tastes.taste[ids], tastes.appeal[ids]
+    records[:, PRESENCE] = _presence(market.size)[ids]
+    records[:, RECEIVED] = np.bincount(market.choices.candidates, minlength=market.size)[ids]
+    records[:active, LIFT] = _lifts(market, MutualRanker(records))
+    newcomer = np.zeros(RECORD, np.float32)
+    newcomer[:LIFT], newcomer[PRESENCE] = tastes.prior.mean, 1
+    newcomer[LIFT] = records[active:, LIFT] = np.median(records[:active, LIFT])
+    return records, newcomer
+
+
+def learn_friend_weight(held: Choices, logits: Floats) -> float:
+    """By logistic regression on what tastes leave unexplained in held-out decisions."""
+    with_contacts = np.fromiter(ContactList.objects.values_list("pk", flat=True), np.int32)
+    usable = np.flatnonzero(np.isin(held.viewers, with_contacts) & np.isin(held.candidates, with_contacts))
+    usable = usable[:: len(usable) // DECISIONS_FOR_FRIEND_WEIGHT + 1]
+    pairs = zip(held.viewers[usable].tolist(), held.candidates[usable].tolist(), strict=True)
+    friends = np.log1p([mutual_friends(viewer, [candidate])[0] for viewer, candidate in pairs])
+    weight = FRIEND_WEIGHT
+    for _ in range(30):
+        slope = friends @ (held.liked[usable] - chance(logits[usable] + weight * friends))
+        slope -= (weight - FRIEND_WEIGHT) / FRIEND_WEIGHT_VARIANCE
+        weight += float(slope / (friends @ friends / 4 + 1 / FRIEND_WEIGHT_VARIANCE))
+    return weight
+
+
+def _lifts(market: Market, ranker: MutualRanker) -> Floats:
+    town, closed = market.town, market.closed
+
+    def sample(tile: int) -> tuple[Rows, Floats, Floats]:
+        pools = town.pools(tile, POOL, closed)
+        sizes = (pools != NOBODY).sum(axis=1, keepdims=True)
+        stands_for = np.maximum(1, sizes / SAMPLED_PARTNERS)
+        offsets = np.random.default_rng(tile).random((len(pools), 1))
+        columns = ((np.arange(min(SAMPLED_PARTNERS, pools.shape[1])) + offsets) * stands_for).astype(np.int64)
+        partners = np.take_along_axis(pools, columns, axis=1)
+        worth = ranker.worth(town.rows_of(tile), partners)
+        worth[partners == NOBODY] = -np.inf
+        return partners, worth, stands_for[:, 0].astype(np.float32)
+
+    partners, worth, stands_for = map(np.concatenate, zip(*in_threads(sample, town.tiles), strict=True))
+    return np.float32(SPREAD) * balance(partners, worth, stands_for, BETA)
+
+
+def _presence(size: int) -> Floats:
+    """It halves for each fortnight by which someone's last visit is older than the typical member's."""
+    presence = np.ones(size, np.float32)
+    visited = Profile.objects.filter(status=Status.ACTIVE, pk__lt=size).values_list("pk", "last_active")
+    visits = {person: moment.timestamp() for person, moment in visited.iterator(10_000) if moment}
+    if visits:
+        days = np.fromiter(visits.values(), np.float64) / 86400
+        presence[list(visits)] = 0.5 ** (np.maximum(0, np.median(days) - days) / PRESENCE_HALF_LIFE_DAYS)
+    return presence.clip(min=LEAST_PRESENCE)
