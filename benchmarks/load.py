@@ -3,6 +3,7 @@
 import selectors
 import socket
 import time
+from collections import deque
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import ExitStack
 from itertools import cycle
@@ -24,31 +25,13 @@ def request(path: str, token: str, body: object = None) -> bytes:
 
 def drive(url: str, visitors: Iterable[Visitor]) -> float:
     """Run the visitors at once, each on a connection of its own, and return the requests per second."""
-    address = urlsplit(url)
-    with selectors.DefaultSelector() as selector, ExitStack() as stack:
-        for visitor in visitors:
-            connection = stack.enter_context(socket.create_connection((address.hostname, address.port or 80)))
-            selector.register(connection, selectors.EVENT_READ, (connection, visitor, bytearray()))
-        started, answered = time.perf_counter(), 0
-        for key in selector.get_map().values():
-            key.data[0].sendall(next(key.data[1]))
-        while selector.get_map():
-            ready = selector.select(60)
-            if not ready:
-                raise TimeoutError("The server has not answered for a minute")
-            for key, _ in ready:
-                connection, visitor, received = key.data
-                if not (chunk := connection.recv(1 << 18)):
-                    raise ConnectionError("The server closed a connection")
-                received += chunk
-                if (body := _take_body(received)) is None:
-                    continue
-                answered += 1
-                try:
-                    connection.sendall(visitor.send(body))
-                except StopIteration:
-                    selector.unregister(connection)
-        return answered / (time.perf_counter() - started)
+    latencies, seconds = _run(url, [(0, visitor) for visitor in visitors])
+    return len(latencies) / seconds
+
+
+def arrive(url: str, visitors: Iterable[Visitor], per_second: float) -> list[float]:
+    """Start visitors at a fixed rate, however the server is coping, and return the seconds that each request took."""
+    return _run(url, [(number / per_second, visitor) for number, visitor in enumerate(visitors)])[0]
 
 
 def hammer(url: str, requests: Sequence[bytes], seconds: float, connections: int = 16) -> float:
@@ -61,6 +44,39 @@ def hammer(url: str, requests: Sequence[bytes], seconds: float, connections: int
             yield next(endless)
 
     return drive(url, [visitor() for _ in range(connections)])
+
+
+def _run(url: str, arrivals: Sequence[tuple[float, Visitor]]) -> tuple[list[float], float]:
+    address, waiting, latencies = urlsplit(url), deque(arrivals), []
+    asked_at: dict[Visitor, float] = {}
+    with selectors.DefaultSelector() as selector, ExitStack() as stack:
+        started = time.perf_counter()
+        while waiting or selector.get_map():
+            while waiting and started + waiting[0][0] <= time.perf_counter():
+                due, visitor = waiting.popleft()
+                connection = stack.enter_context(socket.create_connection((address.hostname, address.port or 80)))
+                selector.register(connection, selectors.EVENT_READ, (connection, visitor, bytearray()))
+                connection.sendall(next(visitor))
+                asked_at[visitor] = started + due  # So that a late start counts against the server.
+            ready = selector.select(started + waiting[0][0] - time.perf_counter() if waiting else 60)
+            if not ready and not waiting:
+                raise TimeoutError("The server has not answered for a minute")
+            for key, _ in ready:
+                connection, visitor, received = key.data
+                if not (chunk := connection.recv(1 << 18)):
+                    raise ConnectionError("The server closed a connection")
+                received += chunk
+                if (body := _take_body(received)) is None:
+                    continue
+                finished = time.perf_counter()
+                latencies.append(finished - asked_at[visitor])
+                asked_at[visitor] = finished
+                try:
+                    connection.sendall(visitor.send(body))
+                except StopIteration:
+                    selector.unregister(connection)
+                    connection.close()
+        return latencies, finished - started
 
 
 def _take_body(received: bytearray) -> bytes | None:

@@ -16,7 +16,7 @@ from matching.decisions.models import Decision, Verdict
 from matching.feed import blend
 from matching.people import derived, grid, tokens
 from matching.people.models import Block, Profile
-from matching.people.preferences import TRAIT_COLUMNS, TRAITS, suit_each_other
+from matching.people.preferences import TRAIT_COLUMNS, TRAITS, Traits, suit_each_other
 
 MEASURED = 500
 LIST_LENGTH = 1000
@@ -24,6 +24,7 @@ STALE_SHARE = 0.2
 MODELS = ("first", "second")
 
 Ids = NDArray[np.int64]
+Columns = dict[str, NDArray[Any]]
 
 
 @dataclass
@@ -43,33 +44,45 @@ def pk_of(card: dict[str, Any]) -> int:
     return int(card["id"][16:], 16)
 
 
+def store_people(columns: Columns) -> None:
+    """Write `invent`'s people to SQL, each with a bio and three photos."""
+    now = timestamp(datetime.now(UTC))
+    fixed = {"bio": "Invented for a benchmark. " * 4, "created_at": now, "last_active": now}
+    fixed["photo_keys"] = " ".join(public_id(2**32 - n) for n in (1, 2, 3))
+    blank = Profile()
+    for field in Profile._meta.concrete_fields:
+        if field.attname not in columns and not field.has_db_default():
+            fixed.setdefault(field.attname, getattr(blank, field.attname))
+    for start in range(0, len(columns["id"]), 50_000):
+        rows = zip(*(column[start : start + 50_000].tolist() for column in columns.values()), strict=True)
+        with transaction.atomic():
+            insert_many(Profile, [*columns, *fixed], ((*row, *fixed.values()) for row in rows))
+
+
+def traits_of(columns: Columns) -> Traits:
+    return np.rec.fromarrays([columns[name] for name in TRAIT_COLUMNS], dtype=TRAITS).view(np.ndarray)
+
+
+def analyse() -> None:
+    with connection.cursor() as cursor:
+        cursor.execute("VACUUM ANALYZE" if connection.vendor == "postgresql" else "ANALYZE")
+
+
 class City:
     def __init__(self, size: int, density: Path | None) -> None:
         self.random = np.random.default_rng(2)
-        self.columns = _invent(self.random, size, density)
-        self.traits = np.rec.fromarrays([self.columns[name] for name in TRAIT_COLUMNS], dtype=TRAITS).view(np.ndarray)
+        self.columns = _invent_city(self.random, size, density)
+        self.traits = traits_of(self.columns)
         self.active = self.columns["status"] == "active"
-        self._unmeasured = iter(range(1, size + 1))
-        fixed = {"bio": "Invented for a benchmark. " * 4, "created_at": timestamp(datetime.now(UTC))}
-        fixed |= {"last_active": fixed["created_at"], "photo_keys": " ".join(public_id(-n % 2**32) for n in (1, 2, 3))}
-        blank = Profile()
-        for field in Profile._meta.concrete_fields:
-            if field.column not in self.columns and not field.has_db_default():
-                fixed.setdefault(field.attname, getattr(blank, field.attname))
-        rows = zip(*(column.tolist() for column in self.columns.values()), strict=True)
+        self._unmeasured = iter(range(1, MEASURED + 1))
+        store_people(self.columns)
+        pairs = self.random.permutation(np.arange(MEASURED + 1, size + 1))[: size // 2].reshape(-1, 2).tolist()
+        now = timestamp(datetime.now(UTC))
         with transaction.atomic():
-            insert_many(Profile, [*self.columns, *fixed], ((*row, *fixed.values()) for row in rows))
-            pairs = self.random.permutation(np.arange(MEASURED + 1, size + 1))[: size // 2].reshape(-1, 2).tolist()
-            insert_many(
-                Block, ["blocker_id", "blocked_id", "created_at"], ((*pair, fixed["created_at"]) for pair in pairs)
-            )
-        self.analyse()
+            insert_many(Block, ["blocker_id", "blocked_id", "created_at"], ((*pair, now) for pair in pairs))
+        analyse()
         mending.mend(force=True, report=lambda _: None)
         self.models = [blend.open_model(name).pk for name in MODELS]
-
-    def analyse(self) -> None:
-        with connection.cursor() as cursor:
-            cursor.execute("VACUUM ANALYZE" if connection.vendor == "postgresql" else "ANALYZE")
 
     def member(self, *, recommended: bool = True, top: int = 0, nearest: int = 0, others: int = 0) -> Member:
         """Someone who has seen the `top` of their blended lists, the `nearest` who suit them, and some `others`."""
@@ -100,20 +113,20 @@ class City:
         return Member(pk, tokens.issue(pk), lists, seen, set(np.setdiff1d(suitable, seen).tolist()))
 
 
-def _invent(random: np.random.Generator, size: int, density: Path | None) -> dict[str, NDArray[Any]]:
-    if density:
-        with density.open() as file:
-            cells = np.array([[row["lat"], row["lon"], row["users"]] for row in csv.DictReader(file)], dtype=float)
-        places = random.choice(cells[:, :2], size, p=cells[:, 2] / cells[:, 2].sum())
-        places += random.uniform(-0.005, 0.005, (size, 2))
-    else:
-        places = (40.75, -73.98) + random.normal(size=(size, 2)) * random.choice([0.015, 0.07], (size, 1))
+def invent(random: np.random.Generator, places: grid.Floats) -> Columns:
+    """A person at each latitude and longitude, with ids from 1."""
+    size = len(places)
     gender = random.choice([1, 2, 4], size, p=[0.49, 0.49, 0.02])
     age = random.triangular(19, 29, 52, size).astype(int)
-    columns: dict[str, NDArray[Any]] = {
+    public_ids = np.array([public_id(pk) for pk in range(1, size + 1)])
+    columns: Columns = {
         "id": np.arange(1, size + 1),
+        "public_id": public_ids,
+        "external_id": public_ids,
+        "name": np.char.add("Invented ", np.arange(1, size + 1).astype("U8")),
         "status": random.choice(["active", "paused"], size, p=[0.95, 0.05]),
         "gender": gender,
+        "birth_date": _born(age * 365.25 + random.integers(2, 360, size)),
         "seeks": np.where((random.random(size) < 0.9) & (gender < 4), 3 - gender, random.integers(1, 8, size)),
         "min_age": np.maximum(18, age - random.integers(3, 11, size)),
         "max_age": age + random.integers(3, 11, size),
@@ -121,15 +134,25 @@ def _invent(random: np.random.Generator, size: int, density: Path | None) -> dic
         "latitude": places[:, 0],
         "longitude": places[:, 1],
     }
+    return columns | derived.derive(columns)
+
+
+def _born(days_ago: Any) -> NDArray[np.str_]:
+    return np.asarray(np.datetime64("today") - np.asarray(days_ago, dtype=int), dtype="U10")
+
+
+def _invent_city(random: np.random.Generator, size: int, density: Path | None) -> Columns:
+    if density:
+        with density.open() as file:
+            cells = np.array([[row["lat"], row["lon"], row["users"]] for row in csv.DictReader(file)], dtype=float)
+        places = random.choice(cells[:, :2], size, p=cells[:, 2] / cells[:, 2].sum())
+        places += random.uniform(-0.005, 0.005, (size, 2))
+    else:
+        places = (40.75, -73.98) + random.normal(size=(size, 2)) * random.choice([0.015, 0.07], (size, 1))
     # The first people are the ones measured. They are central and easy to please, so that 20,000 can suit them.
-    measured = slice(MEASURED)
-    central = places[np.abs(places - np.median(places, axis=0)).max(axis=1) < 0.05][measured]
-    age[measured], gender[measured] = 31, 1 + np.arange(MEASURED) % 2
-    easy = {"status": "active", "seeks": 3 - gender[measured], "min_age": 21, "max_age": 45, "max_distance_km": 25}
-    for name, value in (easy | {"latitude": central[:, 0], "longitude": central[:, 1]}).items():
-        columns[name][measured] = value
-    days = (age * 365.25).astype(int) + random.integers(2, 360, size)
-    columns["birth_date"] = (np.datetime64("today") - days).astype(str)
-    columns["name"] = np.char.add("Invented ", columns["id"].astype(str))
-    columns["public_id"] = columns["external_id"] = np.array([public_id(pk) for pk in range(1, size + 1)])
+    places[:MEASURED] = places[np.abs(places - np.median(places, axis=0)).max(axis=1) < 0.05][:MEASURED]
+    columns, gender = invent(random, places), 1 + np.arange(MEASURED) % 2
+    easy = {"status": "active", "gender": gender, "seeks": 3 - gender, "birth_date": _born(31.5 * 365)}
+    for name, value in (easy | {"min_age": 21, "max_age": 45, "max_distance_km": 25}).items():
+        columns[name][:MEASURED] = value
     return columns | derived.derive(columns)

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from benchmarks.feed import postgres_alone, published
-from benchmarks.feed.city import City, Member, pk_of, public_id
+from benchmarks.feed.city import City, Member, analyse, pk_of, public_id
 from benchmarks.load import Visitor, drive, hammer, request
 from cmb.redis.client import get_bulk_client
 from matching.contacts.sets import ContactSets
@@ -85,7 +85,7 @@ class Contest:
         for start in range(0, len(owners), 200):
             ContactSets(get_bulk_client()).replace((owner, lists[owner]) for owner in owners[start : start + 200])
         postgres_alone.store_contacts(lists)
-        city.analyse()
+        analyse()
         self.contacts = {owner: set(listed) for owner, listed in lists.items()}
         self.reset(members)
 

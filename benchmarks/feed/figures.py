@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.feed import memory, postgres_alone, published
-from benchmarks.feed.city import City, Member
+from benchmarks.feed.city import City, Member, analyse
 from benchmarks.feed.contest import OURS, POSTGRES, PUBLISHED, Contest
 from benchmarks.figures import Figure
 from benchmarks.servers import progress, running, web_server
@@ -28,11 +28,11 @@ def on_postgresql(quick: bool, density: Path | None) -> Iterator[Figure]:
         "nearest 20,000 seen": ([city.member(nearest=20_000) for _ in range(each // 2)], 2),
     }
     by_kind = [member for members, _ in kinds.values() for member in members]
-    published.store_city(city)
+    published.store_places(city.columns)
     for member in mixed + newcomers:
         published.store_member(member)
     postgres_alone.store_members(by_kind)
-    city.analyse()
+    analyse()
 
     with _contest(quick) as contest:
         for suffix in ("", ", with mutual friends"):

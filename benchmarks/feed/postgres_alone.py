@@ -12,10 +12,15 @@ from rest_framework.response import Response
 from rest_framework.viewsets import ViewSet
 
 from benchmarks.feed.city import Member
+from cmb.api.input import validated
 from cmb.api.pagination import read_limit
 from cmb.sql import Statement
+from matching.decisions import services
+from matching.decisions.models import Verdict
+from matching.feed.api.serializers import DecisionSerializer, SeenSerializer
 from matching.feed.api.views import next_link
-from matching.people.authentication import claim_of, rejected
+from matching.people.access import find_id, find_ids
+from matching.people.authentication import claim_of, member_id, rejected
 from matching.people.cards import CARD_SQL, make_card
 from matching.people.preferences import GENDER_NAMES, SUIT_SQL, today
 from matching.people.tokens import SIGNED_IN_SQL
@@ -73,6 +78,29 @@ class FeedViewSet(ViewSet):
                 cards.append(card := make_card(row[3:]))
                 card["mutual_friends"] = row[1] if row[1] >= 3 else 0
         return Response({"results": cards[:limit], "next": next_link(request, limit, "0")})
+
+
+class WritingViewSet(ViewSet):
+    def seen(self, request: Request) -> Response:
+        report_seen(request)
+        return Response(status=204)
+
+    def decide(self, request: Request) -> Response:
+        return decide(request)[1]
+
+
+def report_seen(request: Request) -> list[int]:
+    """Both baselines write to SQL as the product does."""
+    ids = find_ids(validated(SeenSerializer, request)["profiles"])
+    services.record_seen(member_id(request), dict.fromkeys(ids, 0))
+    return ids
+
+
+def decide(request: Request) -> tuple[int, Response]:
+    body = validated(DecisionSerializer, request)
+    candidate = find_id(body["profile"])
+    match = services.decide(member_id(request), candidate, Verdict[body["decision"].upper()]).match
+    return candidate, Response({"match": match and {"id": match.public_id}})
 
 
 def store_members(members: Sequence[Member]) -> None:

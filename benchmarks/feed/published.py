@@ -12,13 +12,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import ViewSet
 
-from benchmarks.feed.city import MODELS, City, Member
-from cmb.api.input import validated
+from benchmarks.feed import postgres_alone
+from benchmarks.feed.city import MODELS, Columns, Member
 from cmb.redis.client import get_bulk_client
-from matching.decisions.services import record_seen
-from matching.feed.api.serializers import SeenSerializer
 from matching.people import grid
-from matching.people.access import find_ids
 from matching.people.authentication import member_id
 from matching.people.links import photo_links
 from matching.people.models import Block, Profile
@@ -51,8 +48,9 @@ def filter_of(seen: Sequence[int]) -> bytes:
     return np.packbits(bits).tobytes()
 
 
-def store_city(city: City) -> None:
-    places = zip(*(city.columns[name][city.active].tolist() for name in ("longitude", "latitude", "id")), strict=True)
+def store_places(people: Columns) -> None:
+    active = people["status"] == "active"
+    places = zip(*(people[name][active].tolist() for name in ("longitude", "latitude", "id")), strict=True)
     while batch := list(islice(places, 5000)):
         get_bulk_client().geoadd(GEO_KEY, list(chain.from_iterable(batch)))
 
@@ -109,12 +107,19 @@ class FeedViewSet(ViewSet):
         return Response({"results": cards, "next": None})
 
     def create(self, request: Request) -> Response:
-        viewer, ids = member_id(request), find_ids(validated(SeenSerializer, request)["profiles"])
-        record_seen(viewer, dict.fromkeys(ids, 0))
-        sets = [part for one in ids for position in positions(one) for part in ("SET", "u1", position, 1)]
-        client: Any = get_bulk_client()
-        client.execute_command("BITFIELD", f"published:seen:{viewer}", *sets)
+        _mark_seen(member_id(request), postgres_alone.report_seen(request))
         return Response(status=204)
+
+    def decide(self, request: Request) -> Response:
+        candidate, response = postgres_alone.decide(request)
+        _mark_seen(member_id(request), [candidate])
+        return response
+
+
+def _mark_seen(viewer: int, ids: Sequence[int]) -> None:
+    sets = [part for one in ids for position in positions(one) for part in ("SET", "u1", position, 1)]
+    client: Any = get_bulk_client()
+    client.execute_command("BITFIELD", f"published:seen:{viewer}", *sets)
 
 
 def _unseen(viewer: Profile) -> Iterator[int]:

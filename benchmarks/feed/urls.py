@@ -8,4 +8,7 @@ urlpatterns = [
     path("api/v1/published/feed/", published.FeedViewSet.as_view({"get": "list"})),
     path("api/v1/published/seen/", published.FeedViewSet.as_view({"post": "create"})),
     path("api/v1/postgres/feed/", postgres_alone.FeedViewSet.as_view({"get": "list"})),
+    path("api/v1/published/decisions/", published.FeedViewSet.as_view({"post": "decide"})),
+    path("api/v1/postgres/seen/", postgres_alone.WritingViewSet.as_view({"post": "seen"})),
+    path("api/v1/postgres/decisions/", postgres_alone.WritingViewSet.as_view({"post": "decide"})),
 ]

@@ -1,0 +1,94 @@
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from benchmarks.feed import postgres_alone, published
+from benchmarks.feed.city import Member, analyse
+from benchmarks.feed.contest import OURS, PAGE, POSTGRES, PUBLISHED
+from benchmarks.figures import Figure
+from benchmarks.load import Visitor, arrive, request
+from benchmarks.scale import memory
+from benchmarks.scale.spike import Spike
+from benchmarks.scale.world import World
+from benchmarks.servers import progress, running, web_server
+from cmb.redis.client import get_bulk_client
+from matching.feed.deck import Deck
+
+SMALL = 15_000
+DECISIONS_EACH = 4
+
+
+def measure(quick: bool, cities: Path | None) -> Iterator[Figure]:
+    size, crowd, seconds = (45_000, 200, 2) if quick else (1_500_000, 1000, 6)
+    world = World(size, cities)
+    redis: Any = get_bulk_client()
+    redis.config_set("slowlog-log-slower-than", 500)
+    redis.config_set("slowlog-max-len", 100_000)
+    longest = 0.0
+
+    def note_longest_command() -> None:
+        nonlocal longest
+        longest = max([longest, *(entry["duration"] / 1000 for entry in redis.slowlog_get(-1))])
+        redis.slowlog_reset()
+
+    with web_server() as url:
+        world.grow(SMALL)
+        small = _feed_latency(url, world.visitors(crowd // 4))
+        progress(f"Growing to {size:,} people")
+        world.grow(size)
+        members = world.visitors(crowd)
+        large = _feed_latency(url, members[: crowd // 4])
+        for kind, ours, theirs in zip(("dealing included", "deck ready"), large, small, strict=True):
+            yield Figure.within(
+                f"Median feed at {size:,} people against {SMALL:,}, {kind}", "ms", ours, theirs, times=1.5
+            )
+
+        spike = Spike(url, members, world.matches, seconds)
+        with running([sys.executable, "-m", "cmb", "worker"]):
+            time.sleep(3)  # Its start is not part of the spike.
+            ours = spike.highest_rate(OURS)
+        note_longest_command()
+        published.store_places(world.columns)
+        for member in members:
+            published.store_member(member)
+        postgres_alone.store_members(members)
+        analyse()
+        name = "Noon spike held with p99 under 100 ms"
+        yield Figure.rate(
+            f"{name}, against the published design", "requests/s", ours, spike.highest_rate(PUBLISHED), times=2
+        )
+        yield Figure(f"{name}, beside PostgreSQL alone", "requests/s", ours, spike.highest_rate(POSTGRES))
+    redis.slowlog_reset()  # The baselines' commands are not ours.
+
+    yield from memory.per_person(world)
+    yield Figure(f"Full rebuild, {size:,} people", "s", _time_command("rebuild"))
+    world.add_decisions(DECISIONS_EACH)
+    analyse()
+    yield Figure(f"Nightly run, {size:,} people, {size * DECISIONS_EACH:,} decisions", "s", _time_command("train"))
+    note_longest_command()
+    yield Figure.at_most("Longest Redis command or script", "ms", longest, 10)
+
+
+def _feed_latency(url: str, members: Sequence[Member]) -> tuple[float, float]:
+    """Milliseconds for each member's first request and for their second, on a server that is otherwise idle."""
+
+    def read(member: Member) -> Visitor:
+        yield request(f"{OURS}/feed/?limit={PAGE}", member.token)
+
+    analyse()
+    arrive(url, map(read, members[-16:]), 1000)  # Opens the server's connections.
+    for member in members:
+        Deck(get_bulk_client(), member.pk).discard()
+    first, second = (1000 * median(arrive(url, map(read, members), 50)) for _ in range(2))
+    return first, second
+
+
+def _time_command(name: str) -> float:
+    progress(f"Running cmb {name}")
+    started = time.perf_counter()
+    subprocess.run([sys.executable, "-m", "cmb", name], check=True, stdout=sys.stderr)
+    return time.perf_counter() - started
