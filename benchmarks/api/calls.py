@@ -1,0 +1,134 @@
+"""A request that succeeds, for every operation of the API. The benchmark times them, and the tests vary them."""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+import msgspec
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
+
+from benchmarks.api.provider import id_token
+from benchmarks.api.scene import CENTRE, PASSWORD, Scene, new_address, picture
+from cmb.api.middleware import API_PREFIX
+from matching.chat.models import Notification
+from matching.people.links import photo_links
+
+PAGE = 5
+
+
+@dataclass(frozen=True)
+class Call:
+    body: dict[str, Any] | None = None
+    path: dict[str, str] = field(default_factory=dict)
+    query: dict[str, Any] = field(default_factory=dict)
+    file: bytes | None = None
+
+    def request(self, operation: str) -> tuple[str, str, bytes, str]:
+        """The method, the URL, the body and its type."""
+        method, path = operation.split()
+        url = API_PREFIX + path.format_map(self.path) + (f"?{urlencode(self.query)}" if self.query else "")
+        if self.file:
+            form = encode_multipart(BOUNDARY, {"file": SimpleUploadedFile("photo.jpg", self.file)})
+            return method, url, form, MULTIPART_CONTENT
+        return method, url, b"" if self.body is None else msgspec.json.encode(self.body), "application/json"
+
+
+def _plain(scene: Scene) -> Call:
+    return Call()
+
+
+def _page(scene: Scene, **path: str) -> Call:
+    return Call(path=path, query={"limit": PAGE})
+
+
+def _sign_up(scene: Scene) -> Call:
+    about = {"name": "Invented", "gender": "woman", "birth_date": "1995-01-01", "seeks": ["man"], **CENTRE}
+    return Call({"ticket": scene.ticket(new_address()), "password": PASSWORD, **about})
+
+
+def _fetch_photo(scene: Scene) -> Call:
+    (link,) = photo_links(scene.member.public_id, scene.only_photos(1)[0])
+    return Call(path={"key": link["key"]}, query=dict(parse_qsl(urlsplit(link["url"]).query)))
+
+
+def _add_photo(scene: Scene) -> Call:
+    scene.only_photos(0)
+    return Call(file=picture())
+
+
+def _read_notification(scene: Scene) -> Call:
+    scene.message_from(scene.partner)
+    newest = Notification.objects.filter(owner=scene.member).latest("created_at")
+    return Call({"ids": [newest.public_id]})
+
+
+def _report(scene: Scene) -> Call:
+    partner = scene.partner
+    return Call({"profile": partner.profile.public_id, "reason": "spam", "message": scene.message_from(partner)})
+
+
+CALLS: dict[str, Callable[[Scene], Call]] = {
+    "POST auth/code/": lambda s: Call({"email": s.email}),
+    "POST auth/verify/": lambda s: Call({"ticket": s.ticket(s.email)}),
+    "POST auth/sign-up/": _sign_up,
+    "POST auth/sign-in/": lambda s: Call({"email": s.email, "password": PASSWORD}),
+    "POST auth/provider/": lambda s: Call({"provider": "apple", "id_token": id_token(s.member.public_id, s.email)}),
+    "POST auth/reset-password/": lambda s: Call({"ticket": s.ticket(s.email), "password": PASSWORD}),
+    "POST auth/sign-out/": _plain,
+    "GET account/": _plain,
+    "PUT account/password/": lambda s: Call({"current_password": PASSWORD, "password": PASSWORD}),
+    "PUT account/email/": lambda s: Call({"current_password": PASSWORD, "ticket": s.ticket(new_address())}),
+    "GET account/devices/": _page,
+    "DELETE account/devices/": _plain,
+    "DELETE account/devices/{id}/": lambda s: Call(path={"id": s.device()}),
+    "GET me/": _plain,
+    "PATCH me/": lambda s: Call({"bio": secrets.token_hex(8), "prompts": [{"question": "Tea?", "answer": "Yes."}]}),
+    "POST me/photos/": _add_photo,
+    "PUT me/photos/order/": lambda s: Call({"keys": s.only_photos(2)[::-1]}),
+    "DELETE me/photos/{key}/": lambda s: Call(path={"key": s.only_photos(1)[0]}),
+    "GET photos/{key}/": _fetch_photo,
+    "GET profiles/{id}/": lambda s: Call(path={"id": s.partner.profile.public_id}),
+    "PUT contacts/": lambda s: Call({"contacts": [new_address() for _ in range(20)]}),
+    "GET contacts/": _plain,
+    "DELETE contacts/": _plain,
+    "GET feed/": _page,
+    "POST seen/": lambda s: Call({"profiles": [s.neighbour().public_id]}),
+    "POST decisions/": lambda s: Call({"profile": s.admirer().public_id, "decision": "like", "note": "Hello"}),
+    "POST decisions/undo/": lambda s: Call({"profile": s.passed().public_id}),
+    "GET likes/": _page,
+    "GET matches/": _page,
+    "GET matches/{id}/": lambda s: Call(path={"id": s.partner.match}),
+    "DELETE matches/{id}/": lambda s: Call(path={"id": s.new_partner().match}),
+    "GET conversations/": _page,
+    "GET changes/": _page,
+    "GET unread/": _plain,
+    "GET matches/{id}/messages/": lambda s: _page(s, id=s.partner.match),
+    "POST matches/{id}/messages/": lambda s: Call(
+        {"text": "Coffee?", "client_id": secrets.token_hex(8)}, {"id": s.partner.match}
+    ),
+    "POST matches/{id}/read/": lambda s: Call({"message": s.message_from(s.partner)}, {"id": s.partner.match}),
+    "GET notifications/": _page,
+    "POST notifications/read/": _read_notification,
+    "GET notifications/settings/": _plain,
+    "PUT notifications/settings/": lambda s: Call({"muted": ["noon_batch"]}),
+    "PUT notifications/push-token/": lambda s: Call({"service": "fcm", "token": secrets.token_hex(80)}),
+    "DELETE notifications/push-token/": _plain,
+    "GET blocks/": _page,
+    "POST blocks/": lambda s: Call({"profile": s.new_partner().profile.public_id}),
+    "DELETE blocks/{profile}/": lambda s: Call(path={"profile": s.blocked().public_id}),
+    "POST reports/": _report,
+    "GET raffles/{slug}/": lambda s: Call(path={"slug": s.entered_raffle.slug}),
+    "GET raffles/{slug}/entries/": lambda s: _page(s, slug=s.entered_raffle.slug),
+    "POST raffles/{slug}/entries/": lambda s: Call({"trigger": "join"}, {"slug": s.open_raffle().slug}),
+    "GET raffles/{slug}/me/": lambda s: Call(path={"slug": s.entered_raffle.slug}),
+    "GET raffles/{slug}/referral/": lambda s: Call(path={"slug": s.entered_raffle.slug}),
+    "GET raffles/{slug}/results/": lambda s: Call(path={"slug": s.drawn_raffle.slug}),
+    "POST raffles/{slug}/claim/": lambda s: Call({"details": "1 Invented Street"}, {"slug": s.won_raffle().slug}),
+    "GET raffles/": _page,
+    "GET account/export/": _plain,
+    "DELETE account/": _plain,
+    "POST auth/delete-account/": lambda s: Call({"ticket": s.ticket(s.email)}),
+}
