@@ -16,6 +16,7 @@ from typing import Any
 
 import django
 import httpx
+import psutil
 import psycopg
 import redis
 
@@ -56,26 +57,73 @@ def running(
         process.wait()
 
 
+class Server:
+    """A process that can be killed and started again on the same files. As a context manager, it runs."""
+
+    def __init__(
+        self, command: Sequence[str | Path], url: str, is_up: Callable[[], object], folder: Path, **options: Any
+    ) -> None:
+        self.command, self.url, self.folder = command, url, folder
+        self._is_up, self._options = is_up, options
+        self._running = ExitStack()
+
+    def __enter__(self) -> "Server":
+        try:
+            self.start()
+        except BaseException:
+            self.stop()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def start(self) -> None:
+        self.process = self._running.enter_context(running(self.command, cwd=self.folder, **self._options))
+        wait_until(self._is_up, f"{Path(self.command[0]).name} to start")
+
+    def stop(self) -> None:
+        self._running.close()
+
+    def kill(self) -> None:
+        """kill -9, of the process and all that it started."""
+        leader = psutil.Process(self.process.pid)
+        for member in [leader, *leader.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
+        self.stop()
+
+
+@contextmanager
+def redis_node(
+    *arguments: str, port: int = 0, url: str = "redis://127.0.0.1:{port}", config: str = ""
+) -> Iterator[Server]:
+    """A Redis with default settings that saves nothing. `config` is the text of its configuration file."""
+    port = port or free_port()
+    url = url.format(port=port)
+    listen = ["--port", "0", "--tls-port", str(port)] if url.startswith("rediss") else ["--port", str(port)]
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "redis.conf").write_text(config if "--sentinel" in arguments else f'save ""\n{config}')
+        command = [str(find_program("redis-server")), "redis.conf", "--bind", "127.0.0.1", *listen, *arguments]
+        with Server(command, url, connect(url).ping, Path(folder), stop=signal.SIGKILL) as server:
+            yield server
+
+
 @contextmanager
 def redis_server(*arguments: str, port: int = 0) -> Iterator[str]:
-    """A Redis with default settings that saves nothing. Yields its URL."""
-    port = port or free_port()
-    url = f"redis://127.0.0.1:{port}"
-    with tempfile.TemporaryDirectory() as folder:
-        options = ["--bind", "127.0.0.1", "--port", str(port), "--dir", folder, "--save", "", *arguments]
-        with running([find_program("redis-server"), *options], stop=signal.SIGKILL):
-            wait_until(connect(url).ping, "Redis")
-            yield url
+    """Yields the URL of a `redis_node`."""
+    with redis_node(*arguments, port=port) as server:
+        yield server.url
 
 
 @contextmanager
-def postgres_server(*settings: str, port: int = 0) -> Iterator[str]:
-    """A PostgreSQL with the given `name=value` settings. Yields the URL of an empty database."""
+def postgres_node(*settings: str, port: int = 0) -> Iterator[Server]:
+    """A PostgreSQL with the given `name=value` settings. Its URL names an empty database."""
     port = port or free_port()
     url = f"postgres://cmb@127.0.0.1:{port}/postgres"
     programs = find_program("postgres").resolve().parent
     with tempfile.TemporaryDirectory() as scratch:
-        options: dict[str, Any] = {"cwd": scratch, "stdout": subprocess.DEVNULL}
+        options: dict[str, Any] = {"stdout": subprocess.DEVNULL}
         if os.geteuid() == 0:
             # PostgreSQL refuses to run as root, and another user cannot read an installation in root's home.
             options["user"] = pwd.getpwnam("nobody").pw_uid
@@ -84,12 +132,19 @@ def postgres_server(*settings: str, port: int = 0) -> Iterator[str]:
                 programs = shutil.copytree(programs.parent, Path(scratch, "programs"), symlinks=True) / "bin"
                 options["env"] = {**os.environ, "LD_LIBRARY_PATH": str(programs.parent / "lib")}
         initialise = ["-D", "data", "-U", "cmb", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"]
-        subprocess.run([programs / "initdb", *initialise], check=True, **options)
+        subprocess.run([programs / "initdb", *initialise], check=True, cwd=scratch, **options)
         chosen = ["listen_addresses=127.0.0.1", "unix_socket_directories=", f"port={port}", *settings]
         command = [str(programs / "postgres"), "-D", "data", *(f"--{setting}" for setting in chosen)]
-        with running(command, stop=signal.SIGQUIT, stderr=subprocess.DEVNULL, **options):
-            wait_until(lambda: _accepts(url), "PostgreSQL")
-            yield url
+        options |= {"stop": signal.SIGQUIT, "stderr": subprocess.DEVNULL}
+        with Server(command, url, lambda: _accepts(url), Path(scratch), **options) as server:
+            yield server
+
+
+@contextmanager
+def postgres_server(*settings: str, port: int = 0) -> Iterator[str]:
+    """Yields the URL of a `postgres_node`."""
+    with postgres_node(*settings, port=port) as server:
+        yield server.url
 
 
 def _accepts(url: str) -> bool:

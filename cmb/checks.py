@@ -5,10 +5,10 @@ from typing import Any
 from django.conf import settings
 from django.core.checks import CheckMessage, Error, Warning, register
 from redis import RedisError
-from redis.connection import parse_url
 
 from cmb import environment
-from cmb.redis.client import get_client
+from cmb.redis.client import get_client, primaries
+from cmb.redis.urls import RedisURL
 
 SHORTEST_SECRET_KEY = 32
 
@@ -19,9 +19,10 @@ def check_configuration(**_: Any) -> list[CheckMessage]:
         Error(f"{name} has a value that cannot be used.", hint=f"Set it to {expected}.", id="cmb.E001")
         for name, expected in environment.problems
     ]
-    if settings.DATABASES["default"]["ENGINE"].rpartition(".")[2] not in ("sqlite3", "postgresql"):
+    if str(settings.DATABASES["default"]["ENGINE"]).rpartition(".")[2] not in ("sqlite3", "postgresql"):
         found.append(Error("DATABASE_URL names an unsupported database.", hint="Use PostgreSQL.", id="cmb.E002"))
-    if _database_address(settings.CACHE_URL) == _database_address(settings.REDIS_URL):
+    cache = RedisURL.parse(settings.CACHE_URL)
+    if cache.kind != "cluster" and cache.is_same_database(RedisURL.parse(settings.REDIS_URL)):
         found.append(
             Error(
                 "CACHE_URL and REDIS_URL name the same database, so clearing the cache would erase indexes and jobs.",
@@ -38,21 +39,17 @@ def check_configuration(**_: Any) -> list[CheckMessage]:
 @register("cmb", deploy=True)
 def check_redis(**_: Any) -> list[CheckMessage]:
     try:
-        info = get_client().info()
+        infos: list[Any] = [node.info() for node in primaries(get_client()).values()]
     except RedisError as error:
         hint = "Start it, or correct REDIS_URL. Until then the feed answers 503."
         return [Warning(f"Redis cannot be reached: {error}", hint=hint, id="cmb.W001")]
     found: list[CheckMessage] = []
-    if int(str(info["redis_version"]).split(".")[0]) < 7:
-        hint = "Use Redis 7.0 or later, or Valkey."
-        found.append(Error(f"Redis {info['redis_version']} is too old.", hint=hint, id="cmb.E005"))
-    if info["maxmemory_policy"] != "noeviction":
+    if old := [info["redis_version"] for info in infos if int(str(info["redis_version"]).split(".")[0]) < 7]:
+        found.append(Error(f"Redis {old[0]} is too old.", hint="Use Redis 7.0 or later, or Valkey.", id="cmb.E005"))
+    if any(info["maxmemory_policy"] != "noeviction" for info in infos):
         hint = "Set `maxmemory-policy noeviction` on the server."
         found.append(Error("Redis may evict indexes and queued jobs.", hint=hint, id="cmb.E006"))
+    if any(info.get("cluster_enabled") for info in infos) and RedisURL.parse(settings.REDIS_URL).kind != "cluster":
+        hint = "Start it with redis+cluster:// or rediss+cluster://."
+        found.append(Error("REDIS_URL names a node of a Cluster as a single server.", hint=hint, id="cmb.E007"))
     return found
-
-
-def _database_address(url: str) -> tuple[object, ...]:
-    parts = parse_url(url)  # type: ignore[no-untyped-call]
-    host = parts.get("host", "localhost").replace("127.0.0.1", "localhost")
-    return parts.get("path"), host, parts.get("port", 6379), parts.get("db", 0)

@@ -5,12 +5,13 @@ import secrets
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
-from redis.connection import parse_url
 
 from cmb.locks import file_lock
+from cmb.redis.urls import RedisURL
+from cmb.redis.urls import with_next_database as with_next_database
 
 T = TypeVar("T")
 
@@ -59,22 +60,17 @@ def web_url(name: str, default: str = "") -> str:
     return read(name, parse, default, "a URL such as https://dating.example.com")
 
 
+def choice(name: str, *choices: str) -> str:
+    return read(name, {one: one for one in choices}.__getitem__, "", " or ".join(choices))
+
+
 def redis_url(name: str, default: str = "") -> str:
     def parse(value: str) -> str:
-        redis_database(value)
+        RedisURL.parse(value)
         return value
 
-    return read(name, parse, default, "a URL such as redis://:password@localhost:6379/0")
-
-
-def redis_database(url: str) -> int:
-    return int(parse_url(url).get("db", 0))  # type: ignore[no-untyped-call]
-
-
-def with_next_database(url: str) -> str:
-    """The same Redis server, one database further on."""
-    base, _, query = url.partition("?")
-    return f"{base}?{urlencode({**dict(parse_qsl(query)), 'db': (redis_database(url) + 1) % 16})}"
+    forms = "redis://:password@localhost:6379/0, redis+cluster://host:6379 or redis+sentinel://host:26379/service/0"
+    return read(name, parse, default, f"a URL such as {forms} (docs/operations.md lists the options)")
 
 
 def private_folder(path: Path) -> Path:

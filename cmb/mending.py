@@ -10,8 +10,8 @@ from redis import RedisError
 
 from cmb.errors import UnavailableError
 from cmb.models import RedisMark
-from cmb.redis import mark
 from cmb.redis.client import get_bulk_client, get_client
+from cmb.redis.mark import KEY, Mark, missing_keys
 from cmb.sql import Statement
 
 logger = logging.getLogger(__name__)
@@ -20,8 +20,10 @@ LEASE_SECONDS = 6
 
 Step = Callable[[], None]
 _steps: dict[str, Step] = {}
-_read_mark = Statement("SELECT epoch, count, mending FROM cmb_redismark")
-_raise_mark = Statement("UPDATE cmb_redismark SET count = :count WHERE epoch = :epoch AND count < :count")
+_read_mark = Statement("SELECT epoch, keys, count, mending FROM cmb_redismark")
+_raise_mark = Statement(
+    "UPDATE cmb_redismark SET count = :count WHERE epoch = :epoch AND keys = :keys AND count < :count"
+)
 
 
 def step(name: str) -> Callable[[Step], Step]:
@@ -36,8 +38,8 @@ def step(name: str) -> Callable[[Step], Step]:
 
 def is_whole() -> bool:
     """Whether Redis holds every write that was made under `recorded`."""
-    for epoch, count, mending in _read_mark.rows():
-        return not mending and mark.has_reached(get_client(), epoch, count)
+    for epoch, keys, count, mending in _read_mark.rows():
+        return not mending and Mark(get_client(), epoch, keys.split()).has_reached(count)
     return False
 
 
@@ -48,24 +50,27 @@ def recorded() -> Iterator[None]:
     if not known:
         yield  # Nothing has been built yet, so a mend is due anyway.
         return
-    epoch, count, _ = known[0]
+    epoch, keys, count, _ = known[0]
+    mark = Mark(get_client(), epoch, keys.split())
     # Counting before as well as after exposes a Redis that went back in between.
-    before = mark.advance(get_client(), epoch, count)
+    before = mark.advance(count)
     yield
     if before:
-        _raise_mark.rows(epoch=epoch, count=mark.advance(get_client(), epoch, before) or before)
+        _raise_mark.rows(epoch=epoch, keys=keys, count=mark.advance(before) or before)
 
 
 def mend(*, force: bool = False, wait: bool = False, report: Callable[[str], None] = logger.info) -> bool:
     """Run every step if Redis needs it, and say whether they ran. Only one process mends at a time."""
     if not force and is_whole():
+        _mark_new_primaries()
         return False
     with _lease(wait) as held:
         if not held or (not force and is_whole()):
             return False
-        epoch = secrets.token_hex(8)
-        RedisMark.objects.update_or_create(pk=1, defaults={"epoch": epoch, "count": 0, "mending": True})
-        mark.reset(get_client(), epoch)
+        epoch, keys = secrets.token_hex(8), [KEY, *missing_keys(get_client(), [KEY])]
+        fresh = {"epoch": epoch, "keys": " ".join(keys), "count": 0, "mending": True}
+        RedisMark.objects.update_or_create(pk=1, defaults=fresh)
+        Mark(get_client(), epoch, keys).start_at(0)
         with recorded():
             for name, function in _steps.items():
                 report(f"Rebuilding {name}")
@@ -74,6 +79,15 @@ def mend(*, force: bool = False, wait: bool = False, report: Callable[[str], Non
         if not is_whole():
             raise UnavailableError("Redis lost data again while it was being rebuilt.")
         return True
+
+
+def _mark_new_primaries() -> None:
+    """A primary that joins a Cluster is given data that was whole, so it needs a mark and no rebuild."""
+    for epoch, keys, count, _ in _read_mark.rows():
+        if added := missing_keys(get_client(), keys.split()):
+            Mark(get_client(), epoch, added).start_at(count)
+            # If the count has moved on meanwhile, the next look tries again.
+            RedisMark.objects.filter(epoch=epoch, keys=keys, count=count).update(keys=" ".join([keys, *added]))
 
 
 @contextmanager

@@ -21,6 +21,7 @@ class RedisMark(models.Model):
 
     epoch = models.CharField(max_length=32)
     count = models.BigIntegerField(default=0)
+    keys = models.TextField(default="mark", help_text="Where Redis keeps it, separated by spaces.")
     mending = models.BooleanField(default=True)
 
     def __str__(self) -> str:

@@ -1,5 +1,5 @@
 import shutil
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import fakeredis
 import pytest
@@ -9,6 +9,7 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from redis.connection import AbstractConnection
 from redis.exceptions import ConnectionError as RedisConnectionError
 
+from benchmarks.replicated import redis_cluster
 from benchmarks.servers import postgres_server
 from cmb import mending, startup
 from cmb.redis.client import get_client
@@ -16,11 +17,18 @@ from cmb.redis.client import get_client
 
 def pytest_addoption(parser):
     parser.addoption("--postgres", action="store_true", help="run on a private PostgreSQL instead of SQLite")
+    parser.addoption("--cluster", action="store_true", help="run on a private three-node Redis Cluster")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _redis_server():
+    startup.attach_redis()
+    with redis_cluster(port=settings.CLUSTER_PORT) if settings.CLUSTER_PORT else nullcontext():
+        yield
 
 
 @pytest.fixture(scope="session")
-def django_db_modify_db_settings():
-    startup.attach_redis()
+def django_db_modify_db_settings(_redis_server):
     if settings.POSTGRES_PORT:
         with postgres_server("fsync=off", port=settings.POSTGRES_PORT):
             yield
@@ -31,7 +39,6 @@ def django_db_modify_db_settings():
 @pytest.fixture(autouse=True)
 def redis():
     """A real Redis, private to this process and emptied for each test."""
-    startup.attach_redis()
     get_client().flushall()
     return get_client()
 

@@ -9,8 +9,10 @@ from unittest import mock
 
 from benchmarks.servers import free_port
 
-if "--postgres" in sys.argv:
-    os.environ["TEST_ON_POSTGRES"] = "1"  # Parallel workers inherit the environment, but not the arguments.
+for _engine in ("postgres", "cluster"):
+    if f"--{_engine}" in sys.argv:
+        os.environ[f"TEST_ON_{_engine.upper()}"] = "1"  # Parallel workers inherit the environment, not the arguments.
+CLUSTER_PORT = free_port() if os.environ.get("TEST_ON_CLUSTER") else None
 POSTGRES_PORT = free_port() if os.environ.get("TEST_ON_POSTGRES") else None
 
 for _name in [name for name in os.environ if name.startswith("CMB_")] + [
@@ -25,6 +27,8 @@ atexit.register(shutil.rmtree, _folder, ignore_errors=True)
 _environment = {"CMB_DATA_DIR": _folder, "CMB_REDIS_TIMEOUT_MS": "10000"}
 if POSTGRES_PORT:
     _environment["DATABASE_URL"] = f"postgres://cmb@127.0.0.1:{POSTGRES_PORT}/postgres"
+if CLUSTER_PORT:
+    _environment["REDIS_URL"] = f"redis+cluster://127.0.0.1:{CLUSTER_PORT}"
 
 with mock.patch.dict(os.environ, _environment):
     from cmb.settings import *  # noqa: F403

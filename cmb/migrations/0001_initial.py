@@ -28,6 +28,7 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("epoch", models.CharField(max_length=32)),
                 ("count", models.BigIntegerField(default=0)),
+                ("keys", models.TextField(default="mark", help_text="Where Redis keeps it, separated by spaces.")),
                 ("mending", models.BooleanField(default=True)),
             ],
         ),

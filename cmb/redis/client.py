@@ -1,17 +1,35 @@
 """Redis clients with an explicit timeout and no retries, so that a failure is quick and no script runs twice."""
 
 from functools import cache
+from typing import Any, cast
 
 from django.conf import settings
-from redis import Redis
+from django.utils.functional import SimpleLazyObject
+from redis import Redis, Sentinel
 from redis.backoff import NoBackoff
+from redis.cluster import ClusterNode
 from redis.retry import Retry
+
+from cmb.redis.cluster import Cluster
+from cmb.redis.urls import RedisURL
 
 
 def connect(url: str, *, timeout: float | None = 1.0) -> Redis:
-    """A new client. Replies are bytes, in RESP2's shapes."""
-    return Redis.from_url(
-        url, socket_timeout=timeout, socket_connect_timeout=1.0, retry=Retry(NoBackoff(), 0), protocol=2
+    """A new client, which connects on first use. Replies are bytes, in RESP2's shapes."""
+    parsed = RedisURL.parse(url)
+    options: dict[str, Any] = {"socket_timeout": timeout, "socket_connect_timeout": 1.0, "protocol": 2}
+    options["retry"] = Retry(NoBackoff(), 0)
+    if parsed.kind == "server":
+        return Redis.from_url(url, **options)
+    options |= {**parsed.options, "ssl": parsed.tls}
+    if parsed.kind == "sentinel":
+        watchers = {name: options.pop(f"sentinel_{name}", None) for name in ("username", "password")}
+        sentinels: Any = Sentinel(parsed.nodes, sentinel_kwargs={**options, **watchers, "socket_timeout": 1.0})
+        return cast(Redis, sentinels.master_for(parsed.service, db=parsed.database, **options))
+    # The seeds stay known, since their names may lead to new machines when all the old ones have gone.
+    options |= {"dynamic_startup_nodes": False, "require_full_coverage": False}
+    return cast(
+        Redis, SimpleLazyObject(lambda: Cluster(startup_nodes=[ClusterNode(*at) for at in parsed.nodes], **options))
     )
 
 
@@ -25,3 +43,11 @@ def get_client() -> Redis:
 def get_bulk_client() -> Redis:
     """The client for loads and rebuilds, which would rather wait than fail."""
     return connect(settings.REDIS_URL, timeout=60)
+
+
+def primaries(client: Any) -> dict[str, Redis]:
+    """For commands such as INFO: a client of each primary of a Cluster by its address, or else the one client."""
+    if not isinstance(client, Cluster):
+        return {"primary": client}
+    client.ping()  # A failure makes it ask for the Cluster's layout again, which a failed INFO on a node would not.
+    return {node.name: client.get_redis_connection(node) for node in client.get_primaries()}

@@ -39,11 +39,11 @@ class Script:
         return replies
 
 
-def _execute(client: Any, *command: Argument) -> Any:
+def _execute(client: Any, *command: Any) -> Any:
     if type(client) is not Redis:
         return client.execute_command(*command)
     # Straight to a connection: the client's retry and telemetry layers cost more than a short script does.
-    connection = client.connection_pool.get_connection()
+    connection: Any = client.connection_pool.get_connection()
     try:
         connection.send_packed_command([hiredis.pack_command(command)], check_health=False)
         return connection.read_response()

@@ -151,7 +151,7 @@ class Link:
                 raise OSError(code, os.strerror(code))
             if self.endpoint.tls:
                 self._socket = self.endpoint.tls_context.wrap_socket(
-                    self._socket, server_hostname=self.endpoint.host, do_handshake_on_connect=False
+                    self._socket, server_hostname=self._resolver.host, do_handshake_on_connect=False
                 )
         except OSError as error:
             self._connect(str(error))
@@ -221,6 +221,9 @@ class Link:
                 self._release()
         elif refused and str(reply).startswith("NOSCRIPT"):
             self._broken(str(reply))  # a new connection loads the scripts, and keeps the calls in order
+        elif refused and "READONLY" in str(reply):
+            self._resolver.refresh()  # after a failover, the name or the Sentinels lead to another server
+            self._give_up(str(reply))
         else:
             call = self._calls.popleft()
             self._backlog -= call.size
@@ -277,9 +280,7 @@ class Link:
 
 
 def _greeting(endpoint: Endpoint, scripts: Sequence[bytes]) -> list[bytes]:
-    commands: list[tuple[Any, ...]] = []
-    if endpoint.username or endpoint.password:
-        commands.append(("AUTH", *filter(None, [endpoint.username]), endpoint.password))
+    commands: list[tuple[Any, ...]] = [*endpoint.sign_in]
     if endpoint.db:
         commands.append(("SELECT", endpoint.db))
     commands += [("SCRIPT", "LOAD", script) for script in scripts]

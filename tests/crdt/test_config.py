@@ -43,8 +43,9 @@ def test_farm_strings():
 @pytest.mark.parametrize(
     "farm",
     [
-        *("", "a:1;", "a", "a:65536", "a:1;a:1", "a:1,redis://a:1", "redis+cluster://a,b:1", "redis://a/x"),
+        *("", "a:1;", "a", "a:65536", "a:1;a:1", "a:1,redis://a:1", "redis+cluster://a,redis://b", "redis://a/x"),
         *("http://:hunter2@a", "redis://:hunter2,x@a", "redis://a?pasword=hunter2", ":hunter2@a:1"),
+        "redis+sentinel://:hunter2@a,b",
     ],
 )
 def test_bad_farm_strings_are_refused_without_showing_passwords(farm):
