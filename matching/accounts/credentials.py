@@ -3,7 +3,7 @@
 from django.db import IntegrityError, transaction
 
 from cmb.errors import ConflictError, DomainError, NotFoundError
-from matching.accounts import bans, passwords, verification
+from matching.accounts import bans, mail, passwords, verification
 from matching.accounts.entering import Session, account_exists, account_of, open_session
 from matching.accounts.models import ProviderLink, Verification
 from matching.people.marks import mailbox
@@ -54,6 +54,7 @@ def change_email(profile_id: int, token_id: int, *, ticket: str, current_passwor
             _still_signed_in(token_id)
             verification.use_up(proof)
             verification.void_all(owner.email)
+            mail.tell_of_change(profile_id, owner.email, "e-mail address")
             return profile
     except IntegrityError:
         raise account_exists() from None
@@ -79,4 +80,5 @@ def _replace_password(profile: Profile, password_hash: str, device: str) -> Sess
     profile.save(update_fields=["password_hash", "as_loaded"])
     Token.objects.filter(profile=profile).delete()
     verification.void_all(profile.email)
+    mail.tell_of_change(profile.pk, profile.email, "password")
     return open_session(profile, device)

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from django.db import IntegrityError, transaction
+from django.utils.crypto import get_random_string
 
 from cmb.errors import ConflictError, DomainError
 from matching.accounts import bans, passwords, verification
@@ -46,9 +47,10 @@ def sign_up(*, ticket: str, password: str = "", device: str = "", **fields: Any)
 
 
 def sign_in(*, email: str, password: str, device: str = "") -> Session:
-    found = account_of(email)
-    stored = found.password_hash if found else ""
-    kept = passwords.check(password, stored, email=email)
+    found, decoy = account_of(email), passwords.decoy_for(email)
+    stored = found.password_hash if found else decoy
+    # The decoy is a real member's, so the caller's guess is not tried on it.
+    kept = passwords.check(password if found else get_random_string(len(password.encode())), stored, email=email)
     if found and kept:
         with transaction.atomic():
             profile = lock_profile(found.pk)

@@ -34,3 +34,14 @@ class ProviderLink(models.Model):
 
     def __str__(self) -> str:
         return f"{self.provider} for {self.profile_id}"
+
+
+class Notice(models.Model):
+    """An e-mail still to be sent, about a change to how a member signs in."""
+
+    profile = models.ForeignKey(Profile, models.CASCADE, related_name="+")
+    email = models.EmailField(help_text="The address from before the change.")
+    change = models.CharField(max_length=16)
+
+    def __str__(self) -> str:
+        return f"Notice {self.pk}"

@@ -5,9 +5,12 @@ from datetime import timedelta
 from django.contrib.auth import hashers, password_validation
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
+from django.utils.crypto import salted_hmac
 
 from cmb.errors import DomainError
 from cmb.throttling import Throttle
+from matching.people.indexing import last_profile_id
+from matching.people.models import Profile
 
 GUESSES = Throttle("tries at a password", 10, timedelta(minutes=15), guards_a_secret=True)
 
@@ -19,6 +22,18 @@ def hash_new(password: str, *, email: str, name: str) -> str:
     except ValidationError as error:
         raise DomainError(" ".join(error.messages), code="weak_password", field="password") from None
     return hashers.make_password(password)
+
+
+def decoy_for(email: str) -> str:
+    """Some member's hash, always the same one's, to check when an address has no account.
+
+    Loaded hashes take their own time to check, so an unknown address must be as likely to take it as a known one.
+    """
+    last = last_profile_id()
+    span = 1 << last.bit_length()  # Unlike a remainder by `last`, this seldom changes when someone signs up.
+    position = int(salted_hmac("accounts.decoy", email, algorithm="sha256").hexdigest(), 16) % span
+    hashes = Profile.objects.filter(pk__gte=position if position <= last else position - span // 2).order_by("pk")
+    return hashes.values_list("password_hash", flat=True).first() or ""
 
 
 def check(password: str, stored: str, *, email: str) -> str | None:

@@ -4,7 +4,7 @@ from typing import Any
 
 from cmb.personal_data import eraser, exporter
 from cmb.redis.client import get_bulk_client
-from matching.accounts.models import ProviderLink
+from matching.accounts.models import Notice, ProviderLink
 from matching.contacts import services as contacts
 from matching.contacts.models import ContactList
 from matching.decisions.models import Decision, Match, Verdict
@@ -25,7 +25,7 @@ def export_profile(member: int) -> dict[str, Any]:
 
 
 @exporter("account")
-def export_account(member: int) -> dict[str, Any]:
+def export_sign_ins(member: int) -> dict[str, Any]:
     return {
         "devices": list(
             Token.objects.filter(profile=member).order_by("pk").values("device", "created_at", "last_used")
@@ -60,6 +60,11 @@ def export_matches(member: int) -> list[dict[str, Any]]:
 def export_contacts(member: int) -> dict[str, int]:
     """Only keyed hashes are held, which would tell the member nothing."""
     return {"count": contacts.count_contacts(member)}
+
+
+@eraser("notices")
+def erase_notices(member: int) -> None:
+    Notice.objects.filter(profile=member).delete()
 
 
 @eraser("photos")

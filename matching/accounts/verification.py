@@ -8,16 +8,15 @@ from urllib.parse import urlencode
 
 from django.conf import settings
 from django.core import signing
-from django.core.mail import send_mail
 from django.db import transaction
 from django.db.models import QuerySet
-from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
 
 from cmb.errors import DomainError
 from cmb.queue.jobs import job
 from cmb.throttling import Throttle
+from matching.accounts import mail
 from matching.accounts.models import Verification
 from matching.people.marks import mailbox
 from matching.people.services import owners_of
@@ -44,15 +43,10 @@ def request_code(email: str) -> None:
 @job("accounts.send_code", queue="mail", threads=4)
 def send_code(verification_id: str) -> None:
     for verification in _live().filter(pk=verification_id):
-        context = {
-            "app": settings.APP_NAME,
-            "code": _code_of(verification),
-            # In the fragment, which a browser sends to no server.
-            "link": f"{settings.APP_LINK}#{urlencode({'ticket': ticket_of(verification)})}",
-            "has_account": bool(owners_of([verification.email])),
-        }
-        subject, _, body = render_to_string("account/code_email.txt", context).strip().partition("\n\n")
-        send_mail(subject, f"{body}\n", None, [verification.email])
+        # In the fragment, which a browser sends to no server.
+        link = f"{settings.APP_LINK}#{urlencode({'ticket': ticket_of(verification)})}"
+        has_account = bool(owners_of([verification.email]))
+        mail.send("code", verification.email, code=_code_of(verification), link=link, has_account=has_account)
 
 
 def check_code(email: str, code: str) -> Verification:

@@ -74,7 +74,7 @@ def _decode(content: bytes) -> Image.Image:
     image.draft(None, tuple(max(1, length * side // max(image.size)) for length in image.size))  # type: ignore[arg-type]
     if image.mode == "I;16":
         image = image.point(lambda level: level / 257).convert("L")
-    if image.has_transparency_data:
+    if image.has_transparency_data and image.mode != "RGBA":
         image = image.convert("RGBA")
     elif image.mode in ("1", "P"):
         image = image.convert("RGB")

@@ -4,10 +4,12 @@ An identity is a mailbox, or a provider's name and its id for the person.
 """
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from django.conf import settings
 from django.db.models import QuerySet
 from django.utils.crypto import salted_hmac
+from django.utils.encoding import punycode
 
 from cmb.sql import Statement
 from matching.people.models import IdentityMark
@@ -19,9 +21,11 @@ _marked = Statement(
 
 
 def mailbox(email: str) -> str:
-    """An address without the variations that reach the same inbox: case, a +tag, and Gmail's dots."""
+    """An address without the variations that reach the same inbox: case, quotes, a +tag, Gmail's dots and the like."""
     name, _, domain = email.lower().rpartition("@")
-    name = name.partition("+")[0]
+    name = name.replace('"', "").replace("\\", "").partition("+")[0]
+    with suppress(UnicodeError):
+        domain = punycode(domain)  # As it is when mail is sent, which folds look-alike letters.
     if domain in ("gmail.com", "googlemail.com"):
         name, domain = name.replace(".", ""), "gmail.com"
     return f"{name}@{domain}"

@@ -21,10 +21,11 @@ _FIXED = {"birth_date": "Only staff can correct a birth date.", "email": "Change
 
 def _refuse_fixed_changes(request: Request) -> None:
     """DRF would drop them without a word. Sending back the present value is fine."""
+    body = dict(request.data)
     for name, advice in _FIXED.items():
-        if name in request.data:
+        if name in body:
             present = Profile.objects.values_list(name, flat=True).get(pk=member_id(request))
-            if request.data[name] != str(present):
+            if body[name] != str(present):
                 raise DomainError(advice, field=name)
 
 

@@ -40,6 +40,7 @@ def test_a_ban_covers_the_mailbox_until_it_is_lifted():
     sign_up("ada.l@gmail.com")
     sanctions.ban(only_member(), by=None)
     assert refusal(try_sign_up("A.dal+2@googlemail.com")) == (403, "banned")
+    assert marks.mailbox('"ad\\al"@\uff47mail.com') == "adal@gmail.com"
     sanctions.unban(only_member(), by=None)
     assert try_sign_up("adal+2@gmail.com").status_code == 201
 

@@ -1,9 +1,12 @@
 import pytest
 from django.contrib.auth.hashers import PBKDF2PasswordHasher, make_password
+from django.core import mail
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from rest_framework.test import APIClient
 
+from cmb import settings as product_settings
+from cmb.queue.worker import run_until_empty
 from matching.accounts import entering, passwords
 from matching.people.authentication import sign_in as sign_request_in
 from matching.people.models import Profile, Token
@@ -93,6 +96,8 @@ def test_changing_the_password_ends_every_token_and_ticket():
         200,
     ]
     assert refusal(post("verify", ticket=earlier_ticket)) == (400, "bad_ticket")
+    run_until_empty(["mail"])
+    assert mail.outbox[-1].subject == "Your cmb password was changed"
 
 
 def test_a_reset_ends_every_token_and_works_once():
@@ -145,6 +150,8 @@ def test_changing_the_address_takes_its_proof_and_the_password():
     assert refusal(change("taken@example.com")) == (409, "account_exists")
     assert change("new@example.com").json() == {"email": "new@example.com", "has_password": True, "providers": []}
     assert (sign_in().status_code, sign_in("new@example.com").status_code) == (400, 200)
+    run_until_empty(["mail"])
+    assert (mail.outbox[-1].to, mail.outbox[-1].subject) == ([EMAIL], "Your cmb e-mail address was changed")
 
 
 def test_a_token_alone_adds_an_address_but_replaces_none():
@@ -152,3 +159,22 @@ def test_a_token_alone_adds_an_address_but_replaces_none():
     assert member.request("put", "account/email/", {"ticket": ticket()}).json()["email"] == EMAIL
     again = member.request("put", "account/email/", {"ticket": ticket("eve@example.com")})
     assert refusal(again) == (409, "no_password")
+
+
+def test_an_unknown_address_costs_the_check_of_a_real_hash_and_opens_nothing(monkeypatch):
+    loaded = PBKDF2PasswordHasher().encode(PASSWORD, "saltsaltsalt", iterations=1000)
+    person(email=EMAIL, password_hash=loaded)
+    checked, verify = [], PBKDF2PasswordHasher.verify
+    monkeypatch.setattr(PBKDF2PasswordHasher, "verify", lambda *given: checked.append(given[1:]) or verify(*given))
+    assert refusal(sign_in("nobody@example.com")) == (400, "bad_credentials")
+    assert [(guess == PASSWORD, stored) for guess, stored in checked] == [(False, loaded)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["bcrypt", "bcrypt_sha256", "pbkdf2_sha1", "scrypt"])
+def test_the_default_hashers_read_other_kinds_and_keep_argon2(kind, settings):
+    settings.PASSWORD_HASHERS = product_settings.PASSWORD_HASHERS
+    person(email=EMAIL, password_hash=make_password(PASSWORD, hasher=kind))
+    assert refusal(sign_in(password="x" * 100)) == (400, "bad_credentials")
+    assert sign_in().status_code == 200
+    assert Profile.objects.get().password_hash.startswith("argon2$argon2id$")

@@ -39,6 +39,7 @@ def refusal(response):
 
 def mailed(email=EMAIL):
     """Ask for a code, and return the e-mail's code and its link's ticket."""
+    run_until_empty(["mail"])
     assert post("code", email=email).status_code == 202
     run_until_empty(["mail"])
     message = mail.outbox[-1]
