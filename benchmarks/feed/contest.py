@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
+from itertools import cycle, islice
 from statistics import median
 from typing import Any
 
@@ -63,13 +64,12 @@ class Contest:
         """Decisions per second, then reports of 20 cards per second."""
 
         def writer(member: Member, batch: int, deadline: float) -> Visitor:
-            people = [public_id(one) for one in member.showable]
-            for start in range(0, len(people) - batch, batch):
+            people = map(public_id, member.showable)
+            for decision in cycle(("like", "pass", "pass")):
                 if batch == 1:
-                    decision = {"profile": people[start], "decision": "pass" if start % 3 else "like"}
-                    yield request(f"{OURS}/decisions/", member.token, decision)
+                    yield request(f"{OURS}/decisions/", member.token, {"profile": next(people), "decision": decision})
                 else:
-                    yield request(f"{OURS}/seen/", member.token, {"profiles": people[start : start + batch]})
+                    yield request(f"{OURS}/seen/", member.token, {"profiles": list(islice(people, batch))})
                 if time.perf_counter() > deadline:
                     return
 

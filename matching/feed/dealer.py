@@ -127,8 +127,9 @@ class Dealer:
             ids, gaps = people["id"][suit], gaps[suit]
             stages["proposed"] += len(people)
             stages["suit each other"] += len(ids)
-            unseen = ~self.seen.contains(ids)
-            ids, gaps = ids[unseen], gaps[unseen]
+            if self.seen.count:  # A newcomer's first feed need not hash thousands of neighbours.
+                unseen = ~self.seen.contains(ids)
+                ids, gaps = ids[unseen], gaps[unseen]
             yield ids[nearest_first(ids, gaps, self.viewer)].tolist()
 
     def _confirmed(self, source: int, batches: Iterable[list[int]], share: float = 1) -> Iterator[DealtCard]:
