@@ -76,7 +76,8 @@ CACHES = {
     "default": {
         "BACKEND": "django_redis.cache.RedisCache",
         "LOCATION": [CACHE_URL],
-        "OPTIONS": {"SOCKET_CONNECT_TIMEOUT": REDIS_TIMEOUT, "SOCKET_TIMEOUT": REDIS_TIMEOUT},
+        "KEY_PREFIX": "cache",
+        "OPTIONS": {"CLIENT_CLASS": "cmb.redis.cache.Client"},
     }
 }
 SESSION_ENGINE = "django.contrib.sessions.backends.cache"
@@ -230,10 +231,14 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
 }
 
+# Monitoring
+
+METRICS_TOKEN = env.text("CMB_METRICS_TOKEN")
+LOG_REQUESTS = env.flag("CMB_LOG_REQUESTS")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name} {message}", "style": "{"}},
+    "formatters": {"plain": {"()": "cmb.logs.Formatter", "form": env.choice("CMB_LOG_FORMAT", "json", "text")}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {"django": {"handlers": [], "level": "ERROR"}, "cmb": {"level": "INFO"}},

@@ -22,6 +22,7 @@ from matching.safety.models import Report
 from tests.matching.accounts.visitor import sign_in, ticket, works
 from tests.matching.people.pictures import picture, upload
 from tests.people import crowd, person
+from tests.raffles.making import enter, open_raffle
 
 pytestmark = pytest.mark.usefixtures("town")
 
@@ -56,6 +57,8 @@ def cast(settings, tmp_path):
     push = {"service": "apns", "token": TELLTALE}
     assert leaver.request("put", "notifications/push-token/", push).status_code < 300
     Recommendations(get_client(), Recommender.objects.create(name="model").pk).replace([(leaver.pk, [partner.pk])])
+    open_raffle()
+    assert enter(leaver).status_code == 201
     assert len(leaver.feed()) == 4
     assert leaver.id in blocked.feed()
 
@@ -189,6 +192,7 @@ def test_the_export_has_my_data_and_no_secret_or_stranger(cast):
     assert leaver.get("me/").items() <= export["profile"].items()
     assert [(one["decision"], one["note"]) for one in export["decisions"]] == [("pass", ""), ("like", "zebulon here")]
     assert [match["profile"] for match in export["matches"]] == [partner.id]
+    assert [raffle["tickets"] for raffle in export["raffles"]] == [1]
     assert (export["contacts"], export["account"]["providers"][0]["provider"]) == ({"count": 1}, "apple")
     for secret in (admirer.id, "password_hash", "digest", leaver.token):
         assert secret not in response.content.decode()
