@@ -137,11 +137,12 @@ class Stager:
         if nested is None:
             return cells, "objects"
         listed = f"json_extract(object, {_json_pointer(nested)})"
-        items = f"unnest(if(json_type({listed}) = 'ARRAY', json_extract({listed}, '$[*]'), [NULL])) AS item"
+        items = f"if(json_type({listed}) = 'ARRAY', json_extract({listed}, '$[*]'), [NULL]) AS item"
         outer = [f"{cell} AS cell_{position}" for position, (_, cell) in enumerate(cells)]
-        self.database.execute(
-            f"CREATE OR REPLACE TABLE items AS SELECT {', '.join(['line', 'broken', items, *outer])} FROM objects"
-        )
+        # In two steps, or each object would be parsed again for every item in it.
+        self.database.execute(f"""
+            CREATE OR REPLACE TABLE items AS SELECT {", ".join(["line", "broken", items, *outer])} FROM objects;
+            CREATE OR REPLACE TABLE items AS SELECT * REPLACE (unnest(item) AS item) FROM items""")
         cells = [(name, f"cell_{position}") for position, (name, _) in enumerate(cells)]
         return cells + [(name, _json_cell("item", name)) for name in self._json_keys("item", "items")], "items"
 
