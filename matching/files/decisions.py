@@ -3,49 +3,21 @@
 from django.db import transaction
 
 from cmb.batch.batch import Batch
-from cmb.batch.columns import Choice, Timestamp
 from matching.decisions.models import Verdict
 from matching.files import pairs
 from matching.files.times import or_yesterday, reject_future
-from matching.people.ids import profile_column, resolve_profiles
+from matching.learning.decision_rows import drop_superseded
+from matching.people.ids import resolve_profiles
 
 VERDICTS = {"like": Verdict.LIKE, "pass": Verdict.PASS, "seen": Verdict.SEEN}
-
-COLUMNS = (
-    profile_column(),
-    profile_column("candidate"),
-    Choice(
-        "decision",
-        choices={
-            "like": ("liked", "yes", "superlike"),
-            "pass": ("passed", "no", "dislike"),
-            "seen": ("view", "viewed"),
-        },
-    ),
-    Timestamp("at", required=False, aliases=["created_at", "timestamp", "time", "date"]),
-)
 
 
 def validate(batch: Batch, *, ids: str | None) -> None:
     reject_future(batch, "at")
     resolve_profiles(batch, "profile_id", "candidate_id", ids=ids)
     batch.reject("profile_id_pk = candidate_id_pk", "candidate_id", "is the person who decides")
-    _drop_superseded(batch)
+    drop_superseded(batch, "profile_id_pk, candidate_id_pk")
     batch.unique("profile_id_pk", "candidate_id_pk", compare=["decision"])
-
-
-def _drop_superseded(batch: Batch) -> None:
-    """An event log has several rows for a pair. A decision beats a view, and a later one beats an earlier."""
-    batch.skip(
-        """rowid IN (
-            SELECT rowid FROM rows SEMI JOIN (
-                SELECT profile_id_pk, candidate_id_pk FROM rows GROUP BY ALL HAVING count(*) > 1
-            ) USING (profile_id_pk, candidate_id_pk)
-            WINDOW pair AS (PARTITION BY profile_id_pk, candidate_id_pk)
-            QUALIFY decision = 'seen' AND bool_or(decision <> 'seen') OVER pair
-                OR "at" < max("at") FILTER (decision <> 'seen') OVER pair)""",
-        "followed by a later decision in the file",
-    )
 
 
 def write(batch: Batch) -> None:
