@@ -4,13 +4,16 @@ import numpy as np
 
 from cmb.redis.client import get_client
 from cmb.sql import Statement
+from matching.contacts.mutual import mutual_friends
 from matching.decisions.models import Verdict
 from matching.feed import history
 from matching.feed.blend import replace_lists
 from matching.feed.recommendations import PART
 from matching.learning.models import Version
-from matching.learning.numeric.choices import Choices, Rows
+from matching.learning.numeric.choices import Choices
+from matching.learning.numeric.rankers import Ranker
 from matching.learning.rankers import POOL, load_ranker, rank
+from matching.learning.versions import serving
 from matching.people.geo import GeoIndex, nearest_first
 from matching.people.indexing import active_traits
 from matching.people.preferences import suit_each_other
@@ -31,27 +34,47 @@ _passed_on = Statement(
 )
 
 
-def refill(people: list[int], versions: list[Version], *, restart_decks: bool = False) -> list[int]:
-    """Return those whose decks should be dealt again."""
-    with_decks = set()
-    for me in active_traits(people):
-        viewer, pool = int(me["id"]), pool_of(me)
+class _Viewing:
+    """One viewer, those whom they have decided on and some candidates, as a ranker's rows in that order."""
+
+    def __init__(self, viewer: int, candidates: list[int]) -> None:
         liked, passed = (
             [one for (one,) in _latest.rows(viewer=viewer, verdict=verdict.value)]
             for verdict in (Verdict.LIKE, Verdict.PASS)
         )
-        ids = np.array([viewer, *liked, *passed, *pool.tolist()], np.int32)
-        rows, decided = np.arange(len(ids), dtype=np.int32), len(liked) + len(passed)
-        choices = Choices(np.zeros(decided, np.int32), rows[1 : 1 + decided], np.arange(decided) < len(liked))
-        restart = restart_decks or 0 < len(liked) <= FIRST_LIKES
+        self.ids = np.array([viewer, *liked, *passed, *candidates], np.int32)
+        rows, decided = np.arange(len(self.ids), dtype=np.int32), len(liked) + len(passed)
+        self.viewers, self.pools, self.likes = rows[:1], rows[None, 1 + decided :], len(liked)
+        self._choices = Choices(np.zeros(decided, np.int32), rows[1 : 1 + decided], np.arange(decided) < len(liked))
+
+    def ranker(self, version: Version) -> Ranker:
+        return load_ranker(version, self.ids, self._choices, refit=True)
+
+
+def refill(people: list[int], versions: list[Version], *, restart_decks: bool = False) -> list[int]:
+    """Return those whose decks should be dealt again."""
+    with_decks = set()
+    for me in active_traits(people):
+        viewer = int(me["id"])
+        viewing = _Viewing(viewer, pool_of(me))
+        restart = restart_decks or 0 < viewing.likes <= FIRST_LIKES
         for version in versions:
-            ranker = load_ranker(version, ids, choices, refit=True)
-            lists = rank(ranker, ids, rows[:1], rows[None, 1 + decided :], LENGTH, {viewer})
+            lists = rank(viewing.ranker(version), viewing.ids, viewing.viewers, viewing.pools, LENGTH, {viewer})
             with_decks.update(replace_lists(version.model_id, lists, restart_decks=restart))
     return sorted(with_decks)
 
 
-def pool_of(me: np.void) -> Rows:
+def scores_for(viewer: int, candidates: list[int]) -> dict[int, list[float | None]]:
+    """By the id of each model with vectors, what it would score these candidates now. None is no opinion."""
+    viewing, friends = _Viewing(viewer, candidates), np.array([mutual_friends(viewer, candidates)], np.float32)
+    scores = {}
+    for version in serving():
+        line = viewing.ranker(version).score(viewing.viewers, viewing.pools, friends)[0]
+        scores[version.model_id] = [score if score > -np.inf else None for score in line.tolist()]
+    return scores
+
+
+def pool_of(me: np.void) -> list[int]:
     """The nearest people who suit this person both ways, whom they have not seen, and who have not passed on them."""
     viewer = int(me["id"])
     seen, pool = history.seen_by(viewer), list[int]()
@@ -65,4 +88,4 @@ def pool_of(me: np.void) -> Rows:
             del unseen[:room]
         if len(pool) == POOL:
             break
-    return np.array(pool, np.int32)
+    return pool

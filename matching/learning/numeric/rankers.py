@@ -29,8 +29,8 @@ class Ranker(Protocol):
     is_new: Flags
     friend_weight: float
 
-    def score(self, viewers: Rows, pools: Rows, boost: Floats | None = None) -> Floats:
-        """Minus infinity where it has nothing to say. `boost` is added to the log-odds of both likes."""
+    def score(self, viewers: Rows, pools: Rows, friends: Floats | None = None) -> Floats:
+        """Minus infinity where it has nothing to say. `friends` counts each pair's mutual friends."""
 
 
 class MutualRanker:
@@ -44,15 +44,16 @@ class MutualRanker:
         self.is_new = records[:, RECEIVED] < NEW_UNTIL
         self.friend_weight = friend_weight
 
-    def worth(self, viewers: Rows, pools: Rows, boost: Floats | None = None) -> Floats:
+    def worth(self, viewers: Rows, pools: Rows, friends: Floats | None = None) -> Floats:
         """p + q, with each at their geometric mean: a keen like makes up for no refusal."""
         mine, theirs = _dots(self.taste, self.appeal, viewers, pools), _dots(self.appeal, self.taste, viewers, pools)
-        if boost is not None:
+        if friends is not None:
+            boost = np.float32(self.friend_weight) * np.log1p(friends)
             mine, theirs = mine + boost, theirs + boost
         return np.asarray(2 * np.sqrt(chance(mine) * chance(theirs)))
 
-    def score(self, viewers: Rows, pools: Rows, boost: Floats | None = None) -> Floats:
-        scores = self.worth(viewers, pools, boost)
+    def score(self, viewers: Rows, pools: Rows, friends: Floats | None = None) -> Floats:
+        scores = self.worth(viewers, pools, friends)
         _adjust(scores, pools, self.presence, self.lift)
         return scores
 
@@ -68,7 +69,7 @@ class OneWayRanker:
         self._lengths = np.sqrt(np.einsum("ij,ij->i", offers, offers)).clip(min=1e-30)
         self._unknown = np.where(known, 0, -np.inf).astype(np.float32)
 
-    def score(self, viewers: Rows, pools: Rows, boost: Floats | None = None) -> Floats:
+    def score(self, viewers: Rows, pools: Rows, friends: Floats | None = None) -> Floats:
         scores = _dots(self.wants, self.offers, viewers, pools)
         by_cosine = self.by_cosine[viewers]
         scores[by_cosine] /= self._lengths[pools[by_cosine]]
@@ -93,7 +94,7 @@ def make_lists(
             if counts := count_friends(viewer, shortlists[line]):
                 friends[line] = counts
         if friends.any():
-            scores = ranker.score(viewers, shortlists, np.float32(ranker.friend_weight) * np.log1p(friends))
+            scores = ranker.score(viewers, shortlists, friends)
     ranked = np.take_along_axis(shortlists, np.argsort(-scores, axis=1), 1)
     sizes = (scores > -np.inf).sum(axis=1)
     _welcome(ranked, sizes, pools, ranker.is_new, luck, np.array(WELCOME_PLACES))

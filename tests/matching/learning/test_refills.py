@@ -8,6 +8,7 @@ from cmb.queue.worker import run_until_empty
 from matching.decisions.models import Decision
 from matching.feed.blend import replace_lists
 from matching.learning import jobs
+from matching.learning.refills import scores_for
 from matching.learning.training import train
 from tests.matching.learning.towns import listed, residents, two_crowds
 from tests.people import crowd, person
@@ -95,3 +96,12 @@ def test_starting_up_loads_no_numerical_library():
     assert (
         subprocess.run([sys.executable, "-c", code], env={"DJANGO_SETTINGS_MODULE": "tests.settings"}).returncode == 0
     )
+
+
+def test_scores_explain_the_order_of_a_list():
+    me = two_crowds()[0]
+    model = train().version.model
+    jobs.refill([str(me.pk)])
+    scores = scores_for(me.pk, listed(me))[model.pk]
+    assert scores == pytest.approx(sorted(scores, reverse=True), abs=1e-5)
+    assert scores_for(me.pk, []) == {model.pk: []}

@@ -1,0 +1,37 @@
+import pytest
+from django.contrib.auth.models import Permission
+from django.urls import reverse
+
+from cmb.queue.worker import run_until_empty
+from matching.learning.training import train
+from matching.learning.versions import serving
+from tests.matching.learning.towns import two_crowds
+
+pytestmark = pytest.mark.usefixtures("town")
+
+
+def roll_back(client, version):
+    form = {"action": "roll_back", "_selected_action": version.pk}
+    return client.post(reverse("admin:learning_version_changelist"), form, follow=True).content.decode()
+
+
+def test_staff_see_the_history_and_roll_back_once(admin_client):
+    two_crowds()
+    _, second, third = (train() for _ in range(3))
+    for name, pk in (("trainingrun", third.pk), ("version", third.version.pk)):
+        assert admin_client.get(reverse(f"admin:learning_{name}_change", args=[pk])).status_code == 200
+    assert "Went live" in admin_client.get(reverse("admin:learning_trainingrun_changelist")).content.decode()
+    assert "is live again" in roll_back(admin_client, third.version)
+    assert "is not live" in roll_back(admin_client, third.version)
+    run_until_empty()
+    assert serving().get(ranked_at__isnull=False) == second.version
+
+
+def test_looking_does_not_allow_rolling_back(client, django_user_model):
+    two_crowds()
+    _, live = (train().version for _ in range(2))
+    onlooker = django_user_model.objects.create_user("onlooker", is_staff=True)
+    onlooker.user_permissions.add(Permission.objects.get(codename="view_version"))
+    client.force_login(onlooker)
+    assert str(live) in roll_back(client, live)
+    assert serving().get() == live
