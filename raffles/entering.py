@@ -11,6 +11,7 @@ from django.utils import timezone
 from django.utils.crypto import constant_time_compare
 
 from cmb.errors import ConflictError, DomainError, ForbiddenError
+from cmb.sql import Statement, timestamp
 from cmb.throttling import Throttle
 from matching.people.models import PRESENT, Profile
 from raffles import indexing, standing
@@ -21,6 +22,17 @@ GUESSES_BY_MEMBER = Throttle("raffle-code", 10, timedelta(hours=1), guards_a_sec
 # Far higher, since a crowd at an event shares one network. It stops one machine with many accounts.
 GUESSES_BY_ADDRESS = Throttle("raffle-code-network", 1000, timedelta(hours=1), guards_a_secret=True)
 _CODE_LETTERS = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"
+
+_find_entry = Statement(
+    "SELECT id FROM raffles_entry WHERE entrant_id = :entrant AND trigger_id = :trigger AND occurrence = :occurrence"
+)
+_member = Statement("SELECT status, born, country FROM people_profile WHERE id = :id")
+_insert_entry = Statement("""
+    INSERT INTO raffles_entry (raffle_id, entrant_id, trigger_id, occurrence, weight, at, live, version)
+    VALUES (:raffle_id, :entrant_id, :trigger_id, :occurrence, :weight, :at, :live, :version) RETURNING id""")
+_add_tickets = Statement(
+    "UPDATE raffles_entrant SET counts = true, earned = earned + :weight, tickets = tickets + :weight WHERE id = :id"
+)
 
 
 def plain_code(typed: str) -> str:
@@ -52,9 +64,10 @@ def enter(
         raffle = lock(raffle.pk, shared=True)
         entrant = _locked_entrant(raffle, profile_id)
         occurrence = occurrence_now(raffle, trigger)
-        entry = entrant.entries.filter(trigger=trigger, occurrence=occurrence).first()
-        is_new = entry is None
-        if entry is None:
+        earlier = _find_entry.rows(entrant=entrant.pk, trigger=trigger.pk, occurrence=occurrence)
+        if earlier:
+            entry = Entry.objects.get(pk=earlier[0][0])
+        else:
             _require_open_to(raffle, entrant)
             if trigger.kind == Kind.PROFILE_COMPLETED and not has_complete_profile(profile_id):
                 raise ConflictError("Add a bio and a photo first.", code="profile_incomplete")
@@ -65,7 +78,7 @@ def enter(
         if raffle.phase == State.OPEN:
             _join(raffle, entrant, plain_code(referral_code), triggers)
     entry.trigger = trigger
-    return entry, is_new
+    return entry, not earlier
 
 
 def credit(trigger: Trigger, profile_id: int) -> None:
@@ -89,8 +102,11 @@ def _check_code(trigger: Trigger, profile_id: int, code: str, address: str) -> N
 
 
 def _locked_entrant(raffle: Raffle, profile_id: int) -> Entrant:
+    rows = Entrant.objects.select_for_update(no_key=True)
+    for entrant in rows.filter(raffle=raffle, profile=profile_id):
+        return entrant
     standing.adopt_guests(raffle, [profile_id])
-    return Entrant.objects.select_for_update(no_key=True).get_or_create(raffle=raffle, profile_id=profile_id)[0]
+    return rows.get_or_create(raffle=raffle, profile_id=profile_id)[0]
 
 
 def _require_open(raffle: Raffle) -> None:
@@ -100,7 +116,7 @@ def _require_open(raffle: Raffle) -> None:
 
 def _require_open_to(raffle: Raffle, entrant: Entrant) -> None:
     _require_open(raffle)
-    member = Profile.objects.filter(pk=entrant.profile_id or 0).values_list("status", "born", "country").first()
+    member = next(iter(_member.rows(id=entrant.profile_id)), None)
     if entrant.disqualified or member is None or member[0] not in PRESENT:
         raise ForbiddenError("You are disqualified from this raffle.", code="disqualified")
     if why := standing.ineligibility(raffle, *member[1:], timezone.localdate(timezone=raffle.zone)):
@@ -118,18 +134,12 @@ def _add(raffle: Raffle, entrant: Entrant, trigger: Trigger, occurrence: str, tr
     if not (weight := standing.room(raffle, entrant.earned, trigger.weight, waiting)):
         raise ConflictError(f"One person may earn at most {raffle.cap} tickets.", code="cap_reached")
     live = entrant.counts or not (entrant.earned or waiting)
-    entry = Entry.objects.create(
-        raffle=raffle,
-        entrant=entrant,
-        trigger=trigger,
-        occurrence=occurrence,
-        weight=weight,
-        live=live,
-        version=indexing.new_version(),
-    )
+    row = {"raffle_id": raffle.pk, "entrant_id": entrant.pk, "trigger_id": trigger.pk, "occurrence": occurrence}
+    row |= {"weight": weight, "live": live, "version": indexing.new_version()}
+    entry = Entry(**row)
+    entry.pk = _insert_entry.rows(at=timestamp(entry.at), **row)[0][0]
     if live:
-        entrant.counts, entrant.earned, entrant.tickets = True, entrant.earned + weight, entrant.tickets + weight
-        entrant.save(update_fields=["counts", "earned", "tickets"])
+        _add_tickets.rows(id=entrant.pk, weight=weight)
         indexing.publish(raffle, [(entry.pk, entry.pk)])
     else:
         standing.recount(raffle, entrant)

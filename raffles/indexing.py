@@ -1,5 +1,6 @@
 """Keeps the set store in step with the entries in SQL, and reads totals from it."""
 
+import json
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -22,6 +23,7 @@ ENTRIES_CHANGED = "raffle.entries"
 PAGE = 10_000
 LAST_ID = 2**63 - 1
 
+_raffles = Statement("SELECT id, state, CAST(weights AS text) FROM raffles_raffle WHERE id IN INTEGERS(:ids)")
 _entries = Statement(f"""
     SELECT e.entrant_id || ':' || (SELECT key FROM raffles_trigger WHERE id = e.trigger_id) || ':' || e.occurrence,
         e.weight, e.version, e.live, e.id
@@ -45,8 +47,9 @@ def index(subjects: Iterable[str]) -> None:
     for subject in subjects:
         raffle_id, first, last = map(int, subject.split(":"))
         ranges[raffle_id].append((first, last))
-    for raffle in Raffle.objects.filter(pk__in=ranges, state__in=UNFROZEN).only("weights"):
-        for first, last in ranges[raffle.pk]:
+    for pk, state, weights in _raffles.rows(ids=list(ranges)):
+        raffle = Raffle(pk=pk, weights=json.loads(weights))
+        for first, last in ranges[pk] if state in UNFROZEN else ():
             _copy(raffle, first, last)
 
 

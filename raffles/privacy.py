@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from matching.people.ids import erased_id
 from matching.people.models import Profile
@@ -27,7 +27,9 @@ def export(profile_id: int) -> list[dict[str, Any]]:
             "referral_code": entrant.referral_code,
             "disqualified": entrant.disqualified,
             "entries": list(
-                entrant.entries.order_by("pk").values("trigger__key", "occurrence", "weight", "at", "disqualified")
+                entrant.entries.order_by("pk").values(
+                    "occurrence", "weight", "at", "disqualified", action=F("trigger__key")
+                )
             ),
             "prizes": list(entrant.awards.values("prize", "status", "offered_at", "claimed_at", "details")),
         }

@@ -12,6 +12,9 @@ from matching.people.preferences import age, day_number
 from raffles import indexing
 from raffles.models import Entrant, Raffle, Reason, Trigger
 
+_banned_with_address = Statement(
+    "SELECT 1 FROM people_profile WHERE email = :email AND email > '' AND NOT status = 'deleted' AND status = 'banned'"
+)
 _guests_with_accounts = Statement("""
     SELECT (SELECT min(id) FROM raffles_entrant WHERE email = p.email AND email > '' AND +raffle_id = :raffle), p.id
     FROM people_profile p WHERE p.id IN INTEGERS(:ids)
@@ -38,6 +41,8 @@ def obstacle(entrant: Entrant) -> str:
         return Reason.WITHDRAWN
     if entrant.profile and entrant.profile.status not in PRESENT:
         return Reason.BANNED if entrant.profile.status == Status.BANNED else Reason.WITHDRAWN
+    if entrant.email and _banned_with_address.rows(email=entrant.email):  # A guest who signed up later.
+        return Reason.BANNED
     return ""
 
 
@@ -55,8 +60,13 @@ def outstanding(triggers: Iterable[Trigger], done: Collection[int]) -> list[Trig
 def adopt_guests(raffle: Raffle, profile_ids: Collection[int]) -> None:
     """A guest who has since signed up under the same address stays one person, with one chance of a prize."""
     for entrant_id, profile_id in _guests_with_accounts.rows(raffle=raffle.pk, ids=list(profile_ids)):
-        if entrant_id and Entrant.objects.filter(pk=entrant_id, profile=None).update(profile=profile_id, email=""):
-            recount(raffle, Entrant.objects.get(pk=entrant_id))
+        if entrant_id:
+            adopt(raffle, entrant_id, profile_id)
+
+
+def adopt(raffle: Raffle, entrant_id: int, profile_id: int) -> None:
+    if Entrant.objects.filter(pk=entrant_id, profile=None, erased=False).update(profile=profile_id, email=""):
+        recount(raffle, Entrant.objects.get(pk=entrant_id))
 
 
 def recount(raffle: Raffle, entrant: Entrant) -> None:

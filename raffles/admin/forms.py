@@ -29,7 +29,7 @@ def choice(label: str, choices: Any, **options: Any) -> forms.ChoiceField:
 
 
 def moment(label: str) -> forms.DateTimeField:
-    widget = widgets.UnfoldAdminTextInputWidget({"type": "datetime-local"})
+    widget = widgets.UnfoldAdminTextInputWidget({"type": "datetime-local", "step": "1"})
     return forms.DateTimeField(label=label, widget=widget, help_text="In the raffle's time zone.")
 
 

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from cmb.errors import ConflictError, DomainError
 from cmb.queue.worker import run_until_empty
+from matching.accounts.leaving import erase_account, export_account
 from matching.people.models import Profile
 from matching.people.services import update_profile
 from raffles import awards, disqualifying, drawing, jobs, lifecycle, privacy
@@ -182,9 +183,10 @@ def test_erasure_leaves_the_record_valid_and_passes_the_prize_on(client):
     raffle, members = entered(3)
     order = finish(raffle).draw.order
     before, leaver = public_record(client), members[order[0]]
-    (exported,) = privacy.export(leaver.pk)
+    (exported,) = export_account(leaver.pk)["raffles"]
     assert (exported["pseudonym"], exported["prizes"][0]["prize"]) == (order[0], "Bicycle")
-    privacy.erase(leaver.pk)
+    erase_account(leaver.pk)
+    run_until_empty(["erasure"])
     after = public_record(client)
     assert (after.manifest, after.holders, after.removals[0].reason) == (before.manifest, [order[1]], "withdrawn")
     assert privacy.export(leaver.pk) == []

@@ -10,7 +10,7 @@ from crdt import Store
 from raffles import disqualifying, lifecycle, privacy
 from raffles.models import Entrant, Entry, Raffle
 from tests.people import person
-from tests.raffles.making import close, draft, enter, load, open_raffle, stored
+from tests.raffles.making import close, draft, enter, finish, load, open_raffle, stored
 
 pytestmark = pytest.mark.usefixtures("town")
 HEAD = "bundle,trigger,weight,at,occurrence,email\n"
@@ -44,6 +44,23 @@ def test_a_guest_who_signs_up_is_still_one_person(tmp_path):
     enter(ada)
     load(tmp_path, HEAD + "g,post,3,,,\n")
     assert (Entrant.objects.count(), ada.get("raffles/spring/me/")["tickets"], stored(raffle)) == (1, 4, (2, 4))
+
+
+def test_a_file_loaded_before_and_after_its_profiles_enters_people_once(tmp_path):
+    raffle, text = open_raffle(), "bundle,trigger,weight\nada,post,3\nbo,post,2\n"
+    load(tmp_path, text)
+    ada = person(external_id="ada")
+    enter(person(external_id="bo"))
+    assert "1 skipped: in the raffle both as a guest and as a member" in load(tmp_path, text)
+    assert (ada.get("raffles/spring/me/")["tickets"], stored(raffle)) == (3, (3, 6))
+
+
+def test_a_later_file_gives_a_guest_an_address_which_a_ban_then_follows(tmp_path):
+    raffle = open_raffle()
+    load(tmp_path, HEAD + "g,post,3,,,\n")
+    load(tmp_path, HEAD + "g,post,3,,,ada@example.com\n")
+    person(email="ada@example.com", status="banned")
+    assert finish(raffle).removals.get().reason == "banned"
 
 
 def test_the_cap_eligibility_and_mandatory_triggers_hold(tmp_path):

@@ -1,4 +1,4 @@
-"""Entries from a file, for members and for guests, who have no account."""
+"""Stores checked entries, a few people to a transaction."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,33 +9,14 @@ from django.db import transaction
 from django.utils import timezone
 
 from cmb.batch.batch import Batch
-from cmb.batch.columns import Integer, Text, Timestamp
 from cmb.batch.engine import literal
-from cmb.batch.problems import BadFile, quoted
+from cmb.batch.problems import BadFile
 from cmb.sql import Statement, insert_many, timestamp
-from matching.files.times import reject_future
-from matching.people import marks
-from matching.people.ids import LONGEST_ID, erased_id, look_up_ids
-from matching.people.models import PRESENT
 from raffles import audit, indexing, standing
+from raffles.loading.checking import new_triggers, require_unfrozen
 from raffles.locks import lock
-from raffles.models import HEAVIEST, REPEATING, UNFROZEN, Entrant, Entry, Kind, Raffle, Trigger, new_pseudonym
+from raffles.models import UNFROZEN, Entrant, Entry, Kind, Raffle, Trigger, new_pseudonym
 
-MOST_TRIGGERS = 200
-
-COLUMNS = [
-    Text("bundle", max_length=LONGEST_ID, aliases=["bundle_id", "entrant", "profile_id"]),
-    Text("trigger", max_length=64, aliases=["trigger_id", "action"], pattern="[^:]+", expected="free of colons"),
-    Integer("weight", minimum=1, maximum=HEAVIEST, aliases=["tickets"]),
-    Timestamp("at", required=False),
-    Text("occurrence", max_length=128, required=False),
-    Text("email", max_length=254, required=False, pattern=r"[^@\s,;<>]+@[^@\s,;<>]+\.\pL+", expected="an address"),
-]
-
-_by_email = Statement(
-    "SELECT email, id FROM people_profile WHERE email IN TEXTS(:emails) AND email > '' AND NOT status = 'deleted'"
-)
-_members = Statement("SELECT id, status, born, country FROM people_profile WHERE id IN INTEGERS(:ids)")
 # Unary plus keeps SQLite off the index by raffle, which would read all its entrants.
 _ENTRANTS = "SELECT {key}, id, earned, tickets, counts FROM raffles_entrant WHERE +raffle_id = :raffle AND "
 _by_profile = Statement(_ENTRANTS.format(key="profile_id") + "profile_id IN INTEGERS(:keys) AND profile_id IS NOT NULL")
@@ -48,94 +29,10 @@ _held = Statement(
     "SELECT entrant_id, trigger_id, occurrence, weight FROM raffles_entry WHERE entrant_id IN INTEGERS(:ids)"
 )
 _last_entry = Statement("SELECT coalesce(max(id), 0) FROM raffles_entry")
+_add_address = Statement(
+    "UPDATE raffles_entrant SET email = :email WHERE id = :id AND email = '' AND profile_id IS NULL"
+)
 _add_tickets = Statement("UPDATE raffles_entrant SET earned = :earned, tickets = :tickets WHERE id = :id")
-
-
-def require_unfrozen(raffle: Raffle) -> None:
-    if raffle.phase not in UNFROZEN:
-        raise BadFile(f"The raffle {raffle.slug} is {raffle.phase}, and takes no more entries.")
-
-
-def validate(batch: Batch, raffle: Raffle, *, guests: bool = False) -> None:
-    """Leaves each row with a `person`, and a `pk` if that is a member."""
-    require_unfrozen(raffle)
-    reject_future(batch, "at")
-    batch.execute("UPDATE rows SET trigger = lower(trigger), email = lower(email)")
-    _check_triggers(batch, raffle)
-    batch.reject(
-        "bundle IN (SELECT bundle FROM rows GROUP BY bundle HAVING min(email) <> max(email))",
-        "bundle",
-        "has more than one e-mail address in this file",
-    )
-    _find_people(batch, raffle, guests)
-    batch.unique("bundle", "trigger", "occurrence", compare=["weight", "at"])
-
-
-def _check_triggers(batch: Batch, raffle: Raffle) -> None:
-    kinds = dict(raffle.triggers.values_list("key", "kind"))
-    batch.add_table("triggers", {"key": "VARCHAR", "kind": "VARCHAR"}, [list(kinds.items())])
-    new = _new_triggers(batch)
-    if len(new) + len(kinds) > MOST_TRIGGERS:
-        raise BadFile(f"A raffle has at most {MOST_TRIGGERS} triggers. Put days and friends in `occurrence`.")
-    if new:
-        batch.notes.append(f"New triggers, which only files can earn: {', '.join(quoted(key) for key, _ in new)}.")
-    single = "trigger IN (SELECT key FROM triggers WHERE NOT list_contains($repeating, kind))"
-    cause = "is given for a trigger that is earned only once"
-    batch.reject(f"occurrence IS NOT NULL AND {single}", "occurrence", cause, repeating=list(map(str, REPEATING)))
-    batch.execute(f"""UPDATE rows SET occurrence = strftime(timezone({literal(raffle.timezone)}, "at"), '%Y-%m-%d')
-        WHERE occurrence IS NULL AND trigger IN (SELECT key FROM triggers WHERE kind = 'daily')""")
-
-
-def _new_triggers(batch: Batch) -> list[tuple[str, int]]:
-    return batch.execute(f"""SELECT trigger, max(weight) FROM rows WHERE trigger NOT IN (SELECT key FROM triggers)
-        GROUP BY ALL ORDER BY ALL LIMIT {MOST_TRIGGERS + 1}""").fetchall()
-
-
-def _find_people(batch: Batch, raffle: Raffle, guests: bool) -> None:
-    """A bundle is a member's id, or has a member's address, or is a guest. Guests with one address are one person."""
-    look_up_ids(batch, f"SELECT bundle FROM rows WHERE {not guests}")
-    addresses = "SELECT email FROM rows"
-    batch.add_table(
-        "by_email",
-        {"email": "VARCHAR", "pk": "INTEGER"},
-        (_by_email.rows(emails=some) for some in batch.distinct(addresses)),
-    )
-    gone = ([(one,) for one in marks.banned_or_deleted(some)] for some in batch.distinct(addresses))
-    batch.add_table("gone", {"email": "VARCHAR"}, gone)
-    batch.replace_rows("""WITH bundles AS (SELECT bundle, max(email) AS email FROM rows GROUP BY bundle),
-        people AS (
-            SELECT b.bundle, b.email, coalesce(t.pk, m.pk) AS pk, t.deleted,
-                if(b.email IS NULL, b.bundle, min(b.bundle) OVER (PARTITION BY b.email)) AS guest
-            FROM bundles b LEFT JOIN by_text t ON t.id = b.bundle LEFT JOIN by_email m ON m.email = b.email)
-        SELECT rows.* EXCLUDE (email), p.email, p.pk, p.deleted, if(p.pk IS NULL, p.guest, '') AS person
-        FROM rows JOIN people p USING (bundle)""")
-    batch.skip("deleted OR (pk IS NULL AND email IN (FROM gone))", "a member has been banned or deleted")
-
-    today = timezone.localdate(timezone=raffle.zone)
-    barred = (
-        [
-            (pk, status in PRESENT)
-            for pk, status, born, country in _members.rows(ids=some)
-            if status not in PRESENT or standing.ineligibility(raffle, born, country, today)
-        ]
-        for some in batch.distinct("SELECT pk FROM rows")
-    )
-    batch.add_table("barred", {"pk": "INTEGER", "present": "BOOLEAN"}, barred)
-    batch.skip("pk IN (SELECT pk FROM barred WHERE NOT present)", "a member has been banned or deleted")
-    batch.skip("pk IN (SELECT pk FROM barred)", "a member is not eligible")
-
-    if erased := set(raffle.entrants.filter(erased=True).values_list("bundle", flat=True)):
-        bundles = batch.distinct("SELECT person FROM rows")
-        found = ([(one,) for one in some if erased_id(one) in erased] for some in bundles)
-        batch.add_table("erased", {"person": "VARCHAR"}, found)
-        batch.skip("person IN (FROM erased)", "a guest has been erased")
-
-
-def summary(batch: Batch) -> dict[str, int]:
-    members, guests, tickets = batch.execute(
-        "SELECT count(DISTINCT pk), count(DISTINCT person) FILTER (pk IS NULL), coalesce(sum(weight), 0) FROM rows"
-    ).fetchall()[0]
-    return {"Members": members, "Guests": guests, "Tickets, before the cap": tickets}
 
 
 @dataclass(slots=True)
@@ -153,9 +50,10 @@ class _Person:
 def write(batch: Batch, raffle: Raffle, actor: str, source: str) -> None:
     with transaction.atomic():
         require_unfrozen(lock(raffle.pk))
-        for key, weight in _new_triggers(batch):
+        for key, weight in new_triggers(batch):
             raffle.triggers.get_or_create(key=key, defaults={"label": key, "kind": Kind.LOADED, "weight": weight})
         audit.log(raffle, actor, "loaded entries", f"{len(batch):,} rows of {source}")
+    _adopt_former_guests(batch, raffle)
     now = literal(timestamp(timezone.now()))
     query = f"""SELECT pk, person, email, trigger, coalesce(occurrence, ''), weight, coalesce(sql_time("at"), {now})
         FROM rows ORDER BY pk, person, "at", _line"""
@@ -166,6 +64,26 @@ def write(batch: Batch, raffle: Raffle, actor: str, source: str) -> None:
                 raise BadFile(f"The raffle was {raffle.phase} after {batch.counts['entered']:,} rows had been entered.")
             for outcome, rows in _write_people(raffle, people).items():
                 batch.count(outcome, rows)
+
+
+def _adopt_former_guests(batch: Batch, raffle: Raffle) -> None:
+    """A file that was loaded before its people's profiles, and again after, must not enter them twice."""
+    for bundles in list(batch.distinct("SELECT bundle FROM rows WHERE pk IS NOT NULL", 1000)):
+        if not (entrant_of := {row[0]: row[1] for row in _by_bundle.rows(raffle=raffle.pk, keys=bundles)}):
+            continue
+        members = "SELECT DISTINCT bundle, pk FROM rows WHERE bundle IN (SELECT unnest($bundles))"
+        with batch.transaction():
+            require_unfrozen(lock(raffle.pk))
+            apart = []
+            for bundle, pk in batch.execute(members, bundles=list(entrant_of)).fetchall():
+                if not (own := _by_profile.rows(raffle=raffle.pk, keys=[pk])):
+                    standing.adopt(raffle, entrant_of[bundle], pk)
+                elif own[0][1] != entrant_of[bundle]:
+                    apart.append(bundle)
+        if apart:
+            batch.skip(
+                "bundle IN (SELECT unnest($apart))", "in the raffle both as a guest and as a member", apart=apart
+            )
 
 
 def _whole_people(chunks: Iterator[list[tuple[Any, ...]]]) -> Iterator[list[_Person]]:
@@ -263,7 +181,12 @@ def _find_entrants(raffle: Raffle, people: Sequence[_Person]) -> None:
     standing.adopt_guests(raffle, [one.profile for one in people if one.profile])
     match(_by_profile, {one.profile: one for one in people if one.profile})
     match(_by_bundle, {one.bundle: one for one in people if one.bundle})
-    match(_by_address, {one.email: one for one in people if one.bundle and one.email and not one.id})
+    addressed = {one.email: one for one in people if one.bundle and one.email}
+    in_use = {row[0] for row in _by_address.rows(raffle=raffle.pk, keys=list(addressed))}
+    match(_by_address, {email: one for email, one in addressed.items() if email in in_use and not one.id})
+    for email, person in addressed.items():
+        if person.id and email not in in_use:
+            _add_address.rows(id=person.id, email=email)
 
 
 def _create_entrants(raffle: Raffle, people: Sequence[_Person]) -> None:

@@ -1,0 +1,133 @@
+"""A raffle manager's work, in Chromium. Set SCREENSHOTS to a folder to keep a picture of each page."""
+
+import os
+import re
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+from django.contrib.auth.models import Group, User
+from playwright.sync_api import expect
+
+from cmb import mending
+from cmb.queue.worker import run_until_empty
+from matching.staff.groups import create_groups
+from raffles import jobs
+from raffles.draw import drand
+from raffles.draw.record import verify
+from raffles.models import Raffle
+from tests.people import person
+from tests.raffles.making import ROUND, SIGNATURE, enter
+
+pytestmark = [pytest.mark.browser, pytest.mark.django_db(transaction=True)]
+HOSTILE = "\"'><img src=x onerror=window.hacked=1>{{7*7}}</script>"
+
+
+def look(page, name):
+    page.wait_for_load_state()
+    assert page.evaluate("window.hacked") is None
+    assert page.locator("img[src=x]").count() == 0
+    if folder := os.environ.get("SCREENSHOTS"):
+        page.screenshot(path=Path(folder, f"raffle-{name}.png"), full_page=True)
+
+
+def act(page, link, button, **fields):
+    page.get_by_role("link", name=link, exact=True).click()
+    for name, text in fields.items():
+        page.locator(f"[name={name}]").fill(text)
+    look(page, link.lower().replace(" ", "-"))
+    page.get_by_role("button", name=button).click()
+
+
+def test_a_raffle_manager_runs_a_raffle_full_of_hostile_text(page, live_server, time_machine, tmp_path, mailoutbox):
+    time_machine.move_to(drand.time_of(ROUND) - timedelta(hours=6))
+    mending.mend()
+    create_groups()
+    User.objects.create_user("manager", password="invented", is_staff=True).groups.add(
+        Group.objects.get(name="Raffle manager")
+    )
+    faults = []
+    page.on("pageerror", faults.append)
+    page.on("request", lambda sent: sent.url.startswith((live_server.url, "data:")) or faults.append(sent.url))
+    expect.set_options(timeout=30_000)
+    page.goto(f"{live_server.url}/admin/raffles/raffle/add/")
+    page.get_by_label("Username").fill("manager")
+    page.get_by_label("Password").first.fill("invented")
+    page.get_by_role("button", name="Log in").click()
+
+    typed = {"title": HOSTILE, "description": HOSTILE, "rules": HOSTILE, "prizes-0-name": HOSTILE}
+    typed |= {"triggers-0-key": "join", "triggers-0-label": HOSTILE, "opens_at_0": "2023-08-23", "opens_at_1": "00:00"}
+    for name, text in (typed | {"closes_at_0": "2023-08-23", "closes_at_1": "15:59:24", "slug": "spring"}).items():
+        page.locator(f"[name={name}]").fill(text)
+    page.locator("[name=timezone]").select_option("Europe/Paris")
+    look(page, "new")
+    page.locator("[name=_save]").click()
+    look(page, "draft")
+    home = page.url
+    page.get_by_role("link", name="Preview", exact=True).click()
+    expect(page.locator("h1")).to_have_text(HOSTILE)
+    look(page, "preview")
+    page.go_back()
+    act(page, "Publish", "Publish")
+    act(page, "Extend", "Extend", closes_at="2023-08-23T16:59:24")
+    assert Raffle.objects.get().source.round == ROUND
+    enter(person(name=HOSTILE, external_id="ada"))
+
+    file, cell = tmp_path / "fair.csv", '"' + HOSTILE.replace('"', '""') + '"'
+    rows = [f"{cell};{cell};3;one@example.com", "=1+1;fair;2;two@example.com", f"bad;fair;{cell};"]
+    file.write_text("\n".join(["Bundle;Trigger;Weight;E-mail", *rows]))
+    page.get_by_role("link", name="Upload", exact=True).click()
+    page.locator("[name=file]").set_input_files(file)
+    page.get_by_role("button", name="Preview").click()
+    expect(page.locator("#preview")).to_contain_text(HOSTILE)
+    look(page, "upload")
+    page.get_by_role("button", name="Load 2 rows, leaving out 1").click()
+    expect(page.get_by_text("Open: 3 entries, worth 6 tickets")).to_be_visible()
+
+    page.locator("#content").get_by_role("link", name="Entrants").click()
+    look(page, "entrants")
+    page.locator("#result_list tr", has_text="(ada)").get_by_role("link").first.click()
+    act(page, "Disqualify", "Disqualify", note=HOSTILE)
+    look(page, "entrant")
+    page.goto(home)
+    act(page, "Spot prize", "Give a spot prize", prize=HOSTILE)
+    look(page, "open")
+    page.goto(f"{live_server.url}/admin/")
+    expect(page.get_by_role("link", name=HOSTILE).first).to_be_visible()
+    look(page, "dashboard")
+
+    time_machine.move_to(Raffle.objects.get().closes_at)
+    jobs.follow_the_clock()
+    run_until_empty(["raffles"])
+    time_machine.move_to(drand.time_of(ROUND))
+    page.goto(home)
+    act(page, "Draw", "Draw", typed=SIGNATURE)
+    expect(page.get_by_text("The draw is provably fair")).to_be_visible()
+    with page.expect_download() as export:
+        act(page, "Export", "Export")
+    assert Path(export.value.path()).read_text().count("\n") == 3
+    for name in ("Entries", "Winners", "Audit trail"):
+        page.goto(home)
+        page.locator("#content").get_by_role("link", name=name, exact=True).click()
+        look(page, name.lower().replace(" ", "-"))
+
+    page.goto(f"{live_server.url}/raffles/spring/")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="record.json").click()
+    record, _ = verify(Path(download.value.path()).read_bytes())
+    page.get_by_label("Your pseudonym").fill(record.order[0])
+    page.get_by_role("button", name="Find").click()
+    expect(page.get_by_text("is in the manifest")).to_be_visible()
+    look(page, "public")
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.emulate_media(color_scheme="dark")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    look(page, "public-phone")
+
+    run_until_empty(["mail"])
+    page.goto(live_server.url + re.search(r"/prizes/\S+", mailoutbox[-1].body)[0])
+    page.get_by_label("How should we deliver it?").fill(HOSTILE)
+    look(page, "claim")
+    page.get_by_role("button", name="Claim my prize").click()
+    expect(page.get_by_text("You claimed this prize")).to_be_visible()
+    assert faults == []
