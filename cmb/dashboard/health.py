@@ -36,7 +36,8 @@ def redis_health() -> Content:
         alerts.append("Indexes are being rebuilt from SQL. If this lasts, check that a worker is running.")
     replicas = [info[f"slave{number}"] for number in range(info["connected_slaves"]) if f"slave{number}" in info]
     facts = {
-        "Memory": f"{filesizeformat(used)} of {filesizeformat(limit) if limit else 'no limit'}",
+        "Memory": filesizeformat(used),
+        "Memory limit": filesizeformat(limit) if limit else "none",
         "Keys": sum(value["keys"] for name, value in info.items() if name[:2] == "db" and name[2:].isdigit()),
         "Version": str(info["redis_version"]),
         "Eviction policy": info["maxmemory_policy"],

@@ -42,11 +42,12 @@ def look(page, name):
     page.wait_for_load_state()
     assert page.evaluate("window.hacked") is None
     for device, width, theme in (("phone", 390, "dark"), ("desktop", 1360, "light")):
-        page.emulate_media(color_scheme=theme)
+        page.evaluate("theme => Alpine.$data(document.documentElement).switchTheme(theme)", theme)
+        expect(page.locator("html")).to_contain_class(theme)
         page.set_viewport_size({"width": width, "height": 900})
         page.wait_for_function("document.documentElement.scrollWidth <= innerWidth")
         if folder := os.environ.get("SCREENSHOTS"):
-            page.screenshot(path=Path(folder, f"{name}-{device}.png"), full_page=True)
+            page.screenshot(path=Path(folder, f"{name}-{device}.png"), full_page=True, animations="disabled")
 
 
 def open_section(page, title):

@@ -47,7 +47,7 @@
     const radius = Math.min(36, Math.max(14, (0.55 * square) / scale));
     const circles = (count) => areas.filter(count).map((area) => ({ ...area, r: Math.max(2, radius * Math.sqrt(count(area) / areas[0].people)) }));
     const around = (middle, span, sides) => axis(
-      { includeBounds: false, maxRotation: 0, callback: (value) => `${+Math.abs(value).toFixed(2)}°${sides[+(value < 0)]}` },
+      { includeBounds: false, maxRotation: 0, autoSkipPadding: 20, callback: (value) => `${+Math.abs(value).toFixed(2)}°${sides[+(value < 0)]}` },
       { min: middle - span / 2, max: middle + span / 2 },
     );
     const datasets = [
