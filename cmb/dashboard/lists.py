@@ -19,6 +19,13 @@ class LargeTableAdmin(ModelAdmin):  # type: ignore[misc]
     sortable_by: Sequence[str] = []
     list_per_page = 50
 
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        """Django lets a URL filter on any column, which would spell out a hidden one letter by letter."""
+        filters = [one[0] if isinstance(one, tuple | list) else one for one in self.list_filter]
+        shown = {*self.list_display, *filters, *(getattr(one, "parameter_name", None) for one in filters)}
+        hidden = {field.name for field in self.opts.fields if not (field.is_relation or field.primary_key)} - shown
+        return lookup.partition("__")[0] not in hidden and super().lookup_allowed(lookup, value, request)
+
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
 

@@ -22,11 +22,15 @@ class FixedRowsAdmin(ModelAdmin):  # type: ignore[misc]
 
 @admin.register(Recommender)
 class RecommenderAdmin(FixedRowsAdmin):
-    list_display = fields = ["name", "weight", "trial_weight", "retired", "refreshed_at"]
+    list_display = fields = ["name", "weight", "trial_weight", "in_use", "refreshed_at"]
     list_editable = ["weight", "trial_weight"]
-    readonly_fields = ["name", "retired", "refreshed_at"]
+    readonly_fields = ["name", "in_use", "refreshed_at"]
     ordering = ["retired", "name"]
     actions = ["retire_models"]
+
+    @admin.display(boolean=True)
+    def in_use(self, model: Recommender) -> bool:
+        return not model.retired
 
     def save_model(self, request: HttpRequest, obj: Recommender, form: Any, change: bool) -> None:
         if form.changed_data:

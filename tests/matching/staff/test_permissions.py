@@ -58,5 +58,18 @@ def test_a_permission_taken_from_a_group_stays_away(signed_in, group, codename, 
 def test_every_exact_permission_of_a_group_exists(hire):
     for group, granted in GROUPS.items():
         assert hire(group, group).has_perms(
-            [name for name in granted if "*" not in name and not name.startswith("raffles.")]
+            [name for name in granted if "*" not in name]
         )
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "people/profile/?password_hash__startswith=a",
+        "safety/report/?evidence__icontains=money",
+        "safety/report/?reported__password_hash__startswith=a",
+        "decisions/decision/?note__contains=a",
+    ],
+)
+def test_a_list_cannot_be_filtered_by_what_it_hides(admin_client, query):
+    assert admin_client.get(f"/admin/{query}").status_code == 400
