@@ -12,6 +12,7 @@ from matching.feed import blend
 from matching.feed.models import FeedSettings
 from matching.people.models import Profile
 from matching.staff.figures.rollup import roll_up
+from raffles.demo import create_demo_raffles
 
 # Each person decides on others at the same distances up and down the ids, so that many decisions are mutual.
 _STATEMENTS = [
@@ -38,6 +39,11 @@ _STATEMENTS = [
     SELECT now(), {staff}, {profile_type}, id, public_id, 2, 'Invented action' FROM people_profile WHERE id % 4 = 0""",
     """INSERT INTO staff_emptyfeed (profile_id, date, reason)
     SELECT id, current_date - id % 7, 'seen_everyone' FROM people_profile WHERE id % 20 = 0""",
+    """INSERT INTO raffles_entrant (raffle_id, pseudonym, profile_id, earned, tickets, counts)
+    SELECT {raffle}, left(md5(id::text), 16), id, 1, 1, true FROM people_profile WHERE id > 100""",
+    """INSERT INTO raffles_entry (raffle_id, entrant_id, trigger_id, occurrence, weight, at, live, version)
+    SELECT raffle_id, id, (SELECT min(id) FROM raffles_trigger WHERE raffle_id = {raffle}), '', 1, now(), true, 1
+    FROM raffles_entrant WHERE profile_id > 100""",
     "UPDATE feed_feedsettings SET trial_started_at = now() - interval '5 days'",
 ]
 
@@ -48,6 +54,7 @@ def seed(people: int, decisions_each: int) -> tuple[str, float]:
     FeedSettings.objects.update_or_create(pk=1, defaults={"trial_percent": 50})
     values = {"people": people, "half": decisions_each // 2, "first": city.models[0], "second": city.models[1]}
     values |= {"staff": staff.pk, "profile_type": ContentType.objects.get_for_model(Profile).pk}
+    values["raffle"] = create_demo_raffles(range(1, 31)).pk
     with connection.cursor() as cursor:
         cursor.execute("SELECT setseed(0.5)")
         for statement in _STATEMENTS:

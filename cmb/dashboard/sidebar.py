@@ -25,6 +25,8 @@ SECTIONS = {
     "Feed": {
         "feed.Recommender": ("Blend", "tune"),
         "feed.FeedSettings": ("Feed settings", "settings"),
+        "learning.TrainingRun": ("Training runs", "model_training"),
+        "learning.Version": ("Vector versions", "layers"),
         "decisions.Decision": ("Decisions", "swipe"),
         "decisions.Match": ("Matches", "favorite"),
         "people.Block": ("Blocks", "block"),
@@ -43,13 +45,14 @@ SECTIONS = {
 def sidebar(request: HttpRequest, apps: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """In Unfold's shape, from the admin's list of the models that this user may see."""
     models = {one["model"]._meta.label: (app, one) for app in apps for one in app["models"] if one["admin_url"]}
-    permitted = [one.name for one in PAGES if "<" not in one.route and request.user.has_perm(one.permission)]
+    placed = {name for entries in SECTIONS.values() for name in entries}
+    permitted = [one.name for one in PAGES if one.name in placed and request.user.has_perm(one.permission)]
     links = {name: reverse(f"admin:{name}") for name in ("index", *permitted)}
     links |= {label: model["admin_url"] for label, (_, model) in models.items()}
 
     sections = {title: dict(entries) for title, entries in SECTIONS.items()}
     for label, (app, model) in models.items():
-        if not any(label in entries for entries in SECTIONS.values()):
+        if label not in placed:
             sections.setdefault(str(app["name"]), {})[label] = (model["name"], "list")
     sections["System"] = sections.pop("System")  # Stays last.
 

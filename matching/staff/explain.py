@@ -14,6 +14,7 @@ from matching.feed.dealing import DEAL
 from matching.feed.deck import Deck
 from matching.feed.models import Recommender
 from matching.feed.recommendations import Recommendations
+from matching.learning.versions import serving
 from matching.people import grid
 from matching.people.geo import GeoIndex
 from matching.people.indexing import active_traits
@@ -47,6 +48,11 @@ class ExplainedCard(NamedTuple):
     km: float
     mutual_friends: int
     ranks: list[int | None]  # In the list of each live model, from 1.
+    scores: list[float | None]  # From each live model, if it has vectors.
+
+    @property
+    def standings(self) -> list[tuple[int | None, float | None]]:
+        return list(zip(self.ranks, self.scores, strict=True))
 
 
 @dataclass(frozen=True)
@@ -84,6 +90,7 @@ def explain_feed(viewer: Profile) -> Feed:
     models = list(Recommender.objects.filter(retired=False).order_by("name"))
     lists = [Recommendations(get_client(), model.pk).read(viewer.pk).tolist() for model in models]
     ranks = [{one: rank for rank, one in enumerate(listed, 1)} for listed in lists]
+    scores = _scores(viewer.pk, [card.candidate for card in dealt])
     profiles = Profile.objects.only("name", "public_id", "cell").in_bulk([card.candidate for card in dealt])
     gaps = grid.gap_between(viewer.cell, [profiles[card.candidate].cell for card in dealt]).tolist()
     cards = [
@@ -93,6 +100,7 @@ def explain_feed(viewer: Profile) -> Feed:
             grid.km_of_gap(gap),
             card.mutual_friends,
             [ranked.get(card.candidate) for ranked in ranks],
+            [scores.get(model.pk, {}).get(card.candidate) for model in models],
         )
         for card, gap in zip(dealt, gaps, strict=True)
     ]
@@ -122,6 +130,14 @@ def explain_pair(viewer: Profile, candidate: Profile) -> Pair:
         if card.candidate == candidate.pk:
             return Pair(checks, position, source_names()[card.source])
     return Pair([*checks, *_index_checks(viewer, candidate)])
+
+
+def _scores(viewer: int, candidates: list[int]) -> dict[int, dict[int, float]]:
+    if not candidates or not serving().exists():
+        return {}
+    from matching.staff.scores import scores_for
+
+    return scores_for(viewer, candidates)
 
 
 def _viewer_checks(viewer: Profile) -> list[Check]:

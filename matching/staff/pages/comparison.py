@@ -17,6 +17,7 @@ from matching.staff.explain import source_names
 from matching.staff.figures.rates import Rate
 from matching.staff.figures.rollup import RECENT_DAYS, snapshot
 from matching.staff.models import VIEW_FIGURES
+from matching.staff.pages.training import training_history
 
 CHANGE_BLEND = "feed.change_recommender"
 WEIGHTS = ("weight", "trial_weight")
@@ -60,6 +61,7 @@ def comparison(request: HttpRequest) -> HttpResponse:
         form=form,
         settings=settings,
         split=_split(settings),
+        **training_history(),
     )
 
 

@@ -132,6 +132,12 @@ def test_an_analyst_compares_models_and_explains_a_feed(page, visit):
     expect(page.locator("#split")).to_contain_text("None is running")
     assert Recommender.objects.get().weight == 2.5
 
+    press(page, "Train now")
+    expect(page.get_by_text("A worker will train")).to_be_visible()
+    run_until_empty()
+    page.reload()
+    expect(page.locator("#training")).to_contain_text("Too little to learn from")
+
     open_section(page, "Places")
     page.locator("#driest a").click()
     expect(page.locator("#fullest tbody tr")).to_have_count(1)

@@ -8,7 +8,7 @@ from matching.decisions.models import Match
 from matching.staff.groups import GROUPS, create_groups
 from tests.matching.staff.scenes import give_photo, reported_member
 
-ANALYSTS = {"health", "models", "places", "refresh_figures", "explain"}
+ANALYSTS = {"health", "models", "places", "refresh_figures", "train", "roll_back", "explain"}
 MODERATORS = {"member", "photo", "conversation", "moderate", "explain"}
 
 
@@ -57,9 +57,7 @@ def test_a_permission_taken_from_a_group_stays_away(signed_in, group, codename, 
 
 def test_every_exact_permission_of_a_group_exists(hire):
     for group, granted in GROUPS.items():
-        assert hire(group, group).has_perms(
-            [name for name in granted if "*" not in name]
-        )
+        assert hire(group, group).has_perms([name for name in granted if "*" not in name])
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,45 @@
+from io import StringIO
+
+import pytest
+from django.core.management import call_command
+
+from cmb.queue.worker import run_until_empty
+from matching.learning.versions import serving
+from tests.people import crowd
+
+pytestmark = pytest.mark.usefixtures("town")
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load_vectors(people, vectors):
+        lines = (f'{one.id},"{vector}"' for one, vector in zip(people, vectors, strict=True))
+        (file := tmp_path / "vectors.csv").write_text("\n".join(["profile_id,features", *lines]))
+        call_command("load_vectors", str(file), "--model", "als", stdout=StringIO(), stderr=StringIO())
+        run_until_empty()
+
+    return load_vectors
+
+
+def test_cards_are_explained_with_their_scores(analyst, load):
+    viewer, *others = people = crowd(3)
+    load(people, [[1, 0], [0.6, 0.8], [0.8, 0.6]])
+    page = analyst.get("/admin/explain/", {"viewer": viewer.id})
+    assert [(card.profile.pk, *card.standings) for card in page.context["feed"].cards] == [
+        (others[1].pk, (1, pytest.approx(0.8, abs=0.001))),
+        (others[0].pk, (2, pytest.approx(0.6, abs=0.001))),
+    ]
+    assert "score 0.800" in page.text
+
+
+def test_rolling_back_twice_goes_back_once(analyst, load):
+    viewer, first, second = people = crowd(3)
+    for vectors in ([[1, 0], [0, 1], [1, 0]], [[1, 0], [1, 0], [0, 1]], [[1, 0], [0, 1], [1, 0]]):
+        load(people, vectors)
+    assert viewer.feed() == [second.id, first.id]
+    assert ">Roll back<" in analyst.get("/admin/models/").text
+    live = serving().get().pk
+    for version, answer in ((live, "is live again"), (live, "is not live"), ("x", "no such version")):
+        assert answer in analyst.post("/admin/models/roll-back/", {"version": version}, follow=True).text
+    run_until_empty()
+    assert viewer.feed() == [first.id, second.id]
