@@ -86,12 +86,16 @@ class Server:
         self._running.close()
 
     def kill(self) -> None:
-        """kill -9, of the process and all that it started."""
-        leader = psutil.Process(self.process.pid)
-        for member in [leader, *leader.children(recursive=True)]:
-            with suppress(psutil.NoSuchProcess):
-                member.kill()
+        kill_family(self.process.pid)
         self.stop()
+
+
+def kill_family(pid: int) -> None:
+    """kill -9, of a process and all that it started."""
+    leader = psutil.Process(pid)
+    for member in [leader, *leader.children(recursive=True)]:
+        with suppress(psutil.NoSuchProcess):
+            member.kill()
 
 
 @contextmanager

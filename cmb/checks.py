@@ -53,3 +53,32 @@ def check_redis(**_: Any) -> list[CheckMessage]:
         hint = "Start it with redis+cluster:// or rediss+cluster://."
         found.append(Error("REDIS_URL names a node of a Cluster as a single server.", hint=hint, id="cmb.E007"))
     return found
+
+
+@register("production", deploy=True)
+def check_production(**_: Any) -> list[CheckMessage]:
+    """Defaults that suit one machine, and go wrong behind a proxy or on several."""
+    outside_database = "sqlite" not in str(settings.DATABASES["default"]["ENGINE"])
+    faults = {
+        "cmb.W002": (
+            settings.SECURE_SSL_REDIRECT and not settings.TRUSTED_PROXIES,
+            "CMB_PUBLIC_URL is https, but no proxy is trusted to say that a request was: pages redirect for ever.",
+            "Set CMB_TRUSTED_PROXIES to the number of proxies in front of the web server.",
+        ),
+        "cmb.W003": (
+            outside_database and environment.is_stored_secret(settings.DATA_DIR, settings.SECRET_KEY),
+            "The secret key was generated on this machine, so another that shares the database would have its own.",
+            "Set CMB_SECRET_KEY everywhere to the content of the file secret_key in CMB_DATA_DIR.",
+        ),
+        "cmb.W004": (
+            outside_database and settings.EMBEDDED_REDIS_FOLDER,
+            "Redis is embedded, so another machine that shares the database would have its own.",
+            "Set REDIS_URL.",
+        ),
+        "cmb.W005": (
+            settings.EMAIL_BACKEND.endswith("console.EmailBackend"),
+            "E-mails, with their sign-in codes, are printed instead of sent.",
+            "Set CMB_SMTP_HOST.",
+        ),
+    }
+    return [Warning(message, hint=hint, id=name) for name, (found, message, hint) in faults.items() if found]

@@ -17,10 +17,18 @@ def healthz(request: HttpRequest) -> JsonResponse:
 
 
 def readyz(request: HttpRequest) -> JsonResponse:
-    parts = {"database": _passes(_ping_database.rows), "redis": _passes(get_client().ping)}
-    parts["indexes"] = all(parts.values()) and _passes(mending.is_whole)
-    ready = all(parts.values())
-    return JsonResponse({"status": "ok" if ready else "unavailable", **parts}, status=200 if ready else 503)
+    """Ready while the database answers. Every server shares Redis, so taking one out for it would take out all,
+    and with them the blocks, decisions and messages that need no Redis. `?all` asks for every part.
+    """
+    parts = working_parts()
+    status = "ok" if all(parts.values()) else "degraded" if parts["database"] else "unavailable"
+    ready = status == "ok" if "all" in request.GET else parts["database"]
+    return JsonResponse({"status": status, **parts}, status=200 if ready else 503)
+
+
+def working_parts() -> dict[str, bool]:
+    parts = {"database": _passes(_ping_database.rows), "redis": _passes(lambda: get_client().ping())}
+    return {**parts, "indexes": all(parts.values()) and _passes(mending.is_whole)}
 
 
 def _passes(probe: Callable[[], object]) -> bool:

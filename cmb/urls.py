@@ -6,7 +6,7 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
 
-from cmb import probes
+from cmb import metrics, probes
 
 _APPS = [app for app in settings.INSTALLED_APPS if app.startswith(("matching.", "raffles"))]
 
@@ -20,6 +20,7 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("healthz", probes.healthz),
     path("readyz", probes.readyz),
+    path("metrics", metrics.view),
     path("", RedirectView.as_view(pattern_name="api-docs")),
 ]
 

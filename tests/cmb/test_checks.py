@@ -52,13 +52,14 @@ def test_evicting_redis_is_refused(redis):
         redis.config_set("maxmemory-policy", "noeviction")
 
 
-def test_dead_redis_is_a_warning_and_not_ready(town, client, redis_down):
+def test_dead_redis_is_a_warning_and_leaves_the_server_in_service(town, client, redis_down):
     assert client.get("/readyz").status_code == 200
     with redis_down():
         assert found(checks.check_redis) == ["cmb.W001"]
         assert client.get("/healthz").status_code == 200
+        assert [client.get(path).status_code for path in ("/readyz", "/readyz?all")] == [200, 503]
         assert client.get("/readyz").json() == {
-            "status": "unavailable",
+            "status": "degraded",
             "database": True,
             "redis": False,
             "indexes": False,

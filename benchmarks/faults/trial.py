@@ -1,0 +1,133 @@
+"""An invented town under steady load, through one fault after another."""
+
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date, timedelta
+from typing import Any
+
+from django.db import connection
+from django.utils import timezone
+
+from benchmarks.faults import audit
+from benchmarks.faults.clients import App, History, Member, Visitor
+from benchmarks.faults.rig import FAULTS, Rig
+from benchmarks.figures import Figure
+from benchmarks.servers import progress, wait_until
+from cmb import mending, startup
+from cmb.models import OutboxRow
+from matching.people import tokens
+from matching.people.models import Status
+from matching.people.preferences import GENDERS
+from matching.people.services import create_profile
+from raffles import lifecycle
+from raffles.models import Raffle, State
+
+VISITORS = 3
+MEMBERS_OF_EACH_GENDER = 40
+LONGEST_RECOVERY_SECONDS = 60
+
+
+def _invent(gender: str, **fields: Any) -> Member:
+    usual = {"name": "Invented", "birth_date": date(1990, 1, 1), "latitude": 40.7, "longitude": -74.0}
+    usual |= {"seeks": GENDERS["man" if gender == "woman" else "woman"], "max_age": 70, "max_distance_km": 50}
+    profile = create_profile(gender=GENDERS[gender], **usual | fields)
+    return Member(profile.public_id, tokens.issue(profile.pk))
+
+
+def _town() -> list[Member]:
+    """Women and men who suit each other, among people whom they must never be shown."""
+    women, men = ([_invent(gender) for _ in range(MEMBERS_OF_EACH_GENDER)] for gender in ("woman", "man"))
+    for gender in ("woman", "man"):
+        _invent(gender, status=Status.PAUSED)
+        _invent(gender, latitude=42.0)
+        _invent(gender, birth_date=date(1940, 1, 1))
+        _invent(gender, seeks=GENDERS[gender])
+    return [
+        Member(one.id, one.token, frozenset(other.id for other in others))
+        for side, others in ((women, men), (men, women))
+        for one in side
+    ]
+
+
+class Trial:
+    def __init__(self, rig: Rig, *, seconds: float) -> None:
+        self.rig, self.seconds, self.history = rig, seconds, History()
+        self.app = App(rig.url, self.history)
+
+    def run(self, faults: list[str]) -> Iterator[Figure]:
+        startup.ensure_schema()
+        mending.mend(report=lambda _: None)
+        members, stopping = _town(), threading.Event()
+        # For each fault, two people far from all others. One is paused until just before it strikes.
+        couples = {
+            name: (_invent("woman", longitude=10.0 * number), _invent("man", longitude=10.0 * number, status="paused"))
+            for number, name in enumerate(FAULTS)
+            if name in faults
+        }
+        self.rig.service.start()
+        with ThreadPoolExecutor(VISITORS) as pool:
+            visitors = [Visitor(self.rig.url, self.history, members, seed) for seed in range(VISITORS)]
+            visits = [pool.submit(visitor.run, stopping) for visitor in visitors]
+            try:
+                for name, couple in couples.items():
+                    yield from self._suffer(name, *couple)
+            finally:
+                stopping.set()
+            for visit in visits:
+                visit.result()
+        history = self.history
+        yield Figure("requests", "requests", len(history.statuses))
+        yield Figure("answered with 503", "requests", history.statuses.count(503))
+        yield Figure.at_least("cards checked", "cards", history.cards["right"], 1)
+        for kind in ("decisions", "blocks", "messages", "entries", "matches"):
+            yield Figure.at_least(f"{kind} acknowledged", kind, len(getattr(history, kind)), 1)
+        for name, count in audit.violations(history).items():
+            yield Figure.at_most(name, "in all", count, 0)
+
+    def _suffer(self, name: str, watcher: Member, sleeper: Member) -> Iterator[Figure]:
+        progress(name)
+
+        def last_write() -> None:
+            time.sleep(self.seconds)
+            self._open_raffle(name)
+            wait_until(lambda: self.app.ask(sleeper, "PATCH", "me/", {"paused": False}), "a member to return")
+
+        with FAULTS[name](self.rig, last_write):
+            before = self.history.writes()
+            time.sleep(self.seconds)
+            acknowledged = self.history.writes() - before
+        connection.close()
+        ended, ended_at = time.monotonic(), timezone.now()
+
+        def has_recovered() -> bool:
+            """The feed knows the last write, the worker has drawn the raffle, and no effect is owed."""
+            page = self.app.ask(watcher, "GET", "feed/")
+            if page and not page["results"]:
+                self.history.cards["wrongly empty"] += 1
+            time.sleep(0.1)
+            return bool(
+                page
+                and [card["id"] for card in page["results"]] == [sleeper.id]
+                and Raffle.objects.filter(slug=name, state=State.DRAWN).exists()
+                and not OutboxRow.objects.filter(created_at__lt=ended_at).exists()
+                and self.rig.is_whole()
+            )
+
+        wait_until(has_recovered, f"the service to recover from {name}", 2 * LONGEST_RECOVERY_SECONDS)
+        yield Figure.at_most(f"{name}: whole again after", "s", time.monotonic() - ended, LONGEST_RECOVERY_SECONDS)
+        yield Figure(f"{name}: writes acknowledged meanwhile", "writes", acknowledged)
+
+    def _open_raffle(self, slug: str) -> None:
+        """It takes entries as the fault strikes, and is due to be drawn while the fault lasts."""
+        now = timezone.now()
+        closes_at = now + timedelta(seconds=1 + self.seconds / 2)
+        raffle = Raffle.objects.create(
+            slug=slug, title=slug, rules="Invented.", source_kind="secret", opens_at=now, closes_at=closes_at
+        )
+        raffle.prizes.create(name="A prize")
+        raffle.triggers.create(key="join", label="Join")
+        lifecycle.publish(raffle.pk, "benchmark")
+        self.history.raffles.append(slug)
+        time.sleep(0.7)
