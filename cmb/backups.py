@@ -69,7 +69,7 @@ def restore(path: Path, *, replace: bool) -> int:
     """Count the rows restored. SQL changes in one transaction, which also marks Redis as in need of a rebuild."""
     with ZipFile(path) as archive, transaction.atomic():
         adopted_key = _check(archive, replace)
-        tables = [model._meta.db_table for model in [*_models(), RedisMark]]
+        tables = [RedisMark._meta.db_table, *(model._meta.db_table for model in _models())]
         connection.ops.execute_sql_flush(connection.ops.sql_flush(no_style(), tables))
         rows = sum(_insert(model, _read(archive, f"tables/{model._meta.db_table}")) for model in _models())
         with connection.cursor() as cursor:

@@ -119,7 +119,7 @@ def _require_open_to(raffle: Raffle, entrant: Entrant) -> None:
     member = next(iter(_member.rows(id=entrant.profile_id)), None)
     if entrant.disqualified or member is None or member[0] not in PRESENT:
         raise ForbiddenError("You are disqualified from this raffle.", code="disqualified")
-    if why := standing.ineligibility(raffle, *member[1:], timezone.localdate(timezone=raffle.zone)):
+    if why := standing.ineligibility(raffle, member[1], member[2], timezone.localdate(timezone=raffle.zone)):
         raise ForbiddenError(why, code="not_eligible")
 
 
@@ -136,7 +136,7 @@ def _add(raffle: Raffle, entrant: Entrant, trigger: Trigger, occurrence: str, tr
     live = entrant.counts or not (entrant.earned or waiting)
     row = {"raffle_id": raffle.pk, "entrant_id": entrant.pk, "trigger_id": trigger.pk, "occurrence": occurrence}
     row |= {"weight": weight, "live": live, "version": indexing.new_version()}
-    entry = Entry(**row)
+    entry = Entry(**row, disqualified="")
     entry.pk = _insert_entry.rows(at=timestamp(entry.at), **row)[0][0]
     if live:
         _add_tickets.rows(id=entrant.pk, weight=weight)

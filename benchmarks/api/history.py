@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from benchmarks.api.calls import PAGE
 from benchmarks.api.scene import Partner, Scene, invent
-from benchmarks.feed.city import City
+from benchmarks.feed.city import City, analyse
 from cmb.sql import insert_many, timestamp
 from matching.chat import importing
 from matching.chat.models import Notification
@@ -43,7 +43,7 @@ class Town:
             _decide([(other, me) for other in others[-ADMIRERS:]], Verdict.LIKE, awaiting=True)
         self._longest = Partner(longest, match.public_id)
         self._settle(Scene(self.heavy))
-        city.analyse()
+        analyse()
 
     def heavy_scene(self) -> Scene:
         scene = Scene(self.heavy)

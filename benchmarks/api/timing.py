@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from http.client import HTTPConnection
 from statistics import median
+from typing import Any
 from urllib.parse import urlsplit
 
 from django.contrib.auth.models import User
@@ -96,7 +97,7 @@ def _check_page(operation: str, query: dict[str, object], reply: bytes) -> None:
 
 def signing_in(member: Profile) -> Figure:
     drf_key = DrfToken.objects.create(user=User.objects.create_user("baseline")).key
-    contenders = [
+    contenders: list[tuple[Any, Request, list[float]]] = [
         (checker, Request(RequestFactory().get("/", headers={"Authorization": header})), [])
         for checker, header in (
             (BearerAuthentication(), f"Bearer {sign_in(member)}"),

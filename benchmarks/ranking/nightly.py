@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 from django.db import connection
 
-from benchmarks.feed.city import City
+from benchmarks.feed.city import City, analyse
 from benchmarks.figures import Figure
 from benchmarks.loaders.rig import MEASURE, Cost
 from benchmarks.ranking.world import World
@@ -59,7 +59,7 @@ def populate(people: int) -> City:
         statement = "COPY decisions_decision (viewer_id, candidate_id, verdict, at) FROM STDIN"
         with connection.connection.cursor() as cursor, cursor.copy(statement) as copy:
             copy.write(lines)
-    city.analyse()
+    analyse()
     return city
 
 

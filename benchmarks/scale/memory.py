@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from matching.learning.vectors import VectorTable
 
 from benchmarks.feed import published
 from benchmarks.figures import Figure
@@ -17,6 +16,7 @@ from matching.feed.dealing import DEAL
 from matching.feed.deck import DealtCard, Deck
 from matching.feed.recommendations import Recommendations
 from matching.feed.seen import SeenFilter
+from matching.learning.vectors import VectorTable
 from matching.people.geo import GeoIndex
 
 SAMPLE = 2000

@@ -7,7 +7,7 @@ from django.contrib.contenttypes.models import ContentType
 from django.db import connection
 from django.test import Client
 
-from benchmarks.feed.city import City
+from benchmarks.feed.city import City, analyse
 from matching.feed import blend
 from matching.feed.models import FeedSettings
 from matching.people.models import Profile
@@ -61,7 +61,7 @@ def seed(people: int, decisions_each: int) -> tuple[str, float]:
             cursor.execute(statement.format(**values))
             if "INTO decisions_decision" in statement:
                 cursor.execute("ANALYZE decisions_decision")
-    city.analyse()
+    analyse()
     for model in city.models:
         blend.replace_lists(model, [(1, (city.random.choice(people - 1, 1000, replace=False) + 2).tolist())])
     roll_up()

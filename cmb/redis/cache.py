@@ -12,7 +12,7 @@ from cmb.redis.keys import delete_matching
 from cmb.redis.urls import RedisURL
 
 
-class Client(DefaultClient):  # type: ignore[misc,type-arg]
+class Client(DefaultClient):  # type: ignore[misc]
     def connect(self, index: int = 0) -> Redis:
         return _shared_client(self._server[index])
 

@@ -28,9 +28,8 @@ def connect(url: str, *, timeout: float | None = 1.0) -> Redis:
         return cast(Redis, sentinels.master_for(parsed.service, db=parsed.database, **options))
     # The seeds stay known, since their names may lead to new machines when all the old ones have gone.
     options |= {"dynamic_startup_nodes": False, "require_full_coverage": False}
-    return cast(
-        Redis, SimpleLazyObject(lambda: Cluster(startup_nodes=[ClusterNode(*at) for at in parsed.nodes], **options))
-    )
+    seeds = [ClusterNode(*at) for at in parsed.nodes]  # type: ignore[no-untyped-call]
+    return cast(Redis, SimpleLazyObject(lambda: Cluster(startup_nodes=seeds, **options)))
 
 
 @cache
@@ -50,4 +49,5 @@ def primaries(client: Any) -> dict[str, Redis]:
     if not isinstance(client, Cluster):
         return {"primary": client}
     client.ping()  # A failure makes it ask for the Cluster's layout again, which a failed INFO on a node would not.
-    return {node.name: client.get_redis_connection(node) for node in client.get_primaries()}
+    nodes = client.get_primaries()  # type: ignore[no-untyped-call]
+    return {node.name: client.get_redis_connection(node) for node in nodes}

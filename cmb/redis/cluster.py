@@ -18,14 +18,14 @@ def _as_redis_error() -> Iterator[None]:
         raise ClusterError(str(error)) from error
 
 
-class Cluster(RedisCluster):  # type: ignore[misc]
+class Cluster(RedisCluster):
     def __init__(self, **options: Any) -> None:
         with _as_redis_error():
             super().__init__(**options)
 
     def execute_command(self, *args: Any, **options: Any) -> Any:
         with _as_redis_error():
-            return super().execute_command(*args, **options)
+            return super().execute_command(*args, **options)  # type: ignore[no-untyped-call]
 
     def mget(self, keys: Any, *args: Any) -> Any:
         """Across slots too, as the cache needs."""
@@ -33,6 +33,6 @@ class Cluster(RedisCluster):  # type: ignore[misc]
             return self.mget_nonatomic(keys, *args)
 
     def pipeline(self, transaction: Any = None, shard_hint: Any = None) -> Any:
-        pipeline: Any = super().pipeline(transaction, shard_hint)
+        pipeline: Any = super().pipeline(transaction, shard_hint)  # type: ignore[no-untyped-call]
         pipeline.execute = _as_redis_error()(pipeline.execute)
         return pipeline

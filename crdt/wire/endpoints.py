@@ -114,7 +114,8 @@ def _find_primary(endpoint: Endpoint) -> tuple[str, int]:
 
 
 def _ask(server: Endpoint, command: tuple[str, ...]) -> Any:
-    commands, reader, replies = [*server.sign_in, command], hiredis.Reader(), list[Any]()
+    commands: list[Any] = [*server.sign_in, command]
+    reader, replies = hiredis.Reader(), list[Any]()
     with (
         socket.create_connection((server.host, server.port), _SENTINEL_TIMEOUT) as plain,
         server.tls_context.wrap_socket(plain, server_hostname=server.host) if server.tls else plain as connection,

@@ -79,7 +79,7 @@ class Dealer:
         inputs = defaultdict(list)
         for kind, *values, _ in _inputs.rows(viewer=self.viewer):
             inputs[kind].append(values)
-        trial_percent, admirer_weight, *_ = (inputs["settings"] or [_DEFAULT_SETTINGS])[0]
+        trial_percent, admirer_weight, *_ = inputs["settings"][0] if inputs["settings"] else _DEFAULT_SETTINGS
         trial = in_trial(self.viewer, trial_percent)
         weights = {model: trial_weight if trial else weight for model, weight, trial_weight in inputs["model"]}
         total = sum(weights.values())

@@ -134,6 +134,7 @@ def export_vectors(person: int) -> list[dict[str, Any]]:
 
 @personal_data.eraser("vectors")
 def erase_vectors(person: int) -> None:
+    Pace(get_client(), person).forget()
     for version in Version.objects.filter(state__in=versions.IN_REDIS):
         for name in version.tables:
             versions.table_of(version, name).remove(person)

@@ -30,3 +30,6 @@ class Pace:
 
     def is_due_when_low(self) -> bool:
         return bool(self.client.set(f"{self.prefix}:low", 1, nx=True, ex=REST))
+
+    def forget(self) -> None:
+        self.client.unlink(*(f"{self.prefix}:{kind}" for kind in ("like", "pass", "low")))

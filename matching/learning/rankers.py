@@ -58,7 +58,7 @@ def _one_way(version: Version, ids: Rows, likes: Choices) -> OneWayRanker:
     liked = sparse.coo_array((np.ones(len(likes), np.float32), (likes.viewers, likes.candidates)), (len(ids),) * 2)
     wants = np.asarray(liked @ directions, np.float32)
     if version.kind == Version.Kind.SIMILARITY:
-        wants = np.where(wants.any(axis=1)[:, None], wants, directions)
+        wants = np.where(wants.any(axis=1, keepdims=True), wants, directions)
     has_factors = np.zeros(len(ids), np.bool_)
     if version.user_table:
         factors, has_factors = table_of(version, version.user_table).read(ids.tolist())

@@ -62,7 +62,7 @@ def lots(one: NDArray[Any], other: NDArray[Any], seed: int = 0) -> NDArray[np.fl
     for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
         mixed ^= mixed >> np.uint64(31)
         mixed *= np.uint64(multiplier)
-    return (mixed >> np.uint64(40)).astype(np.float32) / np.float32(2**24)
+    return np.asarray(mixed >> np.uint64(40), np.float32) / np.float32(2**24)
 
 
 @compiled

@@ -17,8 +17,8 @@ R = TypeVar("R")
 
 def compiled(function: F) -> F:
     """Sums may be reordered, which lets them use SIMD."""
-    options = {"nogil": True, "cache": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
-    return cast(F, numba.njit(**options)(function))
+    fastmath = {"reassoc", "contract", "nsz", "arcp"}
+    return cast(F, numba.njit(function, nogil=True, cache=True, error_model="numpy", fastmath=fastmath))
 
 
 def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

@@ -65,7 +65,7 @@ class OneWayRanker:
 
     def __init__(self, wants: Floats, offers: Floats, known: Flags, by_cosine: Flags, is_new: Flags) -> None:
         self.wants, self.offers, self.by_cosine, self.is_new = wants, offers, by_cosine, is_new
-        self.has_wants = wants.any(axis=1)
+        self.has_wants = np.asarray(wants.any(axis=1))
         self._lengths = np.sqrt(np.einsum("ij,ij->i", offers, offers)).clip(min=1e-30)
         self._unknown = np.where(known, 0, -np.inf).astype(np.float32)
 

@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 
 from cmb.batch.engine import Database
 from cmb.batch.exporting import ExportCommand
-from matching.files.exports import _copy as copy_table
+from matching.files.exports import copy_table
 from raffles.management.finding import raffle_named
 
 _TEXT, _NUMBER, _TIME = "VARCHAR", "BIGINT", "TIMESTAMPTZ"
