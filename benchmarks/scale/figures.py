@@ -23,7 +23,7 @@ DECISIONS_EACH = 4
 
 
 def measure(quick: bool, cities: Path | None) -> Iterator[Figure]:
-    size, crowd, seconds = (45_000, 200, 2) if quick else (1_500_000, 1000, 6)
+    size, crowd, seconds = (45_000, 400, 1.5) if quick else (1_500_000, 1500, 6)
     world = World(size, cities)
     redis: Any = get_bulk_client()
     redis.config_set("slowlog-log-slower-than", 500)
@@ -50,7 +50,7 @@ def measure(quick: bool, cities: Path | None) -> Iterator[Figure]:
         spike = Spike(url, members, world.matches, seconds)
         with running([sys.executable, "-m", "cmb", "worker"]):
             time.sleep(3)  # Its start is not part of the spike.
-            ours = spike.highest_rate(OURS)
+            ours, undealt = spike.highest_rate(OURS, dealt=True), spike.highest_rate(OURS)
         note_longest_command()
         published.store_places(world.columns)
         for member in members:
@@ -58,9 +58,9 @@ def measure(quick: bool, cities: Path | None) -> Iterator[Figure]:
         postgres_alone.store_members(members)
         analyse()
         name = "Noon spike held with p99 under 100 ms"
-        yield Figure.rate(
-            f"{name}, against the published design", "requests/s", ours, spike.highest_rate(PUBLISHED), times=2
-        )
+        theirs = spike.highest_rate(PUBLISHED)
+        yield Figure.rate(f"{name}, against the published design", "requests/s", ours, theirs, times=2)
+        yield Figure.rate("The same with no deck dealt ahead", "requests/s", undealt, theirs, times=2)
         yield Figure(f"{name}, beside PostgreSQL alone", "requests/s", ours, spike.highest_rate(POSTGRES))
     redis.slowlog_reset()  # The baselines' commands are not ours.
 

@@ -45,8 +45,8 @@ def per_person(world: World) -> Iterator[Figure]:
 
         def deal(person: int) -> None:
             deck = Deck(client, person)
-            deck.start(1, replacing=0)
-            deck.append(deck.contents()[0], [DealtCard(one, 1) for one in listed[:DEAL]], more=True)
+            generation = deck.start(1, replacing=0).generation
+            deck.append(generation, [DealtCard(one, 1) for one in listed[:DEAL]], more=True)
 
         places = np.column_stack(
             [world.columns[name][: world.size][located] for name in ("longitude", "latitude", "id")]

@@ -15,31 +15,38 @@ from benchmarks.servers import progress
 from cmb.redis.client import get_bulk_client
 from matching.decisions.models import Decision
 from matching.feed import history
+from matching.feed.dealing import DEAL, deal_for_visits
 from matching.feed.deck import Deck
+from matching.feed.jobs import deal_ahead
 
 LONGEST_P99 = 0.1
 REQUESTS_PER_VISIT = 7
+# A visit uses up a page, so one deal serves this many. That share of the visitors run low, to give the worker its due.
+VISITS_PER_DEAL = DEAL // PAGE
 
 
 class Spike:
     def __init__(self, url: str, members: Sequence[Member], matches: Mapping[int, str], seconds: float) -> None:
         self.url, self.members, self.matches, self.seconds = url, members, matches, seconds
 
-    def highest_rate(self, contender: str) -> float:
-        """Requests per second with p99 under 100 ms: down from the most that it can take, in steps of a tenth."""
-        warming, timed = self.members[:16], self.members[16:80]
-        drive(self.url, [self._visit(contender, member) for member in warming])
-        rate = drive(self.url, [self._visit(contender, member) for member in timed])
-        self._reset(contender, [*warming, *timed])
-        for _ in range(15):
+    def highest_rate(self, contender: str, *, dealt: bool = False) -> float:
+        """Requests per second with p99 under 100 ms: down from the most that it can take, in steps of a twentieth.
+
+        With `dealt`, visitors have the decks that the noon batch leaves. Otherwise each one's first request deals.
+        """
+        for members in (self.members[:32], self.members[:160]):  # The first is to warm up.
+            self._reset(contender, members, dealt)
+            rate = drive(self.url, [self._visit(contender, member) for member in members])
+        for _ in range(30):
             members = self.members[: max(20, int(rate / REQUESTS_PER_VISIT * self.seconds))]
+            self._reset(contender, members, dealt)
             latencies = arrive(self.url, [self._visit(contender, one) for one in members], rate / REQUESTS_PER_VISIT)
-            self._reset(contender, members)
             p99 = float(np.quantile(latencies, 0.99))
             progress(f"{contender} at {rate:.0f} requests/s: p99 {p99 * 1000:.0f} ms")
-            if p99 < LONGEST_P99:
+            # A worker that has fallen behind has not held the rate.
+            if p99 < LONGEST_P99 and deal_ahead.structure.counts().due <= rate * LONGEST_P99 / REQUESTS_PER_VISIT:
                 return rate
-            rate *= 0.9
+            rate *= 0.95
         return 0
 
     def _visit(self, contender: str, member: Member) -> Visitor:
@@ -56,7 +63,7 @@ class Spike:
         if len(shown) != 2 * PAGE or not shown <= member.showable:
             raise RuntimeError(f"{contender} gave member {member.pk} a wrong page")
 
-    def _reset(self, contender: str, members: Sequence[Member]) -> None:
+    def _reset(self, contender: str, members: Sequence[Member], dealt: bool) -> None:
         recent = datetime.now(UTC) - timedelta(days=1)
         Decision.objects.filter(viewer__in=[member.pk for member in members], at__gt=recent).delete()
         for member in members:
@@ -65,3 +72,8 @@ class Spike:
             elif contender == OURS:
                 Deck(get_bulk_client(), member.pk).discard()
                 history.rebuild_filter(member.pk)
+        if dealt:
+            deal_for_visits([member.pk for member in members])
+            for member in members[::VISITS_PER_DEAL]:
+                deck = Deck(get_bulk_client(), member.pk)
+                deck.take(deck.contents().candidates[3 * PAGE :])

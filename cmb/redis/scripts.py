@@ -21,12 +21,14 @@ class Script:
 
     def __call__(self, client: Redis, keys: Sequence[str], args: Sequence[Argument] = ()) -> Any:
         try:
-            return _execute(client, "EVALSHA", self.digest, len(keys), *keys, *args)
+            return execute(client, "EVALSHA", self.digest, len(keys), *keys, *args)
         except NoScriptError:
-            return _execute(client, "EVAL", self.source, len(keys), *keys, *args)
+            return execute(client, "EVAL", self.source, len(keys), *keys, *args)
 
     def many(self, client: Redis, calls: Sequence[Call]) -> list[Any]:
         """Run the script once per (keys, args), in one round trip."""
+        if len(calls) < 2:
+            return [self(client, *call) for call in calls]
         pipeline: Any = client.pipeline(transaction=False)
         for keys, args in calls:
             pipeline.execute_command("EVALSHA", self.digest, len(keys), *keys, *args)
@@ -39,10 +41,11 @@ class Script:
         return replies
 
 
-def _execute(client: Any, *command: Any) -> Any:
+def execute(client: Any, *command: Any) -> Any:
+    """For hot paths, and commands whose replies redis-py would not convert."""
     if type(client) is not Redis:
         return client.execute_command(*command)
-    # Straight to a connection: the client's retry and telemetry layers cost more than a short script does.
+    # Straight to a connection: the client's retry and telemetry layers cost twice what the round trip does.
     connection: Any = client.connection_pool.get_connection()
     try:
         connection.send_packed_command([hiredis.pack_command(command)], check_health=False)

@@ -6,14 +6,20 @@ from django.dispatch import Signal
 
 from cmb.errors import ConflictError
 from cmb.redis.client import get_client
+from cmb.sql import Statement
 from matching.decisions.models import Source
 from matching.feed.dealer import Dealer, undone_by, with_mutual_friends
-from matching.feed.deck import DealtCard, Deck
+from matching.feed.deck import Contents, DealtCard, Deck
 
-DEAL = 100
+DEAL = 96  # A deck of these just fits an allocation of 1 KiB.
 MOST_UNREPORTED = 20_000
 
-# Sent with `viewer` and `model` when a deal reaches the end of that model's list, or finds none.
+# What a deck of the viewer `v` is good for: their place and preferences, and the blend. NULL while they are paused.
+STAMP_SQL = """CASE WHEN v.status = 'active'
+    THEN CAST(v.fingerprint AS bigint) + COALESCE((SELECT version FROM feed_feedsettings), 0) END"""
+_stamps = Statement(f"SELECT v.id, {STAMP_SQL} FROM people_profile v WHERE v.id IN INTEGERS(:ids)")
+
+# Sent with `viewer` and `models` when a deal reaches the end of those models' lists, or finds none.
 list_ran_low = Signal()
 
 
@@ -26,10 +32,12 @@ class Supply(StrEnum):
     NOBODY_NEARBY = "nobody_nearby"
 
 
-def top_up(viewer: int, *, at_most: int = MOST_UNREPORTED, only_if_low: bool = False) -> Supply:
-    """Add to the viewer's deck, if there is one."""
+def top_up(
+    viewer: int, contents: Contents | None = None, *, at_most: int = MOST_UNREPORTED, only_if_low: bool = False
+) -> Supply:
+    """Add to the viewer's deck, if there is one. Pass its `contents` if they were just read."""
     deck = Deck(get_client(), viewer)
-    generation, unserved, held = deck.contents()
+    generation, unserved, held = contents or deck.contents()
     # A request may have dealt since this was asked for.
     if not generation or (only_if_low and unserved >= DEAL):
         return Supply.MORE
@@ -40,13 +48,20 @@ def top_up(viewer: int, *, at_most: int = MOST_UNREPORTED, only_if_low: bool = F
     dealer = Dealer(viewer, held)
     cards = dealer.deal(wanted)
     deck.append(generation, cards, more=len(cards) == wanted)
-    for model in dealer.spent_models:
-        list_ran_low.send(None, viewer=viewer, model=model)
+    if dealer.spent_models:
+        list_ran_low.send(None, viewer=viewer, models=dealer.spent_models)
     if len(cards) == wanted:
         return Supply.MORE
     if not dealer.index_is_whole:
         return Supply.UNKNOWN
     return Supply.SEEN_EVERYONE if dealer.stages[Source.NEARBY]["suit each other"] else Supply.NOBODY_NEARBY
+
+
+def deal_for_visits(people: list[int]) -> None:
+    """Give a deck to those who are expected and have none, so that their first request need not deal."""
+    for viewer, stamp in _stamps.rows(ids=people):
+        if stamp is not None and not (contents := Deck(get_client(), viewer).start(stamp, replacing=0)).candidates:
+            top_up(viewer, contents)
 
 
 def put_back_undone(viewer: int) -> None:

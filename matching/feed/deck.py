@@ -1,30 +1,39 @@
 """A person's next cards, in order. A card keeps its position for as long as the deck lives, so cursors are stable.
 
-deck:{<person>}         sorted set of candidates, scored by position, source and mutual friends
-deck:{<person>}:state   hash: generation, stamp, start time, last position dealt, last position served
+deck:{<person>}   a head, then the cards by position; all numbers are big-endian
+    head   generation (8 bytes), stamp (8), start time (4), last position dealt (4), last served (4), is low (1)
+    card   position (3), candidate (4), source (2), mutual friends (1)
+
+A sorted set of the same cards takes twice the memory, and longer to read.
 """
 
 import secrets
+import struct
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from redis import Redis
 
-from cmb.redis.scripts import Script
+from cmb.redis.scripts import Script, execute
 
-TOP = -(2**24)  # A position before every card.
-_SLOT = 2**28
-MOST_MUTUAL_FRIENDS = 2**12 - 1
+TOP = -(2**23)  # A position before every card.
+# A card with this many has them counted again when it is served.
+MOST_MUTUAL_FRIENDS = 255
+
+_HEAD = struct.Struct(">qqIii?")
+_WINDOW = struct.Struct(">qqIi5xI?")
+_CARD = struct.Struct(">3xIhB")
+_UNPLACED_CARD = struct.Struct(">IhB")
 
 
 def _script(name: str) -> Script:
     return Script(*(Path(__file__).with_name(f"deck_{part}.lua") for part in ("shared", name)))
 
 
-_read, _contents, _start, _append, _put_first, _take, _refresh = map(
-    _script, ("read", "contents", "start", "append", "put_first", "take", "refresh")
+_read, _start, _append, _put_first, _take, _refresh = map(
+    _script, ("read", "start", "append", "put_first", "take", "refresh")
 )
 
 
@@ -32,10 +41,6 @@ class DealtCard(NamedTuple):
     candidate: int
     source: int
     mutual_friends: int = 0
-
-    @property
-    def details(self) -> int:
-        return (self.source + 2**15) << 12 | min(self.mutual_friends, MOST_MUTUAL_FRIENDS)
 
 
 class Window(NamedTuple):
@@ -46,56 +51,48 @@ class Window(NamedTuple):
     started: int = 0
     last_position: int = 0
     skipped: int = 0
-    ran_low: int = 0
+    ran_low: bool = False
+    cards: Sequence[tuple[int, int, int]] = ()  # The fields of DealtCard.
+    reached: int = TOP  # The position of the last of them.
+
+
+class Contents(NamedTuple):
+    generation: int = 0
+    unserved: int = 0
     candidates: Sequence[int] = ()
-    scores: Sequence[int] = ()
-
-
-def position_of(score: int) -> int:
-    return score // _SLOT
-
-
-def _source_in(score: int) -> int:
-    return (score % _SLOT >> 12) - 2**15
 
 
 class Deck:
     def __init__(self, client: Redis, person: int) -> None:
-        self.client: Any = client
-        self.keys = _keys(person)
+        self.client = client
+        self.keys = [_key(person)]
 
     def read(self, after: int, count: int, *, low_water: int = 0) -> Window:
         """`ran_low` is set once between deals, when fewer than `low_water` cards follow these."""
         reply = _read(self.client, self.keys, (after, count, low_water))
         if not reply:
             return Window()
-        numbers = list(map(int, reply.split()))
-        return Window._make((*numbers[:6], numbers[6::2], numbers[7::2]))
+        cards = reply[_WINDOW.size :]
+        reached = _position(cards, len(cards) - _CARD.size) if cards else after
+        return Window._make((*_WINDOW.unpack_from(reply), list(_CARD.iter_unpack(cards)), reached))
 
-    def contents(self) -> tuple[int, int, list[int]]:
-        """The generation, how many cards have not been served, and all the candidates. Nothing counts as served."""
-        generation, unserved, *candidates = map(int, _contents(self.client, self.keys).split())
-        return generation, unserved, candidates
+    def contents(self) -> Contents:
+        """Nothing counts as served by this."""
+        return _contents(execute(self.client, "GET", *self.keys))
 
-    def start(self, stamp: int, *, replacing: int) -> None:
-        _start(self.client, self.keys, (replacing, 1 + secrets.randbits(48), stamp, int(time.time())))
+    def start(self, stamp: int, *, replacing: int) -> Contents:
+        """Return the new deck, or the one that someone else has started meanwhile."""
+        return _contents(_start(self.client, self.keys, (replacing, 1 + secrets.randbits(48), stamp, int(time.time()))))
 
     def append(self, generation: int, cards: Iterable[DealtCard], *, more: bool) -> None:
-        listed = [number for card in cards for number in (card.candidate, card.details)]
-        _append(self.client, self.keys, (generation, int(more), *listed))
+        _append(self.client, self.keys, (generation, int(more), b"".join(map(_packed, cards))))
 
     def put_first(self, card: DealtCard) -> None:
-        _put_first(self.client, self.keys, (card.candidate, card.details))
+        _put_first(self.client, self.keys, [_packed(card)])
 
-    def source_of(self, candidate: int) -> int:
-        """0 for a card that is not in the deck."""
-        score = self.client.zscore(self.keys[0], candidate)
-        return 0 if score is None else _source_in(int(score))
-
-    def take(self, candidates: Sequence[int]) -> dict[int, int]:
-        """Remove up to a few thousand cards, and return the source of each that was there."""
-        scores = _take(self.client, self.keys, candidates).split() if candidates else []
-        return {one: _source_in(int(score)) for one, score in zip(candidates, scores, strict=True) if score != b"none"}
+    def take(self, candidates: Sequence[int]) -> list[DealtCard]:
+        """Remove up to a few thousand cards, and return those that were there."""
+        return list(map(DealtCard._make, _CARD.iter_unpack(_take(self.client, self.keys, candidates))))
 
     def discard(self) -> None:
         self.client.unlink(*self.keys)
@@ -106,9 +103,25 @@ def drop_unserved(client: Redis, people: Sequence[int], *, restart: bool = False
 
     With `restart`, their next read without a cursor also replaces the cards already served.
     """
-    replies = _refresh.many(client, [(_keys(person), [int(restart)]) for person in people])
+    replies = _refresh.many(client, [([_key(person)], [int(restart)]) for person in people])
     return [person for person, has_deck in zip(people, replies, strict=True) if has_deck]
 
 
-def _keys(person: int) -> tuple[str, str]:
-    return f"deck:{{{person}}}", f"deck:{{{person}}}:state"
+def _contents(deck: bytes | None) -> Contents:
+    if not deck:
+        return Contents()
+    generation, _, _, _, served, _ = _HEAD.unpack_from(deck)
+    unserved = sum(_position(deck, at) > served for at in range(_HEAD.size, len(deck), _CARD.size))
+    return Contents(generation, unserved, [card[0] for card in _CARD.iter_unpack(deck[_HEAD.size :])])
+
+
+def _position(cards: bytes, at: int) -> int:
+    return int.from_bytes(cards[at : at + 3], signed=True)
+
+
+def _packed(card: DealtCard) -> bytes:
+    return _UNPLACED_CARD.pack(card.candidate, card.source, min(card.mutual_friends, MOST_MUTUAL_FRIENDS))
+
+
+def _key(person: int) -> str:
+    return f"deck:{{{person}}}"

@@ -1,22 +1,17 @@
 -- Put cards at the bottom, if the deck is still the one that they were dealt for. A card already there stays put.
--- ARGV: the generation, 1 if more could be dealt, then each card's id and details.
-if redis.call('HGET', state, 'generation') ~= ARGV[1] then
+-- ARGV: the generation, 1 if more could be dealt, and the cards without their positions.
+if generation ~= tonumber(ARGV[1]) then
   return
 end
-local count = (#ARGV - 2) / 2
-local position = redis.call('HINCRBY', state, 'last', count) - count
-for first = 3, #ARGV, 1000 do
-  local scored = {}
-  for i = first, math.min(first + 999, #ARGV), 2 do
-    position = position + 1
-    scored[#scored + 1] = score_at(position, ARGV[i + 1])
-    scored[#scored + 1] = ARGV[i]
+local held, added, dealt = {}, {}, ARGV[3]
+for index = 0, size - 1 do
+  held[id_at(index)] = true
+end
+for at = 1, #dealt, CARD_BYTES - 3 do
+  if not held[struct.unpack('>I4', dealt, at)] then
+    last = last + 1
+    added[#added + 1] = struct.pack('>i3', last) .. string.sub(dealt, at, at + CARD_BYTES - 4)
   end
-  redis.call('ZADD', cards, 'NX', unpack(scored))
 end
-if ARGV[2] == '1' then
-  redis.call('HDEL', state, 'low')
-else
-  redis.call('HSET', state, 'low', 1)
-end
-keep_alive()
+low = 1 - ARGV[2]
+redis.call('SET', key, head() .. cards(0, size) .. table.concat(added), 'EX', LIFETIME)

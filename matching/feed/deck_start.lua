@@ -1,8 +1,8 @@
 -- Start an empty deck, unless someone else has replaced the one that the caller saw.
--- ARGV: the generation seen (0 for none), the new generation, its stamp, the time.
-local current = redis.call('HGET', state, 'generation')
-if not current or current == ARGV[1] then
-  redis.call('UNLINK', cards, state)
-  redis.call('HSET', state, 'generation', ARGV[2], 'stamp', ARGV[3], 'started', ARGV[4], 'last', 0, 'served', 0)
-  keep_alive()
+-- ARGV: the generation seen (0 for none), the new generation, its stamp, the time.  Returns the deck.
+if deck and generation ~= tonumber(ARGV[1]) then
+  return deck
 end
+generation, stamp, started, last, served, low = ARGV[2], ARGV[3], ARGV[4], 0, 0, 0
+redis.call('SET', key, head(), 'EX', LIFETIME)
+return head()

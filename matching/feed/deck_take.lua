@@ -1,7 +1,13 @@
--- Remove cards.  ARGV: their ids.  Returns the score that each had, or 'none', joined by spaces.
-local scores = redis.call('ZMSCORE', cards, unpack(ARGV))
-redis.call('ZREM', cards, unpack(ARGV))
-for i = 1, #ARGV do
-  scores[i] = scores[i] or 'none'
+-- Remove cards.  ARGV: their ids.  Returns those that were there.
+if not deck then
+  return ''
 end
-return table.concat(scores, ' ')
+local ids = {}
+for _, id in ipairs(ARGV) do
+  ids[tonumber(id)] = true
+end
+local taken, others = split(ids, #ARGV)
+if #taken > 0 then
+  redis.call('SET', key, head() .. others, 'KEEPTTL')
+end
+return taken

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from django.db import DatabaseError
 from django.dispatch import Signal
 from redis import RedisError
 
+from cmb.errors import ThrottledError
 from cmb.redis.client import get_client
 from matching.decisions import services
 from matching.decisions.models import Match, Source, Verdict
@@ -19,7 +21,7 @@ decided = Signal()
 def report_seen(viewer: int, candidates: Sequence[int]) -> None:
     sources = None
     with suppress(RedisError):
-        sources = Deck(get_client(), viewer).take(candidates)
+        sources = {card.candidate: card.source for card in Deck(get_client(), viewer).take(candidates)}
     services.record_seen(viewer, dict.fromkeys(candidates, Source.UNKNOWN) | (sources or {}))
     if sources is not None:  # Do not wait for a dead Redis twice.
         with suppress(RedisError):
@@ -27,21 +29,25 @@ def report_seen(viewer: int, candidates: Sequence[int]) -> None:
 
 
 def decide(viewer: int, candidate: int, verdict: Verdict, note: str = "") -> Match | None:
-    deck, source = Deck(get_client(), viewer), None
+    deck, taken = Deck(get_client(), viewer), None
     with suppress(RedisError):
-        source = deck.source_of(candidate)
-    outcome = services.decide(
-        viewer,
-        candidate,
-        verdict,
-        source=source or Source.UNKNOWN,
-        note=note,
-        spend_like=lambda: allowance.spend_like(viewer),
-    )
-    if outcome.is_new and source is not None:
+        taken = deck.take([candidate])
+    try:
+        outcome = services.decide(
+            viewer,
+            candidate,
+            verdict,
+            source=taken[0].source if taken else Source.UNKNOWN,
+            note=note,
+            spend_like=lambda: allowance.spend_like(viewer),
+        )
+    except (ThrottledError, DatabaseError):
         with suppress(RedisError):
-            if source:
-                deck.take([candidate])
+            for card in taken or ():  # It is still to be decided on.
+                deck.put_first(card)
+        raise
+    if outcome.is_new and taken is not None:
+        with suppress(RedisError):
             history.note_seen(viewer, [candidate])
             if outcome.awaiting:
                 drop_unserved(get_client(), [candidate])  # So that their next cards include this admirer.

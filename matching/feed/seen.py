@@ -5,7 +5,6 @@ seen:{<person>}   a 32-bit count, then the bits
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from redis import Redis
 
-from cmb.redis.scripts import Script
+from cmb.redis.scripts import Script, execute
 
 HASHES = 7
 # The fullest that a filter gets: 0.4% false positives. At twice the size it spends under 3 bytes a person.
@@ -23,7 +22,7 @@ BITS_PER_PERSON = 11.5
 SMALLEST_BYTES = 448
 STRING_HEADER_BYTES = 16
 COUNT_BYTES = 4
-IDLE_LIFETIME = timedelta(days=30)
+IDLE_SECONDS = 30 * 86_400
 ADDS_PER_SCRIPT = 500
 
 _add = Script(Path(__file__).with_name("seen_add.lua"))
@@ -71,13 +70,13 @@ class SeenFilter:
 
     def read(self) -> Bloom | None:
         """None means unknown, not that nobody was seen."""
-        packed = self.client.getex(self.key, ex=IDLE_LIFETIME)
+        packed = execute(self.client, "GETEX", self.key, "EX", IDLE_SECONDS)
         return Bloom(packed) if packed else None
 
     def replace(self, ids: Sequence[int]) -> Bloom:
         """Swap in a filter of these people, sized for them."""
         bloom = Bloom.of(ids)
-        self.client.set(self.key, bloom.packed, ex=IDLE_LIFETIME)
+        execute(self.client, "SET", self.key, bloom.packed, "EX", IDLE_SECONDS)
         return bloom
 
     def add(self, ids: Sequence[int]) -> bool:

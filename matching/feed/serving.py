@@ -15,8 +15,8 @@ from cmb.sql import Statement
 from matching.contacts.mutual import mutual_friends
 from matching.decisions.rules import ELIGIBLE_AMONG_SQL, UNSEEN_SQL
 from matching.feed import allowance
-from matching.feed.dealing import Supply, top_up
-from matching.feed.deck import MOST_MUTUAL_FRIENDS, TOP, Deck, Window, position_of
+from matching.feed.dealing import STAMP_SQL, Supply, top_up
+from matching.feed.deck import MOST_MUTUAL_FRIENDS, TOP, Deck, Window
 from matching.feed.jobs import deal_ahead
 from matching.people.authentication import rejected, sign_in
 from matching.people.cards import CARD_SQL, Card, make_card
@@ -32,11 +32,9 @@ CONTACTS_MARGIN_SECONDS = 5
 feed_ran_dry = Signal()
 
 _CURSOR = re.compile(r"([0-9a-f]{1,13})_(-?[0-9]{1,8})")
-# No row means a bad token. The stamp is what a deck is good for, and is NULL for a paused viewer.
+# No row means a bad token.
 _confirm = Statement(
-    f"""SELECT CASE WHEN v.status = 'active'
-            THEN CAST(v.fingerprint AS bigint) + COALESCE((SELECT version FROM feed_feedsettings), 0) END,
-        (SELECT daily_cards FROM feed_feedsettings),
+    f"""SELECT {STAMP_SQL}, (SELECT daily_cards FROM feed_feedsettings),
         c.id, c.contacts_changed > :dealt OR v.contacts_changed > :dealt, {CARD_SQL}
     FROM {SIGNED_IN_SQL}
     LEFT JOIN people_profile c ON {ELIGIBLE_AMONG_SQL} AND {UNSEEN_SQL}"""
@@ -92,7 +90,7 @@ class _Reading:
                     with suppress(RedisError):
                         deal_ahead.enqueue(str(self.claim.viewer))
                 return Page(self.cards, self._cursor())
-            if len(window.candidates) < wanted:
+            if len(window.cards) < wanted:
                 if supply != Supply.MORE:
                     return self._last_page(supply)
                 supply = top_up(self.claim.viewer)
@@ -101,7 +99,8 @@ class _Reading:
     def _confirm(self, window: Window) -> list[tuple[Any, ...]]:
         viewer, digest = self.claim
         dealt = window.started - CONTACTS_MARGIN_SECONDS
-        if rows := _confirm.rows(viewer=viewer, digest=digest, ids=window.candidates, dealt=dealt, today=today()):
+        ids = [card[0] for card in window.cards]
+        if rows := _confirm.rows(viewer=viewer, digest=digest, ids=ids, dealt=dealt, today=today()):
             return rows
         raise rejected()
 
@@ -116,26 +115,24 @@ class _Reading:
             raise GoneError("The deck behind this cursor is gone. Read the feed without one.", code="cursor_expired")
         sign_in(self.claim)  # Notes the visit.
         self.cards, self.generation, self.after = [], 0, TOP
-        if window.stamp != stamp:
-            self.deck.start(stamp, replacing=window.generation)
+        contents = self.deck.start(stamp, replacing=window.generation) if window.stamp != stamp else None
         # Someone is waiting, and may only glance: deal little, and leave the rest to a worker.
-        return top_up(self.claim.viewer, at_most=self.limit + self.low_water)
+        return top_up(self.claim.viewer, contents, at_most=self.limit + self.low_water)
 
     def _collect(self, window: Window, rows: Sequence[tuple[Any, ...]], room: int) -> int:
         """Add the window's confirmed cards, up to `room`, and drop the others from the deck."""
         confirmed = {row[2]: row for row in rows}
-        chosen = [pair for pair in zip(window.candidates, window.scores, strict=True) if pair[0] in confirmed]
-        if len(chosen) < len(window.candidates):
-            self.deck.take([one for one in window.candidates if one not in confirmed])
+        chosen = [card for card in window.cards if card[0] in confirmed]
+        if len(chosen) < len(window.cards):
+            self.deck.take([one for one, _, _ in window.cards if one not in confirmed])
         del chosen[max(room, 0) :]
-        stale = [one for one, _ in chosen if confirmed[one][3]]
+        stale = [one for one, _, friends in chosen if confirmed[one][3] or friends == MOST_MUTUAL_FRIENDS]
         recounted = dict(zip(stale, mutual_friends(self.claim.viewer, stale), strict=True)) if stale else {}
-        for one, score in chosen:
+        for one, _, friends in chosen:
             card = make_card(confirmed[one][4:])
-            card["mutual_friends"] = recounted.get(one, score & MOST_MUTUAL_FRIENDS)
+            card["mutual_friends"] = recounted.get(one, friends)
             self.cards.append(card)
-        if window.scores:
-            self.after = position_of(window.scores[-1])
+        self.after = window.reached
         return len(chosen)
 
     def _last_page(self, supply: Supply) -> Page:

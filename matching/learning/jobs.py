@@ -11,7 +11,7 @@ from cmb.queue.jobs import batch_job, job, periodic
 from cmb.redis.client import get_client
 from cmb.sql import Statement
 from matching.decisions.models import Verdict
-from matching.feed.dealing import list_ran_low
+from matching.feed.dealing import deal_for_visits, list_ran_low
 from matching.feed.jobs import deal_ahead
 from matching.feed.reactions import decided
 from matching.learning import noon, versions
@@ -56,6 +56,7 @@ def refill(people: list[str]) -> None:
 @batch_job("learning.refill_for_noon", queue="noon", size=20)
 def refill_for_noon(people: list[str]) -> None:
     _refill(people, restart_decks=True)
+    deal_for_visits(list(map(int, people)))
 
 
 def _refill(people: list[str], *, restart_decks: bool) -> list[int]:
@@ -69,9 +70,8 @@ def _refill(people: list[str], *, restart_decks: bool) -> list[int]:
 @periodic("learning.plan_noon", every=timedelta(minutes=10), queue="noon")
 def plan_noon() -> None:
     for zone, moment in noon.unplanned():
-        if _serving_models.rows():
-            for due, people in noon.schedule(zone, moment):
-                refill_for_noon.enqueue_many(people, at=due)
+        for due, people in noon.schedule(zone, moment):
+            refill_for_noon.enqueue_many(people, at=due)
         with transaction.atomic():
             batch = NoonBatch.objects.get_or_create(zone=zone, noon=moment)[0]
             announce_noon.enqueue_durably(str(batch.pk), at=moment)
@@ -90,8 +90,8 @@ def follow_decision(viewer: int, verdict: Verdict, **_: Any) -> None:
 
 
 @receiver(list_ran_low)
-def follow_low_list(viewer: int, model: int, **_: Any) -> None:
-    if (model,) in _serving_models.rows() and Pace(get_client(), viewer).is_due_when_low():
+def follow_low_list(viewer: int, models: list[int], **_: Any) -> None:
+    if any(model in models for (model,) in _serving_models.rows()) and Pace(get_client(), viewer).is_due_when_low():
         refill.enqueue(str(viewer), priority=AFTER_RUNNING_LOW)
 
 

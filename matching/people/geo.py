@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from redis import Redis
 
 from cmb.redis.keys import delete_matching
-from cmb.redis.scripts import Argument, Call, Script
+from cmb.redis.scripts import Argument, Call, Script, execute
 from matching.people import grid
 from matching.people.preferences import GENDER_NAMES, TRAITS, Traits
 
@@ -70,9 +70,8 @@ class GeoIndex:
             start = 0
             while start < len(keys):
                 end = int(np.searchsorted(gaps, gaps[min(start + count, len(keys)) - 1], side="right"))
-                shelves = [
-                    shelf or b"" for shelf in self.client.mget([_shelf(*key) for key in keys[start:end].tolist()])
-                ]
+                names = [_shelf(*key) for key in keys[start:end].tolist()]
+                shelves = [shelf or b"" for shelf in execute(self.client, "MGET", *names)]
                 sizes = [len(shelf) // TRAITS.itemsize for shelf in shelves]
                 yield np.frombuffer(b"".join(shelves), TRAITS), np.repeat(gaps[start:end], sizes)
                 start, count = end, min(count * 3, MOST_SHELVES_PER_READ)
@@ -88,7 +87,7 @@ class GeoIndex:
             if covered_km <= SEARCHED_RADIUS_KM and abs(latitude) + covered_km / KM_PER_DEGREE < SEARCHED_LATITUDE:
                 # Redis's Earth is a little larger than ours; the exact cut is made below.
                 area = ("FROMLONLAT", longitude, latitude, "BYRADIUS", covered_km * 1.001 + 0.01, "km")
-                found = [self.client.execute_command("GEOSEARCH", _cells(one), *area) for one in genders]
+                found = [execute(self.client, "GEOSEARCH", _cells(one), *area) for one in genders]
             else:
                 covered_km = radius_km
                 found = [{member for member, _ in self.client.zscan_iter(_cells(one), count=2000)} for one in genders]

@@ -1,33 +1,38 @@
+import random
+
 import pytest
 
-from matching.feed.deck import TOP, DealtCard, Deck, drop_unserved, position_of
+from matching.feed.deck import MOST_MUTUAL_FRIENDS, TOP, DealtCard, Deck, drop_unserved
 
 
-@pytest.fixture(params=["redis", "fake_redis"])
-def deck(request):
-    deck = Deck(request.getfixturevalue(request.param), 1)
-    deck.start(5, replacing=0)
-    deck.append(deck.contents()[0], [DealtCard(one, one - 12, 4095) for one in (10, 11, 12, 13)], more=True)
+@pytest.fixture
+def deck(redis):
+    deck = Deck(redis, 1)
+    generation = deck.start(5, replacing=0).generation
+    deck.append(generation, [DealtCard(one, one - 12, 7) for one in (10, 11, 12, 13)], more=True)
     return deck
 
 
-def test_taking_cards_returns_their_sources(deck):
-    assert deck.take([10, 99, 13]) == {10: -2, 13: 1}
-    assert deck.read(TOP, 9).candidates == [11, 12]
+def read(deck, after=TOP, count=9):
+    return [card[0] for card in deck.read(after, count).cards]
+
+
+def test_taking_returns_the_cards_that_were_there(deck):
+    assert deck.take([10, 99, 13]) == [(10, -2, 7), (13, 1, 7)]
+    assert read(deck) == [11, 12]
 
 
 def test_card_dealt_twice_keeps_its_place(deck):
-    deck.append(deck.contents()[0], [DealtCard(14, 1), DealtCard(10, 1)], more=True)
-    assert deck.read(TOP, 9).candidates == [10, 11, 12, 13, 14]
+    deck.append(deck.contents().generation, [DealtCard(14, 1), DealtCard(10, 1)], more=True)
+    assert read(deck) == [10, 11, 12, 13, 14]
 
 
 def test_only_the_first_of_two_restarts_counts(deck):
-    old = deck.contents()[0]
-    deck.start(6, replacing=old)
-    deck.start(7, replacing=old)
+    old = deck.contents().generation
+    assert deck.start(6, replacing=old) == deck.start(7, replacing=old)
     deck.append(old, [DealtCard(14, 1)], more=True)
     window = deck.read(TOP, 9)
-    assert (window.stamp, window.candidates) == (6, [])
+    assert (window.stamp, window.cards) == (6, [])
 
 
 def test_refresh_keeps_what_was_served(deck):
@@ -37,19 +42,51 @@ def test_refresh_keeps_what_was_served(deck):
 
 
 def test_cards_put_first_are_behind_a_cursor(deck):
-    cursor = position_of(deck.read(TOP, 1).scores[-1])
-    for one in (20, 21, 22):
+    cursor = deck.read(TOP, 1).reached
+    for one in (20, 21, 12):
         deck.put_first(DealtCard(one, -2))
-    assert deck.read(TOP, 4).candidates == [22, 21, 20, 10]
-    assert deck.read(cursor, 9).candidates == [11, 12, 13]
-    assert deck.source_of(22) == -2
+    assert read(deck, count=4) == [12, 21, 20, 10]
+    assert read(deck, cursor) == [11, 13]
 
 
-def test_positions_keep_all_their_digits(redis):
+def test_running_low_is_said_once_between_deals(deck):
+    assert [deck.read(TOP, count, low_water=2).ran_low for count in (2, 3, 3)] == [False, True, False]
+    deck.append(deck.contents().generation, [], more=True)
+    assert deck.read(TOP, 3, low_water=2).ran_low
+
+
+def test_the_largest_values_survive_and_the_deck_expires(redis):
     deck = Deck(redis, 1)
-    deck.start(5, replacing=0)
-    redis.hset(deck.keys[1], "last", 9_000_000)
-    deck.append(deck.contents()[0], [DealtCard(10, 32767, 4093)], more=True)
-    (score,) = deck.read(9_000_000, 9).scores
-    assert (position_of(score), score % 4096, deck.source_of(10)) == (9_000_001, 4093, 32767)
-    assert all(redis.ttl(key) > 0 for key in deck.keys)
+    deck.append(deck.start(2**40 + 1, replacing=0).generation, [DealtCard(2**32 - 1, 32767, 5000)], more=True)
+    drop_unserved(redis, [2])
+    deck.take([5])
+    window = deck.read(TOP, 9)
+    assert (window.stamp, window.cards) == (2**40 + 1, [(2**32 - 1, 32767, MOST_MUTUAL_FRIENDS)])
+    assert redis.ttl(*deck.keys) > 0
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_it_agrees_with_two_plain_lists(redis, seed):
+    chance, deck = random.Random(seed), Deck(redis, 1)
+    generation, cursor, behind, ahead = deck.start(1, replacing=0).generation, TOP, [], []
+    for _ in range(300):
+        some = chance.sample(range(1, 60), chance.randrange(1, 8))
+        action = chance.choice(["append", "append", "take", "read", "read", "first", "drop"])
+        if action == "append":
+            deck.append(generation, [DealtCard(one, 1) for one in some], more=True)
+            ahead += [one for one in some if one not in behind + ahead]
+        elif action == "take":
+            assert [card.candidate for card in deck.take(some)] == [one for one in behind + ahead if one in some]
+            behind, ahead = ([one for one in part if one not in some] for part in (behind, ahead))
+        elif action == "read":
+            window = deck.read(cursor, len(some))
+            assert ([card[0] for card in window.cards], window.skipped) == (ahead[: len(some)], len(behind))
+            cursor, behind, ahead = window.reached, behind + ahead[: len(some)], ahead[len(some) :]
+        elif action == "first" and cursor != TOP:
+            deck.put_first(DealtCard(some[0], 1))
+            behind, ahead = ([one for one in part if one != some[0]] for part in (behind, ahead))
+            behind.insert(0, some[0])
+        elif action == "drop":
+            drop_unserved(redis, [1])
+            ahead = []
+        assert deck.contents() == (generation, len(ahead), behind + ahead)

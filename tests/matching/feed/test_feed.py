@@ -6,6 +6,7 @@ from django.utils import timezone
 from rest_framework.test import APIClient
 
 from cmb import mending
+from matching.contacts.sets import ContactSets
 from matching.decisions.models import Decision, Source
 from matching.feed import blend, dealing
 from matching.feed.deck import Deck
@@ -257,6 +258,24 @@ def test_like_allowance_spares_repeats_passes_and_answers():
     assert (refused.status_code, refused.json()["error"]["code"]) == (429, "likes_spent")
     assert viewer.decide(second, "pass").status_code == 200
     assert viewer.like(admirer)
+
+
+def test_a_refused_like_leaves_its_card_on_top():
+    FeedSettings.objects.create(pk=1, daily_likes=1)
+    viewer, first, second, third = crowd(4)
+    model = recommend(viewer, [first, second, third])
+    viewer.feed()
+    viewer.like(first)
+    assert viewer.decide(second, "like").status_code == 429
+    assert viewer.feed(2) == public([second, third])
+    viewer.decide(second, "pass")
+    assert Decision.objects.get(candidate=second.pk).source == model.pk
+
+
+def test_more_mutual_friends_than_a_deck_can_note_are_shown_exactly(redis):
+    viewer, other = crowd(2)
+    ContactSets(redis).replace([(viewer.pk, range(400)), (other.pk, range(300))])
+    assert viewer.get("feed/")["results"][0]["mutual_friends"] == 300
 
 
 @pytest.mark.parametrize(

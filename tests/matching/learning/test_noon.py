@@ -5,11 +5,13 @@ import time_machine
 from django.utils import timezone
 
 from matching.chat.models import Notification
+from matching.feed.dealer import Dealer
 from matching.learning import jobs, noon
 from matching.learning.models import NoonBatch
 from matching.learning.training import train
 from matching.people.models import Profile
 from tests.matching.learning.towns import listed, residents, two_crowds
+from tests.people import crowd
 
 pytestmark = pytest.mark.usefixtures("town")
 
@@ -51,6 +53,15 @@ def test_planning_schedules_refills_that_renew_lists():
     assert jobs.announce_noon.structure.counts().scheduled == 1
     jobs.refill_for_noon([str(people[0].pk)])
     assert newcomer.pk in listed(people[0])
+
+
+def test_the_batch_deals_decks_even_without_a_model_and_leaves_a_visit_alone(monkeypatch):
+    expected, visiting, *_ = crowd(50)
+    cursor = visiting.get("feed/?limit=5")["next"]
+    jobs.refill_for_noon([str(expected.pk), str(visiting.pk)])
+    monkeypatch.setattr(Dealer, "deal", None)
+    assert len(expected.feed(20)) == 20
+    assert len(visiting.get(cursor)["results"]) == 5
 
 
 def test_active_members_of_the_zone_are_told_once():
