@@ -1,5 +1,6 @@
 """Lists are {"results": [...], "next": URL or null}, paged by a cursor so that depth costs nothing."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 from django.core import signing
@@ -11,9 +12,11 @@ from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
 from cmb.errors import DomainError
+from cmb.sql import Statement, timestamp
 
 DEFAULT_LIMIT = 20
 LARGEST_LIMIT = 100
+_END_OF_TIME = datetime.max.replace(tzinfo=UTC)
 
 PAGE_PARAMETERS: list[dict[str, Any]] = [
     {
@@ -38,26 +41,55 @@ def bad_cursor() -> DomainError:
     return DomainError("This cursor was not issued by this list.", field="cursor")
 
 
+def _position(request: Request) -> tuple[datetime, int] | None:
+    if not (cursor := request.query_params.get("cursor")):
+        return None
+    try:
+        moment, key = signing.Signer(salt=request.path).unsign_object(cursor)
+    except signing.BadSignature:
+        raise bad_cursor() from None
+    return datetime.fromisoformat(moment), key
+
+
+def _link_after(request: Request, moment: datetime, key: int) -> str:
+    # SQLite's driver gives moments without their zone.
+    cursor = signing.Signer(salt=request.path).sign_object([moment.replace(tzinfo=UTC).isoformat(), key])
+    return replace_query_param(request.build_absolute_uri(), "cursor", cursor)
+
+
+def newest_first_sql(table: str, moment: str = "created_at") -> str:
+    """How the WHERE clause of a statement for `NewestFirst.paginate_statement` ends."""
+    moment, key = f"{table}.{moment}", f"{table}.id"
+    return f"({moment}, {key}) < (:moment, :key) ORDER BY {moment} DESC, {key} DESC LIMIT :limit"
+
+
 class NewestFirst(BasePagination):
-    """Orders by the view's `ordered_by` (a moment; `created_at` by default), then by primary key."""
+    """Orders by a moment, then by primary key."""
+
+    next: str | None = None
 
     def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> list[Any]:
+        """The moment is the view's `ordered_by`, or `created_at`."""
         field = getattr(view, "ordered_by", "created_at")
         limit = read_limit(request)
-        signer = signing.Signer(salt=request.path)
-        if cursor := request.query_params.get("cursor"):
-            try:
-                moment, key = signer.unsign_object(cursor)
-            except signing.BadSignature:
-                raise bad_cursor() from None
+        if position := _position(request):
+            moment, key = position
             queryset = queryset.filter(Q(**{f"{field}__lt": moment}) | Q(pk__lt=key), **{f"{field}__lte": moment})
         rows = list(queryset.order_by(f"-{field}", "-pk")[: limit + 1])
-        self.next = None
-        if len(rows) > limit:
-            last = rows[limit - 1]
-            cursor = signer.sign_object([getattr(last, field).isoformat(), last.pk])
-            self.next = replace_query_param(request.build_absolute_uri(), "cursor", cursor)
+        last = rows[limit - 1] if len(rows) > limit else None
+        self.next = last and _link_after(request, getattr(last, field), last.pk)
         return rows[:limit]
+
+    def paginate_statement(self, statement: Statement, request: Request, **parameters: Any) -> list[tuple[Any, ...]]:
+        """For lists that apps read so often that the ORM's time matters.
+
+        The statement's last columns are the moment and the key. The key is left off the rows.
+        """
+        limit = read_limit(request)
+        moment, key = _position(request) or (_END_OF_TIME, 0)
+        rows = statement.rows(moment=timestamp(moment), key=key, limit=limit + 1, **parameters)
+        self.next = _link_after(request, *rows[limit - 1][-2:]) if len(rows) > limit else None
+        return [row[:-1] for row in rows[:limit]]
 
     def get_paginated_response(self, data: Any) -> Response:
         return Response({"results": data, "next": self.next})

@@ -10,15 +10,32 @@ from typing import NamedTuple
 
 from cmb.sql import Statement, insert_many
 from matching.chat.models import Change, ChangeKind
+from matching.chat.steps import Step
 
 _STEP = 2**24
+_TAKE_NUMBERS = (
+    "INSERT INTO chat_changecounter (member, last) {}"
+    " ON CONFLICT (member) DO UPDATE SET last = chat_changecounter.last + excluded.last RETURNING member AS id, last"
+)
 # Each listed value is a member and their count of new changes in one number, so that the statement has one list.
 _take_numbers = Statement(
-    f"INSERT INTO chat_changecounter (member, last) SELECT value / {_STEP}, value % {_STEP}"
-    " FROM INTEGERS(:counts) WHERE true"
-    " ON CONFLICT (member) DO UPDATE SET last = chat_changecounter.last + excluded.last RETURNING member, last"
+    _TAKE_NUMBERS.format(f"SELECT value / {_STEP}, value % {_STEP} FROM INTEGERS(:counts) WHERE true")
 )
 _drop_outdated = Statement("DELETE FROM chat_change WHERE match IN TEXTS(:matches) AND kind = :kind")
+
+# `record`, for the message that the step `said` wrote in `:match`, from `:sender` to `:recipient`.
+MESSAGE_STEPS = (
+    Step(
+        "numbered",
+        _TAKE_NUMBERS.format("SELECT column1, 1 FROM (VALUES (:sender), (:recipient)) pair, said ORDER BY column1"),
+        "SELECT member AS id, last FROM chat_changecounter WHERE member IN (:sender, :recipient)",
+    ),
+    Step(
+        "logged",
+        "INSERT INTO chat_change (owner_id, number, kind, match, message_id)"
+        f" SELECT numbered.id, last, '{ChangeKind.MESSAGE}', :match, said.id FROM numbered, said RETURNING id",
+    ),
+)
 
 
 class Entry(NamedTuple):

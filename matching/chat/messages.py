@@ -2,33 +2,53 @@
 
 from datetime import timedelta
 
-from django.db import transaction
+import msgspec
+from django.db import connection, transaction
 from django.utils import timezone
 
 from cmb.errors import ConflictError, NotFoundError
-from cmb.sql import Statement, lock_pair, timestamp
-from matching.chat import changes, notifications
+from cmb.sql import Statement, timestamp
+from matching.chat import changes, notifications, push
 from matching.chat.models import ChangeKind, NotificationKind
 from matching.chat.reading import MESSAGE_SQL, Body, Conversation, find_conversation, in_utc
+from matching.chat.steps import Step, Steps
 from matching.people.models import new_public_id
 
 PREVIEW_LENGTH = 100
 
-_pair = Statement("SELECT low_id, high_id FROM decisions_match WHERE public_id = :match")
-_insert = Statement(
-    "INSERT INTO chat_message (public_id, match_id, sender_id, client_id, text, created_at)"
-    " VALUES (:public_id, :match, :sender, :client_id, :text, :at)"
-    " ON CONFLICT (match_id, sender_id, client_id) DO NOTHING RETURNING id"
+# `cmb.sql.lock_pair`, without a round trip to learn the pair.
+_lock_match = Statement(
+    "SELECT pg_advisory_xact_lock(low_id, high_id) FROM decisions_match"
+    " WHERE public_id = :match AND :member IN (low_id, high_id)"
+)
+_send = Steps(
+    Step(
+        "said",
+        "INSERT INTO chat_message (public_id, match_id, sender_id, client_id, text, created_at)"
+        " VALUES (:public_id, :match_id, :sender, :client_id, :text, :at)"
+        " ON CONFLICT (match_id, sender_id, client_id) DO NOTHING RETURNING id, created_at",
+        "SELECT id, created_at FROM chat_message WHERE public_id = :public_id",
+    ),
+    Step(
+        "threads",
+        "INSERT INTO chat_thread (match_id, owner_id, other_id, unread, last_message_id, last_at)"
+        " SELECT :match_id, sides.*, said.* FROM (VALUES (:sender, :recipient, 0), (:recipient, :sender, 1)) sides,"
+        " said WHERE true ON CONFLICT (match_id, owner_id) DO UPDATE SET last_message_id = excluded.last_message_id,"
+        " last_at = excluded.last_at, unread = chat_thread.unread + excluded.unread RETURNING id",
+    ),
+    # It replaces the last, so that a conversation has one entry in the inbox.
+    Step(
+        "notification",
+        "INSERT INTO chat_notification (public_id, owner_id, kind, key, data, created_at)"
+        f" SELECT :news_id, :recipient, '{NotificationKind.MESSAGE}', :match, :news, created_at FROM said WHERE true"
+        " ON CONFLICT (owner_id, kind, key) DO UPDATE SET public_id = excluded.public_id, data = excluded.data,"
+        " created_at = excluded.created_at, read = false RETURNING id",
+    ),
+    *changes.MESSAGE_STEPS,
 )
 _sent_before = Statement(
     f"SELECT {MESSAGE_SQL} FROM chat_message g WHERE match_id = :match AND sender_id = :sender"
     " AND client_id = :client_id"
-)
-_bump_threads = Statement(
-    "INSERT INTO chat_thread (match_id, owner_id, other_id, last_message_id, last_at, unread)"
-    " VALUES (:match, :sender, :recipient, :message, :at, 0), (:match, :recipient, :sender, :message, :at, 1)"
-    " ON CONFLICT (match_id, owner_id) DO UPDATE SET last_message_id = excluded.last_message_id,"
-    " last_at = excluded.last_at, unread = chat_thread.unread + excluded.unread"
 )
 _time_of = Statement("SELECT created_at FROM chat_message WHERE public_id = :message AND match_id = :match")
 _move_mark = Statement(
@@ -45,21 +65,28 @@ def send_message(sender: int, match: str, *, text: str, client_id: str) -> tuple
     at = timezone.now()
     if last_at := conversation.last_at:
         at = max(at, last_at + timedelta(microseconds=1))  # Servers' clocks differ, and read marks are times.
-    public_id, stamp = new_public_id(), timestamp(at)
-    key = {"match": conversation.match_id, "sender": sender}
-    inserted = _insert.rows(**key, client_id=client_id, public_id=public_id, text=text, at=stamp)
-    if not inserted:
-        earlier = conversation.message_body(_sent_before.rows(**key, client_id=client_id)[0])
-        if earlier["text"] != text:
-            raise ConflictError("This client_id was used for another text.", code="client_id_reused")
-        return earlier, False
-    message = inserted[0][0]
-    _bump_threads.rows(**key, recipient=conversation.other, message=message, at=stamp)
+    public_id = new_public_id()
     about = {"match": match, "profile": conversation.viewer_public_id, "name": conversation.viewer_name}
-    news = about | {"message": public_id, "preview": text[:PREVIEW_LENGTH]}
-    notifications.notify_afresh(conversation.other, NotificationKind.MESSAGE, match, news)
-    changes.record(changes.for_both(conversation.pair, ChangeKind.MESSAGE, match, message))
-    return conversation.message_body((public_id, sender, client_id, text, at)), True
+    written = _send.run(
+        match=match,
+        match_id=conversation.match_id,
+        sender=sender,
+        recipient=conversation.other,
+        public_id=public_id,
+        client_id=client_id,
+        text=text,
+        at=timestamp(at),
+        news_id=new_public_id(),
+        news=msgspec.json.encode(about | {"message": public_id, "preview": text[:PREVIEW_LENGTH]}).decode(),
+    )
+    if notification := written["notification"]:
+        push.schedule([notification], NotificationKind.MESSAGE)
+        return conversation.message_body((public_id, sender, client_id, text, at)), True
+    (earlier,) = _sent_before.rows(match=conversation.match_id, sender=sender, client_id=client_id)
+    body = conversation.message_body(earlier)
+    if body["text"] != text:
+        raise ConflictError("This client_id was used for another text.", code="client_id_reused")
+    return body, False
 
 
 @transaction.atomic
@@ -84,7 +111,6 @@ def mark_read(reader: int, match: str, *, message: str | None = None) -> Body:
 
 
 def _locked(member: int, match: str) -> Conversation:
-    for pair in _pair.rows(match=match):
-        if member in pair:
-            lock_pair(*pair)
+    if connection.vendor == "postgresql":
+        _lock_match.rows(match=match, member=member)
     return find_conversation(member, match)

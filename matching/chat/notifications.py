@@ -19,21 +19,14 @@ BATCH = 5000
 
 # Each listed value is a new public id followed by a member's id, so that the statement has one list.
 _OWNER = "CAST(substr(value, 25) AS integer)"
-_INSERT = (
+_insert = Statement(
     "INSERT INTO chat_notification (public_id, owner_id, kind, key, data, created_at)"
     f" SELECT substr(value, 1, 24), {_OWNER}, :kind, :key, :data, :now FROM TEXTS(:owners)"
     f" WHERE (SELECT status FROM people_profile WHERE people_profile.id = {_OWNER}) IN ('active', 'paused')"
-    " ON CONFLICT (owner_id, kind, key) DO {} RETURNING id"
-)
-_insert_once = Statement(_INSERT.format("NOTHING"))
-_insert_afresh = Statement(
-    _INSERT.format(
-        "UPDATE SET public_id = excluded.public_id, data = excluded.data, created_at = excluded.created_at,"
-        " read = false"
-    )
+    " ON CONFLICT (owner_id, kind, key) DO NOTHING RETURNING id"
 )
 _ABOUT_MATCH = "owner_id = :owner AND kind IN ('match', 'message') AND key = :match"
-_mark_match_read = Statement(f"UPDATE chat_notification SET read = true WHERE {_ABOUT_MATCH}")
+_mark_match_read = Statement(f"UPDATE chat_notification SET read = true WHERE {_ABOUT_MATCH} AND NOT read")
 _withdraw = Statement(f"DELETE FROM chat_notification WHERE {_ABOUT_MATCH}")
 
 
@@ -41,23 +34,14 @@ def notify(profile_ids: Iterable[int], kind: str, key: str, data: Mapping[str, A
     """Tell members of something, once per member, kind and key. Call it in the transaction that makes it true."""
     owners = sorted(set(profile_ids))
     for start in range(0, len(owners), BATCH):
-        _write(_insert_once, owners[start : start + BATCH], kind, key, data)
-
-
-def notify_afresh(profile_id: int, kind: str, key: str, data: Mapping[str, Any]) -> None:
-    """As `notify`, but it replaces an earlier one of the same key, so that a conversation has one in the inbox."""
-    _write(_insert_afresh, [profile_id], kind, key, data)
-
-
-def _write(statement: Statement, owners: Sequence[int], kind: str, key: str, data: Mapping[str, Any]) -> None:
-    written = statement.rows(
-        owners=[f"{new_public_id()}{owner}" for owner in owners],
-        kind=NotificationKind(kind).value,
-        key=str(key),
-        data=msgspec.json.encode(data).decode(),
-        now=timestamp(timezone.now()),
-    )
-    push.schedule([pk for (pk,) in written], kind)
+        written = _insert.rows(
+            owners=[f"{new_public_id()}{owner}" for owner in owners[start : start + BATCH]],
+            kind=NotificationKind(kind).value,
+            key=key,
+            data=msgspec.json.encode(data).decode(),
+            now=timestamp(timezone.now()),
+        )
+        push.schedule([pk for (pk,) in written], kind)
 
 
 def mark_read(owner: int, public_ids: Sequence[str] | None = None) -> None:

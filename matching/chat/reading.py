@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from cmb.api.pagination import newest_first_sql
 from cmb.errors import NotFoundError
 from cmb.sql import Statement
 from matching.chat.models import ChangeCounter, ChangeKind
@@ -17,6 +18,7 @@ Body = dict[str, Any]
 LARGEST_BADGE = 100
 
 MESSAGE_SQL = "g.public_id, g.sender_id, g.client_id, g.text, g.created_at"
+_OTHER_IS_PRESENT = "(SELECT status FROM people_profile WHERE id = other_id) IN ('active', 'paused')"
 
 _conversations = Statement(
     "SELECT m.id, m.public_id, m.created_at, v.id, v.public_id, v.name, c.id, c.public_id,"
@@ -28,17 +30,29 @@ _conversations = Statement(
     " LEFT JOIN chat_message g ON g.id = mine.last_message_id"
     " WHERE m.public_id IN TEXTS(:matches) AND m.ended_at IS NULL AND v.id = :viewer"
     " AND c.id = CASE v.id WHEN m.low_id THEN m.high_id WHEN m.high_id THEN m.low_id END"
-    f" AND {REACHABLE_SQL}"
+    # A request may have been signed in just before its sender's ban or deletion.
+    f" AND v.status IN ('active', 'paused') AND {REACHABLE_SQL}"
 )
 _changes = Statement(
     f"SELECT h.number, h.kind, h.match, {MESSAGE_SQL} FROM"
     " (SELECT * FROM chat_change WHERE owner_id = :viewer AND number > :after ORDER BY number LIMIT :limit) h"
     " LEFT JOIN chat_message g ON g.id = h.message_id ORDER BY h.number"
 )
+# Scalar subqueries, so that the planner can only walk the owner's index. A block ends a match, so needs no check here.
+_PAGE_OF_MATCHES = (
+    "SELECT (SELECT public_id FROM decisions_match WHERE id = s.match_id), s.{moment}, s.id FROM {table} s"
+    f" WHERE s.owner_id = :viewer AND {_OTHER_IS_PRESENT} AND "
+)
+NEWEST_MATCHES, NEWEST_CONVERSATIONS = (
+    Statement(_PAGE_OF_MATCHES.format(table=table, moment=moment) + newest_first_sql("s", moment))
+    for table, moment in (("decisions_matchside", "created_at"), ("chat_thread", "last_at"))
+)
+NEWEST_MESSAGES = Statement(
+    f"SELECT {MESSAGE_SQL}, g.id FROM chat_message g WHERE match_id = :match AND {newest_first_sql('g')}"
+)
 _badges = Statement(
     "SELECT (SELECT COALESCE(SUM(unread), 0) FROM (SELECT unread FROM chat_thread WHERE owner_id = :viewer"
-    " AND unread > 0 AND (SELECT status FROM people_profile WHERE id = other_id) IN ('active', 'paused')"
-    f" LIMIT {LARGEST_BADGE}) threads), (SELECT COUNT(*) FROM"
+    f" AND unread > 0 AND {_OTHER_IS_PRESENT} LIMIT {LARGEST_BADGE}) threads), (SELECT COUNT(*) FROM"
     f" (SELECT 1 FROM chat_notification WHERE owner_id = :viewer AND NOT read LIMIT {LARGEST_BADGE}) inbox)"
 )
 

@@ -48,11 +48,13 @@ def update_profile(profile_id: int, *, paused: bool | None = None, **changes: An
 
 def update_own_profile(profile_id: int, **changes: Any) -> Profile:
     """As `update_profile`, with the limit on a member's moves. Coordinates within their present cell are no move."""
+    profile = Profile.objects.get(pk=profile_id)
     if "latitude" in changes:
-        cell = int(grid.cell_at(changes["latitude"], changes["longitude"]))
-        if not Profile.objects.filter(pk=profile_id, cell=cell).exists():
+        if grid.cell_at(changes["latitude"], changes["longitude"]) != profile.cell:
             for throttle in MOVES:
                 throttle.spend(profile_id)
+        elif changes.keys() == {"latitude", "longitude"}:  # As an app may send each time that it opens.
+            return profile
     return update_profile(profile_id, **changes)
 
 

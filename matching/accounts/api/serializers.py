@@ -4,7 +4,7 @@ from django.conf import settings
 from rest_framework import serializers
 
 from matching.accounts.models import ProviderLink
-from matching.people.api.serializers import MeSerializer
+from matching.people.api.serializers import BodySerializer, MeSerializer
 from matching.people.models import Profile, Token
 
 
@@ -28,11 +28,11 @@ def device_field() -> serializers.CharField:
     return serializers.CharField(max_length=100, required=False, allow_blank=True, help_text="For my list of devices.")
 
 
-class AddressSerializer(serializers.Serializer[Any]):
+class AddressSerializer(BodySerializer):
     email = AddressField()
 
 
-class VerifySerializer(serializers.Serializer[Any]):
+class VerifySerializer(BodySerializer):
     email = AddressField(required=False)
     code = serializers.CharField(max_length=20, required=False)
     ticket = ticket_field(required=False)
@@ -43,7 +43,7 @@ class VerifySerializer(serializers.Serializer[Any]):
         return attrs
 
 
-class TicketSerializer(serializers.Serializer[Any]):
+class TicketSerializer(BodySerializer):
     ticket = ticket_field()
 
 
@@ -70,7 +70,7 @@ class SignInSerializer(AddressSerializer):
     device = device_field()
 
 
-class ProviderSignInSerializer(serializers.Serializer[Any]):
+class ProviderSignInSerializer(BodySerializer):
     provider = serializers.ChoiceField(list(settings.IDENTITY_PROVIDERS))
     id_token = serializers.RegexField(r"^[A-Za-z0-9_.=-]+$", max_length=8192)
     device = device_field()
@@ -81,7 +81,7 @@ class PasswordResetSerializer(TicketSerializer):
     device = device_field()
 
 
-class PasswordChangeSerializer(serializers.Serializer[Any]):
+class PasswordChangeSerializer(BodySerializer):
     current_password = password_field()
     password = password_field()
 

@@ -9,14 +9,13 @@ from rest_framework.utils.urls import replace_query_param
 from rest_framework.viewsets import GenericViewSet, ViewSet
 
 from cmb.api.input import validated
-from cmb.api.pagination import LIMIT_PARAMETER, bad_cursor, read_limit
+from cmb.api.pagination import LIMIT_PARAMETER, NewestFirst, bad_cursor, read_limit
 from cmb.errors import NotFoundError
+from cmb.sql import Statement
 from cmb.throttling import Throttle
 from matching.chat import messages, reading
 from matching.chat.api import serializers
-from matching.chat.models import Message, Thread
 from matching.decisions import matches
-from matching.people.access import reachable
 from matching.people.authentication import member_id
 
 SENDING = Throttle("messages", 120, timedelta(minutes=1))
@@ -30,8 +29,7 @@ class MatchViewSet(GenericViewSet[Any]):
 
     @extend_schema(summary="List my matches, newest first")
     def list(self, request: Request) -> Response:
-        sides = matches.live_sides(member_id(request)).values_list("pk", "created_at", "match__public_id", named=True)
-        return _page_of_matches(self, sides)
+        return _page_of_matches(reading.NEWEST_MATCHES, request)
 
     @extend_schema(summary="Read one match", parameters=[_MATCH_ID])
     def retrieve(self, request: Request, id: str) -> Response:
@@ -59,18 +57,16 @@ class MatchViewSet(GenericViewSet[Any]):
 
 class ConversationViewSet(GenericViewSet[Any]):
     serializer_class = serializers.ConversationSerializer
-    ordered_by = "last_at"
 
     @extend_schema(summary="List my matches that have messages, the latest message first")
     def list(self, request: Request) -> Response:
-        viewer = member_id(request)
-        threads = Thread.objects.filter(reachable(viewer, "other"), owner=viewer)
-        return _page_of_matches(self, threads.values_list("pk", "last_at", "match__public_id", named=True))
+        return _page_of_matches(reading.NEWEST_CONVERSATIONS, request)
 
 
-def _page_of_matches(view: GenericViewSet[Any], rows: Any) -> Response:
-    public_ids = [row.match__public_id for row in view.paginate_queryset(rows) or []]
-    return view.get_paginated_response(reading.describe_matches(member_id(view.request), public_ids))
+def _page_of_matches(statement: Statement, request: Request) -> Response:
+    viewer, pages = member_id(request), NewestFirst()
+    public_ids = [public_id for public_id, _ in pages.paginate_statement(statement, request, viewer=viewer)]
+    return pages.get_paginated_response(reading.describe_matches(viewer, public_ids))
 
 
 class MessageViewSet(GenericViewSet[Any]):
@@ -78,12 +74,9 @@ class MessageViewSet(GenericViewSet[Any]):
 
     @extend_schema(summary="List a match's messages, newest first", parameters=[_MATCH_ID])
     def list(self, request: Request, id: str) -> Response:
-        conversation = reading.find_conversation(member_id(request), id)
-        said: Any = Message.objects.filter(match=conversation.match_id).values_list(
-            "pk", "public_id", "sender", "client_id", "text", "created_at", named=True
-        )
-        page = self.paginate_queryset(said) or []
-        return self.get_paginated_response([conversation.message_body(row[1:]) for row in page])
+        conversation, pages = reading.find_conversation(member_id(request), id), NewestFirst()
+        page = pages.paginate_statement(reading.NEWEST_MESSAGES, request, match=conversation.match_id)
+        return pages.get_paginated_response([conversation.message_body(row) for row in page])
 
     @extend_schema(
         summary="Send a message",

@@ -10,7 +10,7 @@ from cmb.api.input import validated
 from cmb.api.pagination import LARGEST_LIMIT
 from matching.chat import notifications, push
 from matching.chat.models import LONGEST_PUSH_TOKEN, Notification, NotificationKind, PushService, PushToken
-from matching.people.api.serializers import PublicIdField
+from matching.people.api.serializers import BodySerializer, PublicIdField
 from matching.people.authentication import Member, member_id
 
 
@@ -25,7 +25,7 @@ class NotificationSerializer(serializers.Serializer[Any]):
         return {**super().get_fields(), "data": serializers.DictField(help_text="Depends on the kind.")}
 
 
-class NotificationIdsSerializer(serializers.Serializer[Any]):
+class NotificationIdsSerializer(BodySerializer):
     ids = serializers.ListField(
         child=PublicIdField(help_text="A notification's id."),
         max_length=LARGEST_LIMIT,
@@ -34,7 +34,7 @@ class NotificationIdsSerializer(serializers.Serializer[Any]):
     )
 
 
-class NotificationSettingsSerializer(serializers.Serializer[Any]):
+class NotificationSettingsSerializer(BodySerializer):
     muted = serializers.ListField(
         child=serializers.ChoiceField(notifications.MUTABLE_KINDS),
         max_length=20,
@@ -42,7 +42,7 @@ class NotificationSettingsSerializer(serializers.Serializer[Any]):
     )
 
 
-class PushTokenSerializer(serializers.Serializer[Any]):
+class PushTokenSerializer(BodySerializer):
     service = serializers.ChoiceField(PushService.values)
     token = serializers.RegexField(
         r"^[ -~]+$", max_length=LONGEST_PUSH_TOKEN, error_messages={"invalid": "Use printable ASCII."}

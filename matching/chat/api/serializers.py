@@ -4,17 +4,17 @@ from rest_framework import serializers
 
 from matching.chat.models import LONGEST_CLIENT_ID, LONGEST_MESSAGE, ChangeKind
 from matching.decisions.api.serializers import MatchSerializer
-from matching.people.api.serializers import PublicIdField
+from matching.people.api.serializers import BodySerializer, PublicIdField
 
 
-class NewMessageSerializer(serializers.Serializer[Any]):
+class NewMessageSerializer(BodySerializer):
     text = serializers.CharField(max_length=LONGEST_MESSAGE)
     client_id = serializers.CharField(
         max_length=LONGEST_CLIENT_ID, help_text="The app's own id for this message, such as a UUID. Keep it on a retry."
     )
 
 
-class ReadUpToSerializer(serializers.Serializer[Any]):
+class ReadUpToSerializer(BodySerializer):
     message = PublicIdField(required=False, help_text="The newest message that was shown. By default, the last.")
 
 

@@ -15,7 +15,7 @@ from cmb.api.input import validated
 from cmb.errors import DomainError, GoneError, NotFoundError
 from cmb.throttling import Throttle
 from matching.people import images, photos
-from matching.people.api.serializers import PhotoSerializer
+from matching.people.api.serializers import BodySerializer, PhotoSerializer
 from matching.people.authentication import member_id
 from matching.people.links import photo_links, read_grant
 from matching.people.models import Profile
@@ -29,11 +29,11 @@ class PictureField(serializers.FileField):
     pass
 
 
-class PhotoUploadSerializer(serializers.Serializer[Any]):
+class PhotoUploadSerializer(BodySerializer):
     file = PictureField(help_text="JPEG, PNG, WebP or HEIC, up to 20 MiB and 52 million pixels.")
 
 
-class PhotoOrderSerializer(serializers.Serializer[Any]):
+class PhotoOrderSerializer(BodySerializer):
     keys = serializers.ListField(child=serializers.CharField(max_length=64), max_length=photos.MOST_PHOTOS)
 
 
