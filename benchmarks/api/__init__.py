@@ -28,6 +28,6 @@ def run(options: Namespace) -> Iterator[Figure]:
             with web_server(workers=1) as url:
                 for operation in calls.CALLS:
                     if re.search(options.only, operation):
-                        yield from timing.compare(town, url, operation, seconds=0.5 if options.quick else 1.5)
+                        yield from timing.compare(town, url, operation, quick=options.quick)
             if not options.only:
                 yield timing.erasing(town.heavy)

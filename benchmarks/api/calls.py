@@ -120,6 +120,10 @@ CALLS: dict[str, Callable[[Scene], Call]] = {
     "POST blocks/": lambda s: Call({"profile": s.new_partner().profile.public_id}),
     "DELETE blocks/{profile}/": lambda s: Call(path={"profile": s.blocked().public_id}),
     "POST reports/": _report,
+    "GET account/export/": _plain,
+    "DELETE account/": _plain,
+    "POST auth/delete-account/": lambda s: Call({"ticket": s.ticket(s.email)}),
+    # Last, since they leave the heavy member in many raffles, and an export or a deletion visits each.
     "GET raffles/{slug}/": lambda s: Call(path={"slug": s.entered_raffle.slug}),
     "GET raffles/{slug}/entries/": lambda s: _page(s, slug=s.entered_raffle.slug),
     "POST raffles/{slug}/entries/": lambda s: Call({"trigger": "join"}, {"slug": s.open_raffle().slug}),
@@ -128,7 +132,4 @@ CALLS: dict[str, Callable[[Scene], Call]] = {
     "GET raffles/{slug}/results/": lambda s: Call(path={"slug": s.drawn_raffle.slug}),
     "POST raffles/{slug}/claim/": lambda s: Call({"details": "1 Invented Street"}, {"slug": s.won_raffle().slug}),
     "GET raffles/": _page,
-    "GET account/export/": _plain,
-    "DELETE account/": _plain,
-    "POST auth/delete-account/": lambda s: Call({"ticket": s.ticket(s.email)}),
 }

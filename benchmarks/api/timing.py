@@ -30,13 +30,12 @@ from matching.people.models import Profile, Token
 
 DELETIONS = ("DELETE account/", "POST auth/delete-account/")
 GROWS_WITH_HISTORY = ("GET account/export/", *DELETIONS)
-FEWEST_ROUNDS = 3
 
 # Takes the method, URL, body and headers, and returns the status and the reply.
 Send = Callable[[str, str, bytes, dict[str, str]], tuple[int, bytes]]
 
 
-def compare(town: Town, url: str, operation: str, seconds: float) -> Iterator[Figure]:
+def compare(town: Town, url: str, operation: str, *, quick: bool) -> Iterator[Figure]:
     scenes = (town.heavy_scene(), town.new_scene())
     times: tuple[list[float], ...] = ([], [])
     counts: list[int] = []
@@ -55,8 +54,8 @@ def compare(town: Town, url: str, operation: str, seconds: float) -> Iterator[Fi
             response = http.getresponse()
             return response.status, response.read()
 
-        deadline = time.monotonic() + seconds
-        while len(times[0]) < FEWEST_ROUNDS or time.monotonic() < deadline:
+        fewest_rounds, deadline = (3, time.monotonic() + 0.4) if quick else (7, time.monotonic() + 1.5)
+        while len(times[0]) < fewest_rounds or time.monotonic() < deadline:
             for scene, taken in zip(scenes, times, strict=True):
                 taken.append(_call(scene, operation, over_http))
     for scene in scenes:

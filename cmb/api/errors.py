@@ -12,7 +12,7 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.http.multipartparser import MultiPartParserError
 from django.views import defaults
 from django_redis.exceptions import ConnectionInterrupted
-from redis import RedisError
+from redis.exceptions import RedisClusterException, RedisError
 from rest_framework import exceptions
 from rest_framework.response import Response
 from rest_framework.serializers import as_serializer_error
@@ -21,7 +21,7 @@ from cmb.errors import DomainError, ForbiddenError, NotFoundError, TooLargeError
 
 logger = logging.getLogger(__name__)
 
-OUTAGES = (RedisError, ConnectionInterrupted, OperationalError, InterfaceError)
+OUTAGES = (RedisError, RedisClusterException, ConnectionInterrupted, OperationalError, InterfaceError)
 # Messages may quote the input, and a reply must stay small.
 MOST_MESSAGES = 50
 LONGEST_MESSAGE = 300

@@ -1,17 +1,29 @@
-"""Adds the one error shape to every operation of the OpenAPI schema."""
+"""Gives the OpenAPI schema its sections, error codes and examples of replies, from `reference.toml`."""
 
+import re
+import tomllib
+from fnmatch import fnmatchcase
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 from drf_spectacular.openapi import AutoSchema
 from rest_framework import serializers
 
+from cmb.api.errors import error_body
+from cmb.api.middleware import API_PREFIX
+
+_ONE_OF = re.compile(r"One of: ([^,.]+)")
+_RETRY_AFTER = {"Retry-After": {"description": "Seconds, with 429 and 503.", "schema": {"type": "integer"}}}
+
+
+@cache
+def reference() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name("reference.toml").read_text("utf-8"))
+
 
 class ErrorDetailSerializer(serializers.Serializer[Any]):
-    code = serializers.CharField(
-        help_text="Stable; branch on this. Any operation may give: 400 `invalid` or `parse_error`,"
-        " 401 `not_authenticated` or `authentication_failed`, 404 `not_found`, 411 `length_required`, 413 `too_large`,"
-        " 415 `unsupported_media_type`, 429 `throttled`, 503 `unavailable`. Each names its own further codes."
-    )
+    code = serializers.CharField(help_text="Stable; branch on this.")
     message = serializers.CharField(help_text="For a developer to read.")
 
     def get_fields(self) -> dict[str, Any]:
@@ -25,12 +37,55 @@ class ErrorSerializer(serializers.Serializer[Any]):
 
 
 class Schema(AutoSchema):
+    def get_tags(self) -> list[str]:
+        first = self.path.removeprefix(API_PREFIX).partition("/")[0]
+        return [name for name, section in reference()["sections"].items() if first in section["paths"]] or [first]
+
     def get_operation(self, *args: Any, **kwargs: Any) -> dict[str, Any] | None:
         operation = super().get_operation(*args, **kwargs)
         if operation:
-            shape = self.resolve_serializer(ErrorSerializer(), "response").ref
-            content = {"application/json": {"schema": shape}}
-            wait = {"Retry-After": {"description": "Seconds, with 429 and 503.", "schema": {"type": "integer"}}}
-            for status, meaning in (("4XX", "The request was refused."), ("503", "Try again shortly.")):
-                operation["responses"][status] = {"description": meaning, "headers": wait, "content": content}
+            errors = self._errors_of(operation)
+            for status in ("4XX", "503"):
+                operation["responses"][status] = self._refusal(
+                    {code: error for code, error in errors.items() if str(error["status"])[0] == status[0]}
+                )
         return operation
+
+    def _errors_of(self, operation: dict[str, Any]) -> dict[str, Any]:
+        names = {f"{self.method} {self.path.removeprefix(API_PREFIX)}"}
+        names.update(parameter["in"] for parameter in operation.get("parameters", ()))
+        if "requestBody" in operation:
+            names.add("body")
+        if any(operation.get("security", ())):
+            names.add("token")
+        return {
+            code: error
+            for code, error in reference()["errors"].items()
+            if any(fnmatchcase(name, pattern) for name in names for pattern in error["from"])
+        }
+
+    def _refusal(self, errors: dict[str, Any]) -> dict[str, Any]:
+        content = {
+            "schema": self.resolve_serializer(ErrorSerializer(), "response").ref,
+            "examples": {code: {"value": error_body(code, error["meaning"])} for code, error in errors.items()},
+        }
+        lines = (f"- {error['status']} `{code}`: {error['meaning']}" for code, error in errors.items())
+        return {"description": "\n".join(lines), "headers": _RETRY_AFTER, "content": {"application/json": content}}
+
+
+def finish(result: dict[str, Any], **_: Any) -> dict[str, Any]:
+    """A post-processing hook of drf-spectacular."""
+    result["info"]["description"] = reference()["introduction"]
+    result["tags"] = [{"name": name, "description": one["about"]} for name, one in reference()["sections"].items()]
+    examples = reference()["examples"]
+    for component, shape in result["components"]["schemas"].items():
+        if component.endswith("Request") or component.startswith("Error"):  # Their operations have examples.
+            continue
+        for name, field in shape.get("properties", {}).items():
+            if listed := _ONE_OF.match(field.get("description", "")):
+                field["example"] = listed[1]
+            elif not ({"$ref", "allOf"} & field.keys()) and (
+                example := examples.get(f"{component}.{name}", examples.get(name))
+            ):
+                field["example"] = example
+    return result

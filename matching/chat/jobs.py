@@ -24,7 +24,7 @@ def export_messages(member: int) -> list[dict[str, Any]]:
     """What the member wrote. What others wrote to them is those people's data."""
     sent = Message.objects.filter(match__in=_matches_of(member), sender=member).order_by("created_at", "pk")
     return [
-        {"id": public_id, "match": match, "text": text, "created_at": at.isoformat()}
+        {"id": public_id, "match": match, "text": text, "created_at": at}
         for public_id, match, text, at in sent.values_list("public_id", "match__public_id", "text", "created_at")
     ]
 
@@ -33,10 +33,7 @@ def export_messages(member: int) -> list[dict[str, Any]]:
 def export_notifications(member: int) -> dict[str, Any]:
     inbox = Notification.objects.filter(owner=member).order_by("created_at", "pk")
     return {
-        "inbox": [
-            {"kind": one.kind, "data": one.data, "read": one.read, "created_at": one.created_at.isoformat()}
-            for one in inbox
-        ],
+        "inbox": list(inbox.values("kind", "data", "read", "created_at")),
         "muted": notifications.muted_kinds(member),
         "push_tokens": list(PushToken.objects.filter(api_token__profile=member).values("service", "token")),
     }

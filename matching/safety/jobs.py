@@ -19,13 +19,13 @@ def export_safety(member: int) -> dict[str, Any]:
     blocks = Block.objects.filter(blocker=member).select_related("blocked").order_by("pk")
     made = Report.objects.filter(reporter=member).select_related("reported").defer("evidence").order_by("pk")
     return {
-        "blocks": [{"profile": one.blocked.public_id, "created_at": one.created_at.isoformat()} for one in blocks],
+        "blocks": [{"profile": one.blocked.public_id, "created_at": one.created_at} for one in blocks],
         "reports": [
             {
                 "profile": one.reported.public_id,
                 "reason": one.reason,
                 "details": one.details,
-                "created_at": one.created_at.isoformat(),
+                "created_at": one.created_at,
             }
             for one in made
         ],
@@ -33,8 +33,8 @@ def export_safety(member: int) -> dict[str, Any]:
             {
                 "kind": one.kind,
                 "reason": one.reason if one.kind == SanctionKind.WARNING else None,
-                "until": one.until and one.until.isoformat(),
-                "created_at": one.created_at.isoformat(),
+                "until": one.until,
+                "created_at": one.created_at,
             }
             for one in Sanction.objects.filter(profile=member).order_by("pk")
         ],

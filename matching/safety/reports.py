@@ -1,18 +1,27 @@
 """Reports of a person or a message. Each keeps a copy of what it is about, which neither member can alter."""
 
+import logging
+from base64 import b64encode
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
 from django.contrib.auth.models import User
+from django.core.files.storage import default_storage
 from django.db import transaction
 from django.utils import timezone
 
+from cmb.errors import NotFoundError
 from cmb.sql import lock_pair
 from matching.decisions.models import Decision
 from matching.decisions.visibility import require_acquainted
+from matching.people import photos
 from matching.people.models import Profile
+from matching.safety import blocks
 from matching.safety.models import Report, ReportStatus
+
+logger = logging.getLogger(__name__)
 
 CLOSED_KEPT_FOR = timedelta(days=365)
 
@@ -28,7 +37,19 @@ def evidence(section: str) -> Callable[[Collector], Collector]:
 
 @evidence("profile")
 def _copy_profile(report: Report) -> dict[str, Any]:
-    return dict(Profile.objects.values("name", "bio").get(pk=report.reported_id))
+    profile = Profile.objects.get(pk=report.reported_id)
+    thumbnails = list(filter(None, map(_thumbnail, profile.photo_keys.split())))
+    return {"name": profile.name, "bio": profile.bio, "prompts": profile.prompts, "photos": thumbnails}
+
+
+def _thumbnail(key: str) -> str | None:
+    """As a data URL, so that it lasts exactly as long as the report."""
+    try:
+        with default_storage.open(photos.file_name(key, "small")) as file:
+            return f"data:image/jpeg;base64,{b64encode(file.read()).decode()}"
+    except Exception as error:  # Each storage has errors of its own, and none may cost a report.
+        logger.warning("A report goes without a photo: %s", type(error).__name__)
+        return None
 
 
 @evidence("note")
@@ -37,18 +58,24 @@ def _copy_note(report: Report) -> str:
     return like.values_list("note", flat=True).first() or ""
 
 
-@transaction.atomic
-def file_report(reporter: int, reported: int, *, reason: str, details: str = "", message: str = "") -> Report:
+def file_report(
+    reporter: int, reported: int, *, reason: str, details: str = "", message: str = "", block: bool = False
+) -> Report:
     """`message` is a public id. A repeat, while the first is open and nothing has changed, returns the first."""
     require_acquainted(reporter, reported)
-    lock_pair(reporter, reported)
     said = {"reporter_id": reporter, "reported_id": reported, "reason": reason, "details": details, "message": message}
     report = Report(**said)
+    # Before the transaction, since storage may be slow.
     report.evidence = {section: collect(report) for section, collect in _collectors.items()}
-    for earlier in Report.objects.filter(**said):
-        if earlier.status == ReportStatus.OPEN and earlier.evidence == report.evidence:
-            return earlier
-    report.save()
+    with transaction.atomic():
+        lock_pair(reporter, reported)
+        if block:
+            with suppress(NotFoundError):  # They have deleted their account meanwhile, and the report must stand.
+                blocks.block(reporter, reported)
+        for earlier in Report.objects.filter(**said):
+            if earlier.status == ReportStatus.OPEN and earlier.evidence == report.evidence:
+                return earlier
+        report.save()
     return report
 
 

@@ -24,6 +24,18 @@ def operations(schema):
 
 
 @pytest.fixture(scope="session")
+def check_declared(operations):
+    """Fails for an error that the schema does not list, with its status, for the operation."""
+
+    def check(operation, response):
+        if (status := response.status_code) >= 400:
+            listed = operations[operation]["responses"]["503" if status == 503 else "4XX"]["description"]
+            assert f"{status} `{response.json()['error']['code']}`" in listed
+
+    return check
+
+
+@pytest.fixture(scope="session")
 def stand_in_providers():
     with identity_providers() as providers:
         yield providers

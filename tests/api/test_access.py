@@ -104,7 +104,7 @@ def test_no_operation_is_hidden_from_the_schema(operations):
 
 
 @pytest.mark.parametrize("operation", ACCESS)
-def test_access(town, send, undone, operation):
+def test_access(town, send, undone, check_declared, operation):
     owner, another = invent(), invent(latitude=-33.9, longitude=151.2, password_hash="")
     scene = Scene(owner)
     match = scene.partner.match
@@ -134,3 +134,5 @@ def test_access(town, send, undone, operation):
     replies["banned"] = send(*request, token)
 
     assert {role: replies[role].status_code for role in ROLES} == dict(zip(ROLES, ACCESS[operation], strict=True))
+    for reply in replies.values():
+        check_declared(operation, reply)

@@ -43,7 +43,7 @@ def call(operation):
 
 
 @pytest.fixture
-def attempt(send, redis, undone, operation, call):
+def attempt(send, redis, undone, check_declared, operation, call):
     """Sends another body in the place of the good one."""
     good, token = call
     method, url, _, usual_type = good.request(operation)
@@ -51,7 +51,9 @@ def attempt(send, redis, undone, operation, call):
     def attempt(body, content_type=usual_type):
         redis.delete("", *redis.keys("throttle:*"))
         with undone():
-            return send(method, url, body, content_type, token)
+            response = send(method, url, body, content_type, token)
+        check_declared(operation, response)
+        return response
 
     return attempt
 
@@ -62,6 +64,17 @@ def test_a_hostile_body_is_refused(attempt):
         assert_refused(attempt(body))
     for other_type in ("text/plain", "multipart/form-data", "application/x-www-form-urlencoded"):
         assert_refused(attempt(b"a=1", other_type))
+
+
+# Their serializers are plain DRF ones.
+LENIENT = ("POST seen/", "POST decisions/undo/", "PUT contacts/", "POST raffles/")
+
+
+@pytest.mark.parametrize(
+    "operation", [name for name in WITH_BODY if not name.startswith((*LENIENT, "POST me/photos/"))]
+)
+def test_a_misspelt_field_is_named(attempt, call):
+    assert list(attempt(json.dumps(call[0].body | {"maxAge": 30})).json()["error"]["fields"]) == ["maxAge"]
 
 
 @pytest.mark.slow

@@ -2,6 +2,8 @@
 
 import io
 import json
+import re
+from pathlib import Path
 
 import pytest
 import schemathesis
@@ -15,8 +17,11 @@ from benchmarks.api.calls import CALLS
 from benchmarks.api.scene import Scene, invent, sign_in
 from cmb import mending
 from cmb.api.middleware import API_PREFIX
+from cmb.api.schema import reference
 from cmb.handler import Handler
 
+ROOT = Path(__file__).parents[2]
+FOR_STAFF = {"already_banned", "not_banned", "erased", "already_drawn", "no_earlier_version", "not_live"}
 CHECKS = [
     not_a_server_error,
     checks.status_code_conformance,
@@ -40,6 +45,27 @@ def test_every_operation_has_a_summary_and_every_json_body_an_example(operations
     assert [name for name, body in bodies.items() if "examples" not in body.get("application/json", ["examples"])] == []
 
 
+def test_every_text_and_number_in_a_reply_has_an_example_of_its_type(schema):
+    for component, shape in schema["components"]["schemas"].items():
+        if not (component.endswith("Request") or component.startswith("Error")):
+            for name, field in shape.get("properties", {}).items():
+                kind = {"string": str, "integer": int, "number": float}.get(field.get("type"))
+                if kind and field.get("format") not in ("date-time", "date"):
+                    assert isinstance(field.get("example"), kind), f"Add {component}.{name} to reference.toml."
+
+
+def test_every_error_code_in_the_source_is_in_the_schema(operations):
+    source = "".join(path.read_text() for app in ("matching", "raffles") for path in (ROOT / app).rglob("*.py"))
+    raised = set(re.findall(r'\bcode="([a-z_]+)"', source))
+    listed = {
+        code
+        for operation in operations.values()
+        for status in ("4XX", "503")
+        for code in operation["responses"][status]["content"]["application/json"]["examples"]
+    }
+    assert raised - FOR_STAFF <= listed == set(reference()["errors"])
+
+
 @pytest.fixture(scope="module")
 def api(schema):
     loaded = schemathesis.openapi.from_dict(json.loads(json.dumps(schema)))
@@ -49,7 +75,7 @@ def api(schema):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", CALLS)
-def test_replies_keep_to_the_schema(transactional_db, redis, api, name):
+def test_replies_keep_to_the_schema(transactional_db, redis, api, check_declared, name):
     mending.mend()
     method, path = name.split()
     operation = api[API_PREFIX + path][method]
@@ -80,6 +106,6 @@ def test_replies_keep_to_the_schema(transactional_db, redis, api, name):
             case.path_parameters = call.path
             if call.body and isinstance(case.body, dict):
                 case.body |= {field: call.body[field] for field in UNGUESSABLE & call.body.keys()}
-        case.call_and_validate(headers=headers, checks=CHECKS)
+        check_declared(name, case.call_and_validate(headers=headers, checks=CHECKS))
 
     fuzz()

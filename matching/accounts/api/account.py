@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from django.db.models import QuerySet
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiResponse, extend_schema
+from drf_spectacular.utils import OpenApiExample, OpenApiResponse, extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet, ViewSet
@@ -46,8 +46,7 @@ class AccountViewSet(ViewSet):
 
     @extend_schema(
         summary="Change my password",
-        description="Every token stops working, this one too: use the one in the reply. "
-        "Errors: `bad_credentials`, `weak_password`, `no_password`.",
+        description="Every token stops working, this one too: use the one in the reply.",
         request=serializers.PasswordChangeSerializer,
         responses=serializers.SessionSerializer,
         examples=[example("Ada", current_password=PASSWORD, password="daffodils in the sun")],
@@ -59,8 +58,7 @@ class AccountViewSet(ViewSet):
 
     @extend_schema(
         summary="Change my e-mail address",
-        description="The ticket proves the new address. "
-        "Errors: `bad_ticket`, `bad_credentials`, `no_password`, `account_exists`, `banned`, `suspended`.",
+        description="The ticket proves the new address.",
         request=serializers.EmailChangeSerializer,
         responses=serializers.AccountSerializer,
         examples=[example("Ada", ticket=TICKET, current_password=PASSWORD)],
@@ -73,6 +71,7 @@ class AccountViewSet(ViewSet):
     @extend_schema(
         summary="Export all my data",
         responses=OpenApiResponse(OpenApiTypes.OBJECT, "A section for each feature. Photos are expiring links."),
+        examples=[OpenApiExample("Shortened", {"profile": {"name": "Ada"}, "decisions": [], "messages": []})],
     )
     def export(self, request: Request) -> Response:
         EXPORTS.spend(member_id(request))

@@ -55,7 +55,7 @@ class AuthViewSet(ViewSet):
 
     @extend_schema(
         summary="Check the code or the link",
-        description="Errors: `bad_code`, `bad_ticket`.",
+        description="Send `email` and `code`, or the `ticket` from the link. Only the newest code works.",
         request=serializers.VerifySerializer,
         responses=serializers.ProofSerializer,
         examples=[example("Code", email=EMAIL, code="40417265"), example("Link", ticket=TICKET)],
@@ -67,8 +67,7 @@ class AuthViewSet(ViewSet):
 
     @extend_schema(
         summary="Sign up",
-        description="For adults. A refusal leaves the ticket good. "
-        "Errors: `bad_ticket`, `weak_password`, `account_exists`, `banned`, `suspended`.",
+        description="For adults. A refusal leaves the ticket good. If the reply is lost, sign in.",
         request=serializers.SignUpSerializer,
         responses={201: serializers.SessionSerializer},
         examples=[
@@ -92,7 +91,7 @@ class AuthViewSet(ViewSet):
 
     @extend_schema(
         summary="Sign in with a password",
-        description="Errors: `bad_credentials`; with the right password, `banned` and `suspended`.",
+        description="Only the right password learns of a ban.",
         request=serializers.SignInSerializer,
         responses=serializers.SessionSerializer,
         examples=[example("Ada", email=EMAIL, password=PASSWORD, device="Ada's phone")],
@@ -103,8 +102,7 @@ class AuthViewSet(ViewSet):
 
     @extend_schema(
         summary="Sign in with Apple or Google",
-        description="200 for a member. 202 for someone new, with a ticket to sign up with. Errors: `bad_id_token`, "
-        "`provider_not_configured`, `email_unverified`, `account_exists`, `banned`, `suspended`.",
+        description="200 for a member. 202 for someone new, with a ticket to sign up with.",
         request=serializers.ProviderSignInSerializer,
         responses={200: serializers.SessionSerializer, 202: serializers.ProofSerializer},
         examples=[example("Apple", provider="apple", id_token="header.claims.signature")],
@@ -119,8 +117,7 @@ class AuthViewSet(ViewSet):
 
     @extend_schema(
         summary="Set a new password, or claim a loaded account",
-        description="Every earlier token stops working. "
-        "Errors: `bad_ticket`, `no_account`, `weak_password`, `banned`, `suspended`.",
+        description="Every earlier token stops working.",
         request=serializers.PasswordResetSerializer,
         responses=serializers.SessionSerializer,
         examples=[example("Ada", ticket=TICKET, password=PASSWORD)],
@@ -131,7 +128,7 @@ class AuthViewSet(ViewSet):
 
     @extend_schema(
         summary="Delete my account without signing in",
-        description="For a banned member, whose ban stands, or a web form. Errors: `bad_ticket`, `no_account`.",
+        description="For a banned member, whose ban stands, or a web form.",
         request=serializers.TicketSerializer,
         responses={202: None},
         examples=[example("Ada", ticket=TICKET)],

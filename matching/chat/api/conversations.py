@@ -80,8 +80,7 @@ class MessageViewSet(GenericViewSet[Any]):
 
     @extend_schema(
         summary="Send a message",
-        description="A repeat gets 200 and the first message. Another text under the same `client_id` gets 409"
-        " `client_id_reused`. After an unmatch or a block, the answer is 404.",
+        description="A repeat gets 200 and the first message. After an unmatch or a block, the answer is 404.",
         parameters=[_MATCH_ID],
         request=serializers.NewMessageSerializer,
         responses={201: serializers.MessageSerializer, 200: serializers.MessageSerializer},

@@ -14,6 +14,21 @@ from matching.people.api.serializers import BodySerializer, PublicIdField
 from matching.people.authentication import Member, member_id
 
 
+class NotificationDataSerializer(serializers.Serializer[Any]):
+    """Which fields it has depends on the kind."""
+
+    match = serializers.CharField(required=False, help_text="With `match` and `message`.")
+    profile = serializers.CharField(required=False, help_text="With `match` and `message`: the other person.")
+    name = serializers.CharField(required=False, help_text="With `match` and `message`.")
+    message = serializers.CharField(required=False, help_text="With `message`.")
+    preview = serializers.CharField(required=False, help_text="With `message`.")
+    date = serializers.DateField(required=False, help_text="With `noon_batch`: the day, in my time zone.")
+    raffle = serializers.CharField(required=False, help_text="With `raffle_win`: the slug.")
+    prize = serializers.CharField(required=False, help_text="With `raffle_win`.")
+    claim_by = serializers.DateTimeField(required=False, help_text="With `raffle_win`.")
+    reason = serializers.CharField(required=False, help_text="With `warning`.")
+
+
 class NotificationSerializer(serializers.Serializer[Any]):
     id = serializers.CharField()
     kind = serializers.ChoiceField(NotificationKind.values)
@@ -22,7 +37,7 @@ class NotificationSerializer(serializers.Serializer[Any]):
 
     def get_fields(self) -> dict[str, Any]:
         # A serializer cannot declare an attribute called `data`.
-        return {**super().get_fields(), "data": serializers.DictField(help_text="Depends on the kind.")}
+        return {**super().get_fields(), "data": NotificationDataSerializer()}
 
 
 class NotificationIdsSerializer(BodySerializer):

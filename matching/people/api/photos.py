@@ -46,7 +46,7 @@ class PhotoUploadViewSet(ViewSet):
 
     @extend_schema(
         summary="Add a photo, after my others",
-        description="The same file again returns the same photo. Errors: `bad_image`, `too_large`, `too_many_photos`.",
+        description="The same file again returns the same photo.",
         request=PhotoUploadSerializer,
         responses={201: PhotoSerializer},
     )
@@ -61,7 +61,7 @@ class PhotoUploadViewSet(ViewSet):
 class OwnPhotoViewSet(ViewSet):
     @extend_schema(
         summary="Put my photos in order",
-        description="409 `photos_changed` unless the keys are exactly those of my photos.",
+        description="List the key of each of my photos, once.",
         request=PhotoOrderSerializer,
         responses=PhotosSerializer,
         examples=[

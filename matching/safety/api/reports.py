@@ -1,7 +1,6 @@
 from datetime import timedelta
 from typing import Any
 
-from django.db import transaction
 from drf_spectacular.utils import OpenApiExample, extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -13,7 +12,7 @@ from cmb.throttling import Throttle
 from matching.people.access import find_id
 from matching.people.api.serializers import ProfileReferenceSerializer, PublicIdField
 from matching.people.authentication import member_id
-from matching.safety import blocks, reports
+from matching.safety import reports
 from matching.safety.models import LONGEST_DETAILS, ReportReason
 
 REPORTING = Throttle("reports", 30, timedelta(hours=1))
@@ -44,9 +43,5 @@ class ReportViewSet(ViewSet):
     def create(self, request: Request) -> Response:
         body, reporter = validated(NewReportSerializer, request), member_id(request)
         REPORTING.spend(reporter)
-        reported, also_block = find_id(body.pop("profile")), body.pop("block")
-        with transaction.atomic():
-            report = reports.file_report(reporter, reported, **body)
-            if also_block:
-                blocks.block(reporter, reported)
+        report = reports.file_report(reporter, find_id(body.pop("profile")), **body)
         return Response(ReportSerializer(report).data, 201)

@@ -155,7 +155,7 @@ def test_a_reports_evidence_is_all_the_text_that_stays(cast):
     assert partner.post("reports/", {"profile": leaver.id, "reason": "scam"}).status_code == 201
     erase_and_wait(leaver)
     assert tables_with(TELLTALE) == {"safety_report"}
-    assert Report.objects.get().evidence["prompts"] == [{"question": "Who?", "answer": TELLTALE}]
+    assert Report.objects.get().evidence["profile"]["prompts"] == [{"question": "Who?", "answer": TELLTALE}]
 
 
 def test_the_member_is_gone_at_once_even_with_redis_down(cast, client, redis_down):

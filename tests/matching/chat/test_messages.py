@@ -6,12 +6,15 @@ from django.db import transaction
 from django.utils import timezone
 
 from cmb import personal_data
+from cmb.errors import NotFoundError
 from cmb.queue.models import DurableItem
 from matching.chat import lifecycle
 from matching.chat.api.conversations import SENDING
 from matching.chat.importing import import_messages
+from matching.chat.messages import send_message
 from matching.chat.models import LONGEST_MESSAGE, Change, Message, Notification, Thread
 from matching.decisions.models import Match
+from matching.safety import sanctions
 from tests.matching.chat.talking import App, everything, say, send, texts
 from tests.people import crowd, ids, matched_pair, person
 
@@ -40,6 +43,7 @@ def test_a_retry_returns_the_first_message():
     assert (first.status_code, again.status_code) == (201, 200)
     assert first.json() == again.json()
     assert bo.get(f"matches/{match}/")["unread"] == 1
+    assert [change["type"] for change in App(bo).sync()] == ["match", "message"]
     assert send(ann, match, "Other", "1").json()["error"]["code"] == "client_id_reused"
     assert send(bo, match, "Other", "1").status_code == 201
 
@@ -121,6 +125,14 @@ def test_an_ending_is_for_both_at_once(ending):
         assert one.get("conversations/")["results"] == one.get("notifications/")["results"] == []
         assert one.get("unread/") == {"messages": 0, "notifications": 0}
         assert one.get("changes/")["results"] == [{"type": "unmatch", "match_id": match}]
+
+
+def test_a_message_that_a_ban_overtakes_is_not_delivered():
+    ann, bo, match = matched_pair()
+    sanctions.ban(ann.pk, by=None)
+    with pytest.raises(NotFoundError):
+        send_message(ann.pk, match, text="Already signed in", client_id="1")
+    assert bo.get("notifications/")["results"] == []
 
 
 def test_an_ended_conversation_is_dropped_after_its_time():

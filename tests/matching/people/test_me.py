@@ -1,4 +1,6 @@
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from matching.people.services import update_profile
 from tests.people import crowd, matched_pair, person
@@ -55,6 +57,14 @@ def test_moves_are_limited_but_staying_put_is_not():
     refused = me.request("patch", "me/", {"latitude": 11, "longitude": 0})
     assert (refused.status_code, int(refused["Retry-After"]) > 3000) == (429, True)
     assert me.change(latitude=10.001, longitude=here["longitude"] + 0.001) == here
+
+
+def test_sending_the_same_place_writes_nothing():
+    me = person()
+    me.get("me/")
+    with CaptureQueriesContext(connection) as queries:
+        me.change(latitude=40.7001, longitude=-74.0)
+    assert {query["sql"].split()[0] for query in queries} == {"SELECT"}
 
 
 def opens(viewer, other):

@@ -1,3 +1,4 @@
+from base64 import b64decode
 from datetime import timedelta
 
 import pytest
@@ -6,10 +7,12 @@ from django.utils import timezone
 
 from cmb import personal_data
 from matching.chat.messages import send_message
+from matching.people import photos
 from matching.safety import reports
 from matching.safety.api.reports import REPORTING
 from matching.safety.models import Report
 from tests.matching.chat.talking import say
+from tests.matching.people.pictures import picture, upload
 from tests.people import crowd, matched_pair, person
 
 pytestmark = pytest.mark.usefixtures("town")
@@ -33,6 +36,18 @@ def test_evidence_survives_whatever_the_reported_person_does():
     assert (kept.message, kept.details, kept.evidence["profile"]["bio"]) == (rude["id"], "See this", "Rude bio")
     said = [(one["from"], one["text"]) for one in kept.evidence["messages"]]
     assert said == [("reporter", "Hi"), ("reported", "Rude text")]
+
+
+def test_photos_are_evidence_after_their_removal_and_a_missing_one_costs_no_report(settings, tmp_path, client):
+    settings.MEDIA_ROOT = tmp_path
+    ann, bo = crowd(2)
+    shown, lost = (upload(bo, picture(number)).json() for number in range(2))
+    thumbnail = client.get(shown["url"] + "&size=small").content
+    photos.delete_files(lost["key"])
+    assert report(ann, bo).status_code == 201
+    assert bo.request("delete", f"me/photos/{shown['key']}/").status_code == 204
+    (kept,) = Report.objects.get().evidence["profile"]["photos"]
+    assert b64decode(kept.removeprefix("data:image/jpeg;base64,")) == thumbnail
 
 
 def test_an_old_message_is_kept_with_its_surroundings():
