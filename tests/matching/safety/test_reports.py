@@ -1,8 +1,9 @@
-from base64 import b64decode
+from base64 import b64encode
 from datetime import timedelta
 
 import pytest
 import time_machine
+from django.urls import reverse
 from django.utils import timezone
 
 from cmb import personal_data
@@ -38,16 +39,18 @@ def test_evidence_survives_whatever_the_reported_person_does():
     assert said == [("reporter", "Hi"), ("reported", "Rude text")]
 
 
-def test_photos_are_evidence_after_their_removal_and_a_missing_one_costs_no_report(settings, tmp_path, client):
+def test_moderators_see_removed_photos_and_prompts_even_if_a_file_is_missing(settings, tmp_path, admin_client):
     settings.MEDIA_ROOT = tmp_path
     ann, bo = crowd(2)
     shown, lost = (upload(bo, picture(number)).json() for number in range(2))
-    thumbnail = client.get(shown["url"] + "&size=small").content
+    bo.change(prompts=[{"question": "Why?", "answer": "A rude answer"}])
+    thumbnail = admin_client.get(shown["url"] + "&size=small").content
     photos.delete_files(lost["key"])
     assert report(ann, bo).status_code == 201
     assert bo.request("delete", f"me/photos/{shown['key']}/").status_code == 204
-    (kept,) = Report.objects.get().evidence["profile"]["photos"]
-    assert b64decode(kept.removeprefix("data:image/jpeg;base64,")) == thumbnail
+    bo.change(prompts=[])
+    page = admin_client.get(reverse("admin:safety_report_change", args=[Report.objects.get().pk])).content
+    assert page.count(b"data:image/jpeg") == page.count(b64encode(thumbnail)) == page.count(b"A rude answer") == 1
 
 
 def test_an_old_message_is_kept_with_its_surroundings():
