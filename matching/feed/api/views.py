@@ -69,7 +69,7 @@ class DecisionViewSet(ViewSet):
         summary="Like or pass",
         description="A repeat gets the same answer. The opposite decision gets 409 `already_decided`.",
         request=serializers.DecisionSerializer,
-        responses=serializers.DecisionOutcomeSerializer,
+        responses={200: serializers.DecisionOutcomeSerializer},
         examples=[OpenApiExample("Like", {"profile": EXAMPLE_ID, "decision": "like"}, request_only=True)],
     )
     def create(self, request: Request) -> Response:
