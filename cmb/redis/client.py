@@ -5,11 +5,12 @@ from typing import Any, cast
 
 from django.conf import settings
 from django.utils.functional import SimpleLazyObject
-from redis import Redis, Sentinel
+from redis import Connection, Redis, Sentinel, SSLConnection
 from redis.backoff import NoBackoff
 from redis.cluster import ClusterNode
 from redis.retry import Retry
 
+from cmb.redis.breaker import with_breaker
 from cmb.redis.cluster import Cluster
 from cmb.redis.urls import RedisURL
 
@@ -20,16 +21,23 @@ def connect(url: str, *, timeout: float | None = 1.0) -> Redis:
     options: dict[str, Any] = {"socket_timeout": timeout, "socket_connect_timeout": 1.0, "protocol": 2}
     options["retry"] = Retry(NoBackoff(), 0)
     if parsed.kind == "server":
-        return Redis.from_url(url, **options)
+        return _guarded(Redis.from_url(url, **options))
     options |= {**parsed.options, "ssl": parsed.tls}
     if parsed.kind == "sentinel":
         watchers = {name: options.pop(f"sentinel_{name}", None) for name in ("username", "password")}
         sentinels: Any = Sentinel(parsed.nodes, sentinel_kwargs={**options, **watchers, "socket_timeout": 1.0})
-        return cast(Redis, sentinels.master_for(parsed.service, db=parsed.database, **options))
+        return _guarded(sentinels.master_for(parsed.service, db=parsed.database, **options))
     # The seeds stay known, since their names may lead to new machines when all the old ones have gone.
     options |= {"dynamic_startup_nodes": False, "require_full_coverage": False}
+    options["connection_class"] = with_breaker(SSLConnection if parsed.tls else Connection)
     seeds = [ClusterNode(*at) for at in parsed.nodes]  # type: ignore[no-untyped-call]
     return cast(Redis, SimpleLazyObject(lambda: Cluster(startup_nodes=seeds, **options)))
+
+
+def _guarded(client: Redis) -> Redis:
+    pool = client.connection_pool
+    pool.connection_class = with_breaker(pool.connection_class)
+    return client
 
 
 @cache

@@ -1,6 +1,8 @@
 """Every kind of REDIS_URL, for all that defaults from it: the indexes, the cache and the set store."""
 
+import signal
 import subprocess
+import time
 
 import pytest
 from django.conf import settings
@@ -9,6 +11,7 @@ from redis import RedisError
 
 from benchmarks.replicated import client_of, port_of, redis_cluster, redis_sentinels
 from benchmarks.servers import free_port, redis_node, wait_until
+from cmb.redis import breaker
 from cmb.redis.client import connect
 from cmb.redis.urls import RedisURL, with_next_database
 from crdt.config import Config
@@ -101,6 +104,22 @@ def test_an_absent_redis_fails_at_the_call_with_a_redis_error(url):
     for call in (lambda: client.get("a"), lambda: client.pipeline(transaction=False).get("a").execute()):
         with pytest.raises(RedisError):
             call()
+
+
+def test_a_redis_that_hangs_is_waited_for_once(monkeypatch):
+    with redis_node() as server:
+        client = connect(server.url, timeout=0.2)
+        client.ping()
+        server.process.send_signal(signal.SIGSTOP)
+        with pytest.raises(RedisError, match="Timeout reading"):
+            client.ping()
+        server.process.send_signal(signal.SIGCONT)
+        for call in (client.ping, client.pipeline(transaction=False).ping().execute):
+            with pytest.raises(RedisError, match="earlier call"):
+                call()
+        monkeypatch.setattr(breaker, "monotonic", lambda: time.monotonic() + breaker.REST_SECONDS)
+        assert client.ping()
+        assert client.ping()
 
 
 def test_tls_and_a_password(locked):
