@@ -5,6 +5,8 @@ import traceback
 from datetime import timedelta
 
 from django import db
+from redis.exceptions import ClusterError, OutOfMemoryError, ReadOnlyError
+from redis.exceptions import ConnectionError as RedisConnectionError
 
 from cmb.queue import durable
 from cmb.queue.registry import Job
@@ -14,9 +16,11 @@ logger = logging.getLogger(__name__)
 
 LONGEST_TRACEBACK = 8_000
 OUTAGE_BACKOFF = timedelta(seconds=1)
+# Not a timeout, which the item itself may have caused.
+REDIS_OUTAGES = (RedisConnectionError, ClusterError, OutOfMemoryError, ReadOnlyError)
 
 
-class DatabaseDownError(Exception):
+class OutageError(Exception):
     """The items were given back without losing an attempt."""
 
 
@@ -57,9 +61,9 @@ class Runner:
         if error is None:
             self._finished = lease
             self.succeeded += len(lease.items)
-        elif _database_is_down(error):
+        elif isinstance(error, REDIS_OUTAGES) or _database_is_down(error):
             self.structure.release(lease, OUTAGE_BACKOFF, counted=False)
-            raise DatabaseDownError(str(error)) from error
+            raise OutageError(str(error)) from error
         elif len(lease.items) > 1 and not self.strict:
             logger.warning("A batch of %s failed with %r; trying its items one by one.", self.job.name, error)
             self._run_singly(lease)
@@ -70,7 +74,7 @@ class Runner:
         for index, item in enumerate(lease.items):
             try:
                 self._run(lease.of([item]))
-            except DatabaseDownError:
+            except OutageError:
                 self.structure.release(lease.of(lease.items[index:]), OUTAGE_BACKOFF, counted=False)
                 raise
             self.flush()

@@ -12,7 +12,7 @@ from django import db
 from cmb.queue import control
 from cmb.queue.durable import REDIS_ERRORS
 from cmb.queue.registry import Job, PeriodicJob, jobs_in
-from cmb.queue.runner import DatabaseDownError, Runner, close_stale_connections
+from cmb.queue.runner import OutageError, Runner, close_stale_connections
 from cmb.queue.structure import WAKE_CHANNEL
 from cmb.redis.client import get_client
 
@@ -25,7 +25,7 @@ OUTAGE_PAUSE = 0.5
 TURN = 0.25
 HEARTBEAT = 0.25
 
-OUTAGES = (*REDIS_ERRORS, DatabaseDownError, db.OperationalError, db.InterfaceError)
+OUTAGES = (*REDIS_ERRORS, OutageError, db.OperationalError, db.InterfaceError)
 
 
 def run_until_empty(queues: Iterable[str] | None = None, *, periodic: bool = False, strict: bool = True) -> int:

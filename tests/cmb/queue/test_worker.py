@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 from django import db
+from redis.exceptions import ClusterDownError, OutOfMemoryError
 
 from benchmarks.servers import wait_until
 from cmb.queue import control, worker
@@ -71,7 +72,7 @@ def test_a_job_with_threads_runs_items_side_by_side(working):
     assert sorted(met) == [0, 1, 2]
 
 
-def test_a_long_job_renews_its_lease(working, clock):
+def test_a_long_job_renews_its_lease(working, clock, redis):
     release, ran = threading.Event(), []
     long = job("long", lease=timedelta(seconds=1), threads=2)(lambda item: (ran.append(item), release.wait(60)))
     long.enqueue("a")
@@ -80,7 +81,7 @@ def test_a_long_job_renews_its_lease(working, clock):
         for _ in range(3):
             clock.advance(milliseconds=900)
             end = pytest.approx(clock.now.timestamp() + 1, abs=0.01)
-            wait_until(lambda end=end: clock.redis.zscore("queue:{long}:retry", "a") / 1e6 == end, "the renewal")
+            wait_until(lambda end=end: redis.zscore("queue:{long}:retry", "a") / 1e6 == end, "the renewal")
         release.set()
     assert (ran, long.structure.counts()) == (["a"], Counts())
 
@@ -107,6 +108,19 @@ def test_the_worker_outlives_a_redis_that_goes_away_and_comes_back_empty(working
         redis.script_flush()
         ran.clear()
         wait_until(lambda: len(ran) > 2, "more runs")
+
+
+@pytest.mark.parametrize("outage", [OutOfMemoryError("full"), ClusterDownError("another node is down")])
+def test_a_redis_outage_costs_no_attempt(working, outage):
+    def fail_once(item):
+        ran.append(item)
+        if len(ran) == 1:
+            raise outage
+
+    ran = []
+    job("once", attempts=1)(fail_once).enqueue("a")
+    with working():
+        wait_until(lambda: len(ran) == 2, "the item to run again", 10)
 
 
 def test_a_database_outage_costs_no_attempt(working, monkeypatch, caplog):
