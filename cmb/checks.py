@@ -66,7 +66,7 @@ def check_production(**_: Any) -> list[CheckMessage]:
             "Set CMB_TRUSTED_PROXIES to the number of proxies in front of the web server.",
         ),
         "cmb.W003": (
-            outside_database and environment.is_stored_secret(settings.DATA_DIR, settings.SECRET_KEY),
+            outside_database and settings.SECRET_KEY_IS_GENERATED,
             "The secret key was generated on this machine, so another that shares the database would have its own.",
             "Set CMB_SECRET_KEY everywhere to the content of the file secret_key in CMB_DATA_DIR.",
         ),

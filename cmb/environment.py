@@ -90,8 +90,3 @@ def stored_secret(folder: Path) -> str:
         if not path.read_text().strip():
             path.write_text(secrets.token_urlsafe(48))
         return path.read_text().strip()
-
-
-def is_stored_secret(folder: Path, key: str) -> bool:
-    path = folder / "secret_key"
-    return path.exists() and path.read_text().strip() == key

@@ -19,6 +19,7 @@ DATA_DIR = env.private_folder(Path(env.text("CMB_DATA_DIR", platformdirs.user_da
 # Security
 
 DEBUG = env.flag("CMB_DEBUG")
+SECRET_KEY_IS_GENERATED = not env.text("CMB_SECRET_KEY")
 SECRET_KEY = env.text("CMB_SECRET_KEY") or env.stored_secret(DATA_DIR)
 # Keys the hashes that are stored (contacts, erased and banned accounts), so it must never change.
 HASH_KEY = env.text("CMB_HASH_KEY") or SECRET_KEY
@@ -31,7 +32,6 @@ SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if TRUSTED_PROXIES
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _public.scheme == "https"
 SECURE_HSTS_SECONDS = 365 * 86400 if SECURE_SSL_REDIRECT else 0
 SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = SECURE_SSL_REDIRECT
-SECURE_REDIRECT_EXEMPT = ["^healthz$", "^readyz$"]
 # New passwords get the first. The others read loaded hashes, which are replaced at their owner's next sign-in.
 PASSWORD_HASHERS = [
     f"django.contrib.auth.hashers.{name}PasswordHasher"

@@ -1,8 +1,10 @@
 """The procedures of docs/operations.md, through the command itself."""
 
 import os
+import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -14,6 +16,17 @@ from benchmarks.servers import free_port, postgres_server, redis_server, running
 
 pytestmark = pytest.mark.slow
 
+MIGRATIONS = Path(__file__).parents[2] / "matching/people/migrations"
+LATER_MIGRATION = """
+from django.db import migrations, models
+
+class Migration(migrations.Migration):
+    dependencies = [("people", "0001_initial")]
+    operations = [
+        migrations.AddField("profile", "motto", models.TextField(default="migrated")),
+        migrations.RunSQL("UPDATE people_profile SET bio = motto"),
+    ]
+"""
 CMB = [sys.executable, "-m", "cmb"]
 
 
@@ -60,6 +73,7 @@ def test_a_backup_restores_everything_on_a_new_machine(demo, tmp_path):
     assert "damaged" in cmb(fresh, "restore", tmp_path / "cut.zip", fails=True)
     cmb(fresh, "restore", backup)
     assert "--replace" in cmb(fresh, "restore", backup, fails=True)
+    cmb(fresh, "load_vectors", backup.parent / "vectors.csv", "--model", "since")
     cmb(fresh, "restore", backup, "--replace")
     cmb(fresh, "backup", tmp_path / "again.zip")
     before = contents(backup)
@@ -70,10 +84,26 @@ def test_a_backup_restores_everything_on_a_new_machine(demo, tmp_path):
     assert backup.stat().st_mode & 0o077 == 0
 
 
+@pytest.mark.parametrize("database", [nullcontext, postgres_server])
+def test_a_later_version_migrates_a_backup_but_an_earlier_one_refuses(demo, tmp_path, database):
+    embedded, backup, _ = demo
+    shutil.copytree(MIGRATIONS, tmp_path / "later_migrations")
+    (tmp_path / "later_migrations/0002_later.py").write_text(LATER_MIGRATION)
+    (tmp_path / "later.py").write_text('from cmb.settings import *\nMIGRATION_MODULES = {"people": "later_migrations"}')
+    with database() as url:
+        later = installation(tmp_path, DATABASE_URL=url or "", DJANGO_SETTINGS_MODULE="later", PYTHONPATH=str(tmp_path))
+        cmb(later, "restore", backup)
+        cmb(later, "backup", tmp_path / "again.zip")
+    before, after = contents(backup), contents(tmp_path / "again.zip")
+    assert {name for name in before if before[name] != after[name]} == {"manifest.json", "tables/people_profile"}
+    assert [b'"migrated"' in row for row in after["tables/people_profile"]] == [True] * 150
+    assert "later version" in cmb(embedded, "restore", tmp_path / "again.zip", "--replace", fails=True)
+
+
 def test_moving_to_outside_servers_keeps_everything_and_passes_the_deploy_checks(demo, tmp_path):
-    _, backup, token = demo
+    embedded, backup, token = demo
     with postgres_server("fsync=off") as database, redis_server() as redis:
-        outside = installation(tmp_path, DATABASE_URL=database, REDIS_URL=redis)
+        outside = embedded | {"DATABASE_URL": database, "REDIS_URL": redis}
         assert "CMB_HASH_KEY" in cmb(outside | {"CMB_SECRET_KEY": "another key " * 5}, "restore", backup, fails=True)
         outside["CMB_SECRET_KEY"] = (backup.parent / "secret_key").read_text()
         cmb(outside, "restore", backup)

@@ -8,6 +8,7 @@ from typing import Any
 
 import httpx
 import psutil
+from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser, call_command
 from django.db import connections
 from redis import RedisError
@@ -36,6 +37,8 @@ class Command(BaseCommand):
         address = _free_address(host, port)
         local_url = _url(EVERY_INTERFACE.get(host, host), port)
         url = _url(_network_address() if host in EVERY_INTERFACE else host, port)
+        if environment.text("CMB_PUBLIC_URL"):
+            url = settings.PUBLIC_URL
         startup.ensure_schema(upgrade=True)
         with suppress(RedisError):  # The check has warned of it, and the worker mends Redis when it is back.
             mending.mend(report=lambda _: None)
