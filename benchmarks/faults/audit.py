@@ -36,7 +36,7 @@ def violations(history: History) -> dict[str, int]:
         + _repeats(Award.objects.values_list("raffle")),
         "wrong people shown": history.cards["wrong"],
         "feeds empty while someone was left": history.cards["wrongly empty"],
-        "server errors other than 503": sum(status >= 500 and status != 503 for status in history.statuses),
+        "server errors other than 503": sum(one.status >= 500 and one.status != 503 for one in history.requests),
     }
 
 

@@ -2,6 +2,7 @@
 
 import random
 import threading
+import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,6 +19,17 @@ class Member:
     suitable: frozenset[str] = frozenset()
 
 
+@dataclass(frozen=True)
+class Request:
+    method: str
+    status: int  # 0 is no answer.
+    seconds: float
+
+    @property
+    def failed(self) -> bool:
+        return not 0 < self.status < 500
+
+
 @dataclass
 class History:
     """Acknowledged writes, by public ids."""
@@ -29,12 +41,9 @@ class History:
     entries: set[tuple[str, str]] = field(default_factory=set)
     matches: set[tuple[frozenset[str], str]] = field(default_factory=set)
     hidden: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
-    statuses: list[int] = field(default_factory=list)  # 0 is no answer.
+    requests: list[Request] = field(default_factory=list)
     cards: Counter[str] = field(default_factory=Counter)
     raffles: list[str] = field(default_factory=list)
-
-    def writes(self) -> int:
-        return sum(map(len, (self.seen, self.decisions, self.blocks, self.messages, self.entries)))
 
 
 class App:
@@ -45,12 +54,13 @@ class App:
     def ask(self, member: Member, method: str, path: str, body: object = None) -> Any:
         """The reply's body, or None unless it succeeded."""
         for _ in range(2):
+            started = time.monotonic()
             try:
                 reply = self.http.request(method, path, json=body, headers={"Authorization": f"Bearer {member.token}"})
             except httpx.TransportError:
-                self.history.statuses.append(0)
+                self.history.requests.append(Request(method, 0, time.monotonic() - started))
                 continue
-            self.history.statuses.append(reply.status_code)
+            self.history.requests.append(Request(method, reply.status_code, time.monotonic() - started))
             if reply.is_success:
                 return reply.json() if reply.content else {}
             if reply.status_code < 500:

@@ -4,6 +4,7 @@ A fault lasts for the length of its `with`. Then it does what systemd would, sta
 """
 
 import os
+import signal
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -13,8 +14,9 @@ from pathlib import Path
 import django
 import httpx
 import psutil
+from redis.crc import key_slot
 
-from benchmarks.replicated import client_of, is_following, redis_cluster
+from benchmarks.replicated import SLOTS, client_of, is_following, redis_cluster
 from benchmarks.servers import Server, free_port, kill_family, postgres_node, redis_node, wait_until
 
 Action = Callable[[], None]
@@ -39,7 +41,7 @@ class Rig:
         return httpx.get(f"{self.url}/readyz?all", trust_env=False).is_success
 
     def move_to_cluster(self) -> list[Server]:
-        nodes = self._stack.enter_context(redis_cluster(replicas=1, config="cluster-node-timeout 2000"))
+        nodes = self._stack.enter_context(redis_cluster(replicas=3, config="cluster-node-timeout 2000"))
         self.service.stop()
         os.environ["REDIS_URL"] = "redis+cluster://" + ",".join(node.url.removeprefix("redis://") for node in nodes)
         self.service.start()
@@ -85,6 +87,14 @@ def _kill_redis(rig: Rig, last_write: Action) -> Iterator[None]:
 
 
 @contextmanager
+def _hang_redis(rig: Rig, last_write: Action) -> Iterator[None]:
+    last_write()
+    rig.redis.process.send_signal(signal.SIGSTOP)
+    yield
+    rig.redis.process.send_signal(signal.SIGCONT)
+
+
+@contextmanager
 def _kill_postgres(rig: Rig, last_write: Action) -> Iterator[None]:
     last_write()
     rig.postgres.kill()
@@ -122,7 +132,8 @@ def _fill_redis(rig: Rig, last_write: Action) -> Iterator[None]:
 
 @contextmanager
 def _fail_over(rig: Rig, last_write: Action) -> Iterator[None]:
-    primary, *_, replica = rig.move_to_cluster()
+    nodes, holder = rig.move_to_cluster(), key_slot(b"geo") * 3 // SLOTS
+    primary, replica = nodes[holder], nodes[3 + holder]  # They hold the geo index, which the last write changes.
     wait_until(lambda: is_following(replica), "the replica")
     # Cut off from its primary, the replica misses the last writes, as one that lags would.
     client_of(replica).config_set("masterauth", "wrong")
@@ -136,9 +147,12 @@ FAULTS: dict[str, Callable[[Rig, Action], AbstractContextManager[None]]] = {
     "kill-web-server": _kill_web_server,
     "kill-worker": _kill_worker,
     "kill-redis": _kill_redis,
+    "hang-redis": _hang_redis,
     "kill-postgresql": _kill_postgres,
     "empty-redis": _empty_redis,
     "older-redis": _restore_older_redis,
     "full-redis": _fill_redis,
     "cluster-failover": _fail_over,  # Last, since it leaves the service on the Cluster.
 }
+# Through any other, every write must succeed.
+STOP_WRITES = {"kill-web-server", "kill-postgresql"}

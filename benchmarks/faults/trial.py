@@ -5,14 +5,16 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
+from statistics import median
 from typing import Any
 
+from django.conf import settings
 from django.db import connection
 from django.utils import timezone
 
 from benchmarks.faults import audit
-from benchmarks.faults.clients import App, History, Member, Visitor
-from benchmarks.faults.rig import FAULTS, Rig
+from benchmarks.faults.clients import App, History, Member, Request, Visitor
+from benchmarks.faults.rig import FAULTS, STOP_WRITES, Rig
 from benchmarks.figures import Figure
 from benchmarks.servers import progress, wait_until
 from cmb import mending, startup
@@ -25,7 +27,7 @@ from raffles import lifecycle
 from raffles.models import Raffle, State
 
 VISITORS = 3
-MEMBERS_OF_EACH_GENDER = 40
+MEMBERS_OF_EACH_GENDER = 120
 LONGEST_RECOVERY_SECONDS = 60
 
 
@@ -49,6 +51,17 @@ def _town() -> list[Member]:
         for side, others in ((women, men), (men, women))
         for one in side
     ]
+
+
+def _service_during(name: str, requests: list[Request]) -> Iterator[Figure]:
+    writes = [one for one in requests if one.method == "POST"]
+    yield Figure.at_least(f"{name}: writes acknowledged", "writes", sum(200 <= one.status < 300 for one in writes), 1)
+    yield Figure.at_most(f"{name}: writes failed", "writes", sum(one.failed for one in writes), 0)
+    # A request may wait for Redis once.
+    slowest = max((one.seconds for one in requests), default=0)
+    yield Figure.at_most(f"{name}: slowest request", "s", slowest, 1.9 * settings.REDIS_TIMEOUT)
+    if refused := [one.seconds for one in requests if one.status == 503]:
+        yield Figure.at_most(f"{name}: median time of a 503", "ms", 1000 * median(refused), 100)
 
 
 class Trial:
@@ -78,8 +91,9 @@ class Trial:
             for visit in visits:
                 visit.result()
         history = self.history
-        yield Figure("requests", "requests", len(history.statuses))
-        yield Figure("answered with 503", "requests", history.statuses.count(503))
+        yield Figure("requests", "requests", len(history.requests))
+        yield Figure("answered with 503", "requests", sum(one.status == 503 for one in history.requests))
+        yield Figure("refused with 4xx", "requests", sum(400 <= one.status < 500 for one in history.requests))
         yield Figure.at_least("cards checked", "cards", history.cards["right"], 1)
         for kind in ("decisions", "blocks", "messages", "entries", "matches"):
             yield Figure.at_least(f"{kind} acknowledged", kind, len(getattr(history, kind)), 1)
@@ -95,9 +109,9 @@ class Trial:
             wait_until(lambda: self.app.ask(sleeper, "PATCH", "me/", {"paused": False}), "a member to return")
 
         with FAULTS[name](self.rig, last_write):
-            before = self.history.writes()
+            before = len(self.history.requests)
             time.sleep(self.seconds)
-            acknowledged = self.history.writes() - before
+            meanwhile = self.history.requests[before:]
         connection.close()
         ended, ended_at = time.monotonic(), timezone.now()
 
@@ -117,7 +131,8 @@ class Trial:
 
         wait_until(has_recovered, f"the service to recover from {name}", 2 * LONGEST_RECOVERY_SECONDS)
         yield Figure.at_most(f"{name}: whole again after", "s", time.monotonic() - ended, LONGEST_RECOVERY_SECONDS)
-        yield Figure(f"{name}: writes acknowledged meanwhile", "writes", acknowledged)
+        if name not in STOP_WRITES:
+            yield from _service_during(name, meanwhile)
 
     def _open_raffle(self, slug: str) -> None:
         """It takes entries as the fault strikes, and is due to be drawn while the fault lasts."""
