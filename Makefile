@@ -3,6 +3,7 @@ HOST ?= 127.0.0.1
 PORT ?= 8000
 BIN := .venv/bin
 UV := $(BIN)/uv
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 .PHONY: install demo test test-all test-servers lint lock
 
@@ -21,14 +22,15 @@ demo: install
 	$(BIN)/cmb serve --demo --host $(HOST) --port $(PORT)
 
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(PYTEST)
 
 test-all: test test-servers
 
-# What needs a browser, PostgreSQL or Redis Cluster; then every test that uses SQL, on PostgreSQL.
+# What needs a browser or a Cluster, or is slow; then the whole suite on PostgreSQL, and on Redis Cluster.
 test-servers: install
-	$(BIN)/pytest -m "browser or cluster or slow"
-	$(BIN)/pytest --postgres --numprocesses 2 --dist loadfile -m "not (browser or cluster or slow)"
+	$(PYTEST) -m "browser or cluster or slow"
+	$(PYTEST) --postgres -m "not (browser or cluster or slow)"
+	$(PYTEST) --cluster
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 import shutil
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
+from functools import partialmethod
 
 import fakeredis
 import pytest
@@ -13,6 +14,7 @@ from benchmarks.replicated import redis_cluster
 from benchmarks.servers import postgres_server
 from cmb import mending, startup
 from cmb.redis.client import get_client
+from cmb.redis.cluster import Cluster
 
 
 def pytest_addoption(parser):
@@ -23,7 +25,13 @@ def pytest_addoption(parser):
 @pytest.fixture(scope="session", autouse=True)
 def _redis_server():
     startup.attach_redis()
-    with redis_cluster(port=settings.CLUSTER_PORT) if settings.CLUSTER_PORT else nullcontext():
+    if not settings.CLUSTER_PORT:
+        yield
+        return
+    with redis_cluster(port=settings.CLUSTER_PORT), pytest.MonkeyPatch.context() as patch:
+        # Tests use these on all of Redis, but the client would send them to one node.
+        for name in ("keys", "dbsize", "pubsub_numsub", "client_kill_filter", "config_resetstat"):
+            patch.setattr(Cluster, name, partialmethod(getattr(Cluster, name), target_nodes="primaries"))
         yield
 
 

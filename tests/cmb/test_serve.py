@@ -1,11 +1,10 @@
-"""The installed wheel, outside the checkout, as a newcomer would run it."""
+"""An installation from a wheel or a git URL, outside the checkout, as a newcomer would run it."""
 
 import os
 import re
 import signal
 import subprocess
 import sys
-import sysconfig
 from pathlib import Path
 
 import httpx
@@ -21,18 +20,18 @@ pytestmark = pytest.mark.slow
 CHECKOUT = Path(__file__).parents[2]
 
 
-@pytest.fixture(scope="module")
-def installed(tmp_path_factory):
-    """A `cmb` command from a built wheel, which borrows the dependencies of this environment."""
-    folder, uv = tmp_path_factory.mktemp("wheel"), Path(sys.executable).with_name("uv")
-    subprocess.run([uv, "build", "--quiet", "--wheel", "--out-dir", folder, CHECKOUT], check=True)
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / "venv"], check=True)
-    python = folder / "venv/bin/python"
-    subprocess.run(
-        [uv, "pip", "install", "--quiet", "--python", python, "--no-deps", *folder.glob("*.whl")], check=True
-    )
-    (next(folder.glob("venv/lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    return python.with_name("cmb")
+@pytest.fixture(params=["wheel", "git"])
+def installed(request, tmp_path_factory):
+    """A `cmb` command in a new environment, which has only the dependencies that the package declares."""
+    folder, uv = tmp_path_factory.mktemp(request.param), Path(sys.executable).with_name("uv")
+    source = f"git+{CHECKOUT.as_uri()}"  # The last commit, without changes since.
+    if request.param == "wheel":
+        subprocess.run([uv, "build", "--quiet", "--wheel", "--out-dir", folder, CHECKOUT], check=True)
+        (source,) = folder.glob("*.whl")
+    subprocess.run([uv, "venv", "--quiet", "--python", sys.executable, folder / "venv"], check=True)
+    into = ["--python", folder / "venv/bin/python", "--constraints", CHECKOUT / "requirements.lock"]
+    subprocess.run([uv, "pip", "install", "--quiet", *into, source], check=True)
+    return folder / "venv/bin/cmb"
 
 
 def test_demo_serves_recovers_and_leaves_nothing_running(installed, tmp_path):
@@ -52,6 +51,7 @@ def test_demo_serves_recovers_and_leaves_nothing_running(installed, tmp_path):
             assert links
             assert all(link.startswith("/static/") and httpx.get(url + link, timeout=60).is_success for link in links)
         assert "/api/v1/feed/" in httpx.get(f"{url}/api/schema/", timeout=60).text
+        assert httpx.get(f"{url}/raffles/", timeout=60).is_success
 
         second = subprocess.run([installed, "serve", "--port", str(port)], capture_output=True, text=True, **options)
         assert "Cannot listen" in second.stderr
@@ -59,7 +59,7 @@ def test_demo_serves_recovers_and_leaves_nothing_running(installed, tmp_path):
         token = subprocess.check_output([installed, "token", "invented:rui"], text=True, **options).strip()
         connect(f"unix://{socket_path(tmp_path.resolve() / 'data/redis')}").flushall()
         signed_in = {"Authorization": f"Bearer {token}"}
-        wait_until(lambda: httpx.get(f"{url}/readyz").is_success, "the worker to mend Redis")
+        wait_until(lambda: httpx.get(f"{url}/readyz?all").is_success, "the worker to mend Redis")
         assert len(httpx.get(f"{url}/api/v1/feed/", headers=signed_in, timeout=60).json()["results"]) == 20
 
         server.send_signal(signal.SIGKILL)

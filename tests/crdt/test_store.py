@@ -179,4 +179,5 @@ def test_a_forked_child_opens_its_own_connections(nodes, store_on):
 
 def test_the_projects_store_uses_the_shared_redis_under_its_prefix(redis):
     get_store().insert([("k", "m", 1)])
-    assert redis.zscore("crdt:k+", "m") == 1
+    (key,) = redis.keys("crdt:*")
+    assert redis.zscore(key, "m") == 1

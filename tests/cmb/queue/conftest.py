@@ -20,34 +20,32 @@ def _own_jobs():
 
 
 class Clock:
-    def __init__(self, redis):
-        self.redis = redis
+    def __init__(self):
         self.set(datetime.now(UTC))
 
     def set(self, now):
         self.now = now
-        # In another database, so that a test can empty Redis and keep the time.
-        self.redis.eval(
-            "redis.call('SELECT', 9) redis.call('DEL', 'clock') redis.call('RPUSH', 'clock', ARGV[1], ARGV[2])",
-            0,
-            int(now.replace(microsecond=0).timestamp()),
-            now.microsecond,
-        )
 
     def advance(self, **duration):
         self.set(self.now + timedelta(**duration))
 
 
 @pytest.fixture
-def clock(redis, monkeypatch, tmp_path):
-    """Real Redis and the real scripts, with TIME answered by the test."""
-    read = b"redis.call('SELECT', 9) local clock = redis.call('LRANGE', 'clock', 0, 1) redis.call('SELECT', 0)"
+def clock(monkeypatch, tmp_path):
+    """Real Redis and the real scripts, which take the time from two further arguments instead of TIME."""
+    clock = Clock()
+
+    class TimedScript(Script):
+        def __call__(self, client, keys, args=()):
+            now = clock.now
+            return super().__call__(client, keys, [*args, now.microsecond, int(now.replace(microsecond=0).timestamp())])
+
     for name, script in structure.SCRIPTS.items():
-        before, found, after = script.source.partition(b"local clock = redis.call('TIME')")
+        before, found, after = script.source.partition(b"redis.call('TIME')")
         assert found
-        (tmp_path / name).write_bytes(before + read + after)
-        monkeypatch.setitem(structure.SCRIPTS, name, Script(tmp_path / name))
-    return Clock(redis)
+        (tmp_path / name).write_bytes(before + b"{table.remove(ARGV), (table.remove(ARGV))}" + after)
+        monkeypatch.setitem(structure.SCRIPTS, name, TimedScript(tmp_path / name))
+    return clock
 
 
 @pytest.fixture

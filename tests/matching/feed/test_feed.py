@@ -6,6 +6,7 @@ from django.utils import timezone
 from rest_framework.test import APIClient
 
 from cmb import mending
+from cmb.redis.client import primaries
 from matching.contacts.sets import ContactSets
 from matching.decisions.models import Decision, Source
 from matching.feed import blend, dealing
@@ -190,7 +191,8 @@ def test_ready_deck_costs_one_statement_and_one_redis_call(redis, django_assert_
     redis.config_resetstat()
     with django_assert_num_queries(1):
         viewer.feed(2)
-    assert redis.info("commandstats")["cmdstat_evalsha"]["calls"] == 1
+    scripts = [node.info("commandstats").get("cmdstat_evalsha") for node in primaries(redis).values()]
+    assert [one["calls"] for one in scripts if one] == [1]
 
 
 def test_low_deck_asks_a_worker_once(monkeypatch, redis):
