@@ -52,6 +52,7 @@ def write_file(path: Path, kind: str, rows: int, people: int) -> Path:
         write_pictures(path.parent, rows)
     with duckdb.connect() as database:
         database.execute(f"""
+            SET enable_progress_bar = false;
             CREATE MACRO people() AS {people};
             CREATE MACRO pick(i, salt, n) AS CAST(hash(i * 16 + salt) % n AS INTEGER);
             CREATE MACRO one(i) AS i % people();

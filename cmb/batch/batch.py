@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import IO, Any, TypeVar
 
 import pyarrow as pa
+from django.utils.text import get_text_list
 
 from cmb.batch.columns import Column, Vector
 from cmb.batch.engine import Database, add_table, identifier, literal
-from cmb.batch.problems import BadFile, Problem
+from cmb.batch.problems import REJECTED_AT, BadFile, Problem
 from cmb.batch.progress import progress_bar
 from cmb.batch.transactions import ShortTransactions
 from cmb.batch.workers import database_takes_two_writers, map_in_threads
@@ -93,6 +94,11 @@ class Batch:
         if self.scalar(insert, **parameters):
             self.execute("DELETE FROM rows WHERE _line IN (SELECT _line FROM problems)")
 
+    def reject_rounded(self, column: str) -> None:
+        """Refuse a long number, such as an id or a phone number, that has become 1.23457E+11."""
+        rounded = rf"regexp_full_match({identifier(column)}, '\d[.,]\d+E\+\d+')"
+        self.reject(rounded, column, "is a number that a spreadsheet has rounded: format the column as text")
+
     def skip(self, where: str, reason: str, **parameters: object) -> None:
         """Leave out rows that are not at fault, and count them in the summary."""
         self.count(f"skipped: {reason}", self.scalar(f"DELETE FROM rows WHERE {where}", **parameters))
@@ -119,7 +125,7 @@ class Batch:
                 row_number() OVER (PARTITION BY {keys} ORDER BY _line) AS nth
             FROM rows WHERE hash({keys}) IN (SELECT digest FROM repeats) WINDOW same_key AS (PARTITION BY {keys})""")
         self.skip("rowid IN (SELECT id FROM repeats WHERE nth > 1 AND NOT differ)", "repeated in the file")
-        names = " and ".join(self.headers.get(name, name) for name in (name.removesuffix("_pk") for name in key))
+        names = get_text_list([self.headers.get(name, name) for name in (k.removesuffix("_pk") for k in key)], "and")
         self.reject_found(
             f"""SELECT _line, NULL, {literal(f"has the same {names} as ")}
                 || place(CASE WHEN _line = first THEN last ELSE first END) || ', with different values'
@@ -161,7 +167,7 @@ class Batch:
                 cells.append(f"CASE WHEN _fault IS NULL THEN {guarded} END AS {identifier(self.headers[column.name])}")
         draft = self.scratch / "rejected.csv"
         self.execute(f"""COPY (
-            SELECT {", ".join(cells)}, escape_formula(place(_line)) AS rejected_at, rejected_because,
+            SELECT {", ".join(cells)}, escape_formula(place(_line)) AS {REJECTED_AT}, rejected_because,
                 escape_formula(_text) AS rejected_text
             FROM raw JOIN (
                 SELECT _line, string_agg(DISTINCT concat_ws(' ', field, cause), '; ') AS rejected_because

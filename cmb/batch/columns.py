@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from cmb.batch.engine import identifier, literal
 
-# What databases, R and pandas write in place of a missing value.
+# What databases, R and pandas write in place of a missing value. Where one is a valid value, it is that value.
 NULL_WORDS = r"('\n', 'null', 'na', 'n/a', 'nan', 'nat', 'none')"
 
 
@@ -58,9 +58,6 @@ class Text(Column):
     max_length: int = 255
     pattern: str = ""
     expected: str = "valid"
-
-    def is_empty(self) -> str:
-        return f"{self.cell} IS NULL"
 
     def value(self, spelling: Spelling) -> str:
         text = f"nfc_normalize({self.cell})"

@@ -12,9 +12,11 @@ import pyarrow as pa
 from cmb.batch.problems import BadFile
 
 THREADS = min(os.cpu_count() or 1, 4)
-MEGABYTES = 160 * max(THREADS, 2)
+MEGABYTES = 100 * max(THREADS, 2)
 ROW_GROUP_ROWS = 122_880
-USUAL_ROW_BYTES = 256
+USUAL_ROW_BYTES = 128
+UNSPILLED_BYTES_PER_ROW = 4
+MOST_UNSPILLED_BYTES = 300e6
 MACROS = Path(__file__).with_name("macros.sql")
 
 Database = duckdb.DuckDBPyConnection
@@ -42,11 +44,12 @@ def scratch_database() -> Iterator[tuple[Database, Path]]:
                 raise BadFile(f"Ran out of room; set TMPDIR to a larger disk, or split the file. {cause}") from error
 
 
-def allow_for_rows(database: Database, row_bytes: float) -> None:
-    """A sort holds whole row groups in memory, so wide rows need more of it, however few or many they are."""
-    if row_bytes > USUAL_ROW_BYTES:
-        extra = 2 * THREADS * ROW_GROUP_ROWS * row_bytes / 1e6
-        database.execute(f"SET memory_limit = '{MEGABYTES + extra:.0f}MB'")
+def allow_for_rows(database: Database, rows: int, size: int) -> None:
+    """Raise the limit by what cannot spill: a table's bookkeeping, and the whole row groups that a sort holds."""
+    extra = min(rows * UNSPILLED_BYTES_PER_ROW, MOST_UNSPILLED_BYTES)
+    if size > rows * USUAL_ROW_BYTES > 0:
+        extra += 2 * THREADS * ROW_GROUP_ROWS * size / rows
+    database.execute(f"SET memory_limit = '{MEGABYTES + extra / 1e6:.0f}MB'")
 
 
 def add_table(

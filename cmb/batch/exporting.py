@@ -12,9 +12,10 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandError, CommandParser
 
 from cmb.batch import s3
+from cmb.batch.command import FileCommand
 from cmb.batch.engine import Database, identifier, scratch_database
 from cmb.batch.problems import BadFile
 from cmb.batch.progress import progress_bar
@@ -24,10 +25,8 @@ ROW_GROUP_ROWS = 100_000
 GZIP_LEVEL = 3
 
 
-class ExportCommand(BaseCommand):
+class ExportCommand(FileCommand):
     """A subclass gives `fill`, which returns the query whose result is written."""
-
-    requires_system_checks = ["cmb"]
 
     def fill(self, database: Database, options: Mapping[str, Any], progress: IO[str] | None) -> str:
         """Copy what is to be exported into the scratch database, and return an ordered query over it."""

@@ -1,7 +1,6 @@
 """The base of every `load_*` command."""
 
 import argparse
-import signal
 import sys
 import time
 from collections.abc import Sequence
@@ -9,16 +8,17 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, ClassVar
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandError, CommandParser
 from django.db import connection
 from django.db.models import Model
 
 from cmb.batch.batch import Batch
 from cmb.batch.columns import Column
+from cmb.batch.command import FileCommand
 from cmb.batch.history import note_outcome, record_load
 from cmb.batch.models import Load
 from cmb.batch.options import ReadOptions
-from cmb.batch.problems import BadFile, quoted
+from cmb.batch.problems import REJECTED_AT, BadFile, quoted
 from cmb.batch.reader import read_batch
 
 PROBLEMS_SHOWN = 20
@@ -27,14 +27,15 @@ LARGE_LOAD_ROWS = 1000
 Options = dict[str, Any]
 
 
-class LoadCommand(BaseCommand):
+class LoadCommand(FileCommand):
     """Reads and checks the whole file, and only then writes. A subclass gives `columns`, `validate` and `write`."""
 
-    requires_system_checks = ["cmb"]  # The others would import the whole API.
     columns: Sequence[Column]
     nested: ClassVar[str] = ""
     #: The tables that it fills, whose statistics PostgreSQL must renew after a large load.
     fills: Sequence[type[Model]] = ()
+    #: What a file replaces whole, if its rows do not just add to those stored: "each person's list".
+    replaces: ClassVar[str] = ""
 
     def validate(self, batch: Batch, options: Options) -> None:
         """Reject or skip rows, and write nothing. Raise BadFile to refuse the whole file."""
@@ -59,11 +60,6 @@ class LoadCommand(BaseCommand):
         add("--header", type=lambda names: names.split(","), default=(), metavar="A,B", help="for a file with none")
         add("--rename", type=_pair, action="append", default=[], metavar="THEIRS=OURS", help="may be repeated")
 
-    def run_from_argv(self, argv: list[str]) -> None:
-        # Like Ctrl-C, this removes the scratch files and records the load as interrupted.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        super().run_from_argv(argv)
-
     def handle(self, *args: Any, **options: Any) -> None:
         started = time.monotonic()
         source = str(options["file"])
@@ -75,6 +71,11 @@ class LoadCommand(BaseCommand):
                 record_load(self.__module__.rpartition(".")[2], source) as load,
                 read_batch(source, self.columns, how, nested=self.nested, progress=progress) as batch,
             ):
+                if self.replaces and REJECTED_AT in batch.ignored:
+                    raise BadFile(
+                        f"These are only the rejected rows, and they would replace {self.replaces}. "
+                        "Mend them in the whole file, and load that."
+                    )
                 self.validate(batch, options)
                 note_outcome(load, batch)
                 if load.rejected:

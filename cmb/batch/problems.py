@@ -4,6 +4,8 @@ import json
 from dataclasses import dataclass
 
 LONGEST_QUOTE = 60
+# The column by which a file of rejected rows is known.
+REJECTED_AT = "rejected_at"
 
 
 class BadFile(Exception):

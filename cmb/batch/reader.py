@@ -1,6 +1,5 @@
 """The one reader of batch files."""
 
-import codecs
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import IO
@@ -45,7 +44,7 @@ def read_batch(
         database.execute(f"""CREATE MACRO place(line) AS
             (SELECT prefix FROM parts WHERE part = line >> {LINE_BITS}) || (line & {(1 << LINE_BITS) - 1})""")
         (rows,) = database.execute("SELECT count(*) FROM raw").fetchall()[0]
-        allow_for_rows(database, stager.bytes / max(rows, 1))
+        allow_for_rows(database, rows, stager.bytes)
         present = [column for column in columns if column.name in stager.headers]
         spelling = Spelling(
             decimal_mark=options.decimal or _decimal_mark(database, present, stager.has_delimited_text),
@@ -59,7 +58,6 @@ def read_batch(
 
 def _check_options(options: ReadOptions) -> None:
     try:
-        codecs.lookup(options.encoding)
         "".encode(options.encoding)
     except LookupError:
         raise BadFile(f"{quoted(options.encoding)} is not the name of a text encoding.") from None

@@ -14,7 +14,7 @@ from cmb.batch.columns import Column, Vector
 from cmb.batch.engine import Database, identifier, literal
 from cmb.batch.headers import HeaderMatcher, fold
 from cmb.batch.options import ReadOptions
-from cmb.batch.problems import BadFile
+from cmb.batch.problems import REJECTED_AT, BadFile
 from cmb.batch.sources import PARQUET, Part, unzipped
 
 # `_line` holds the part's index above this many bits, and the line number below.
@@ -59,14 +59,20 @@ class Stager:
             else:
                 self._stage_text(advance)
         except (BadFile, EOFError, OSError, UnicodeError, zlib.error, pa.ArrowException) as error:
-            cause = str(error) if isinstance(error, BadFile) else f"The file is damaged or cut short: {error}"
+            cause = self._explain(error)
             raise BadFile(f"{part.label}: {cause}" if part.label else cause) from error
 
+    def _explain(self, error: Exception) -> str:
+        if isinstance(error, UnicodeError):
+            return (
+                f"The file is not {self.options.encoding} text. Save it as UTF-8, or name its encoding, "
+                "as in --encoding cp1252 or --encoding utf-16."
+            )
+        return str(error) if isinstance(error, BadFile) else f"The file is damaged or cut short: {error}"
+
     def _stage_text(self, advance: Callable[[float], object]) -> None:
-        encoding = self.options.encoding
         with self.part.path.open("rb") as file:
-            decoded = io.TextIOWrapper(unzipped(self.part, file), encoding=encoding, errors="surrogateescape")
-            lines = text.Lines(decoded, encoding)
+            lines = text.Lines(io.TextIOWrapper(unzipped(self.part, file), encoding=self.options.encoding))
             done = 0
 
             def report() -> None:
@@ -89,7 +95,7 @@ class Stager:
         header = text.find_header(lines.ahead, self.matcher, self.options.header, list(self.part.constants))
         lines.skip(header.lines)
         # A file of rejected rows guards every column.
-        found = {} if "rejected_at" in header.names else self.matcher.find(header.names)
+        found = {} if REJECTED_AT in header.names else self.matcher.find(header.names)
         verbatim = {found[column.name][0] for column in self.columns if column.verbatim and column.name in found}
         cells = []
         for position, name in enumerate(header.names):

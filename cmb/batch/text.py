@@ -5,7 +5,6 @@ title. Here every line after the header is in exactly one record, and a malforme
 """
 
 import csv
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO
@@ -21,15 +20,13 @@ BLOCK_CHARACTERS = 4 << 20
 LONGEST_LINE = 4 << 20
 HEADER_WITHIN_LINES = 50
 SEPARATORS = ",;\t|"
-UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 
 
 class Lines:
-    """A text file, read in blocks of whole lines. Bytes that did not decode must arrive as surrogate escapes."""
+    """A text file, read in blocks of whole lines."""
 
-    def __init__(self, file: IO[str], encoding: str) -> None:
+    def __init__(self, file: IO[str]) -> None:
         self.file = file
-        self.encoding = encoding
         self.number = 1
         self.ahead = self._read(BLOCK_CHARACTERS).removeprefix("\ufeff")
 
@@ -58,14 +55,7 @@ class Lines:
         if len(rest) == LONGEST_LINE:
             line = self.number + block.count("\n")
             raise BadFile(f"Line {line} is longer than {LONGEST_LINE:,} characters.")
-        block += rest
-        if not block.isascii() and (byte := UNDECODED_BYTE.search(block)):
-            line = self.number + block.count("\n", 0, byte.start())
-            raise BadFile(
-                f"Line {line} is not {self.encoding} text. Save the file as UTF-8, or name its encoding, "
-                "as in --encoding cp1252 or --encoding utf-16."
-            )
-        return block
+        return block + rest
 
 
 @dataclass(frozen=True)
@@ -93,7 +83,23 @@ def find_header(start: str, matcher: HeaderMatcher, given: Sequence[str], consta
     def merit(header: Header) -> tuple[int, int, int]:
         return -len(matcher.missing([*header.names, *constants])), -header.lines, len(header.names)
 
-    return max(candidates, key=merit)
+    header = max(candidates, key=merit)
+    if not matcher.missing([*header.names, *constants]):
+        _refuse_rows_above(header, candidates, matcher)
+    return header
+
+
+def _refuse_rows_above(header: Header, lines: Sequence[Header], matcher: HeaderMatcher) -> None:
+    """Sorting or shuffling a file moves its header down, and the rows above it would pass for a title."""
+    found = matcher.find(header.names)
+    needed = [found[column.name][0] for column in matcher.columns if column.required and column.name in found]
+    for line in lines:
+        alike = line.separator == header.separator and len(line.names) == len(header.names) > 1
+        if alike and line.lines < header.lines and all(line.names[position].strip() for position in needed):
+            raise BadFile(
+                f"Line {line.lines} looks like a row, but is above the header on line {header.lines}. "
+                "Move the header to the top, or delete what is above it."
+            )
 
 
 def numbered_lines(first: int, block: str) -> pa.Table:

@@ -19,8 +19,7 @@ _countries = Statement("SELECT id, country FROM people_profile WHERE id IN INTEG
 
 
 def validate(batch: Batch, *, ids: str | None) -> None:
-    rounded = r"regexp_full_match(contact, '\d[.,]\d+E\+\d+')"
-    batch.reject(rounded, "contact", "is a number that a spreadsheet has rounded: format the column as text")
+    batch.reject_rounded("contact")
     resolve_profiles(batch, "profile_id", ids=ids)
     batch.execute(f"""CREATE TABLE long_lists AS
         SELECT profile_id_pk AS pk FROM rows GROUP BY ALL HAVING count(*) > {services.MOST_CONTACTS}""")

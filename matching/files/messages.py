@@ -25,6 +25,7 @@ _LOW, _HIGH = "least(sender_id_pk, recipient_id_pk)", "greatest(sender_id_pk, re
 
 def validate(batch: Batch, *, ids: str | None) -> None:
     reject_future(batch, "at")
+    batch.reject_rounded("id")
     resolve_profiles(batch, "sender_id", "recipient_id", ids=ids)
     found = (pairs.matches_of(some) for some in batch.distinct(f"SELECT [{_LOW}, {_HIGH}] FROM rows"))
     batch.add_table(

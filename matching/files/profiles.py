@@ -90,6 +90,7 @@ _created = Statement("SELECT id FROM people_profile WHERE id > :before AND creat
 
 
 def validate(batch: Batch, *, trust_coordinates: bool) -> None:
+    batch.reject_rounded("id")
     _normalise(batch)
     age = f"({today()} - (year(birth_date) * 10000 + month(birth_date) * 100 + day(birth_date))) // 10000"
     batch.reject(f"{age} < {YOUNGEST}", "birth_date", f"makes this person a minor: members are {YOUNGEST} or older")

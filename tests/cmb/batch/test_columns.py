@@ -89,6 +89,7 @@ def test_integers():
 def test_words_for_nothing_count_only_in_optional_columns():
     check(Number("x", required=False), {"": None, "NULL": None, "NaN": None, "\\N": None, "x": "! is not a number"})
     check(Text("country", required=False), {"NA": "NA", "\\N": None})
+    check(Text("country", required=False, pattern="[A-Z]{2}"), {"NA": "NA", "NULL": None, "x": "! is not valid"})
 
 
 def test_date_spellings():

@@ -117,6 +117,7 @@ def test_an_address_belongs_to_one_profile(load_people, run):
 TOO_YOUNG = datetime.now(UTC).date() - timedelta(days=18 * 365)
 BAD_ROWS = {
     "column birth_date: .* minor": {"birth_date": TOO_YOUNG},
+    "column id: .* a spreadsheet has rounded": {"id": "1.23457E+11"},
     "column birth_date: .* older than 120": {"birth_date": "1900-01-01"},
     "column latitude: .* beyond 90: latitude and longitude seem swapped": {"latitude": "139.7", "longitude": "35.7"},
     "column latitude: .* Antarctica": {"latitude": "-73.96", "longitude": "40.77"},

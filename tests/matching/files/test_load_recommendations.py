@@ -53,7 +53,7 @@ def test_unknown_ids_and_conflicts_are_named_and_nothing_is_written(load, run, k
     with pytest.raises(CommandError, match="3 of 4 rows"):
         load("recommendations", HEADER + "a,m,b,1\na,m,nobody,1\na,m,c,1\na,m,c,2\n")
     assert 'line 3, column candidate_id: "nobody" is not the id of a loaded profile' in run.output
-    assert "line 4: has the same profile_id and model and candidate_id as line 5" in run.output
+    assert "line 4: has the same profile_id, model and candidate_id as line 5" in run.output
     assert not Recommender.objects.exists()
 
 
@@ -98,3 +98,12 @@ def test_a_text_id_that_looks_like_a_number_is_never_taken_for_one(load, keys, l
         load("recommendations", "user,model,item,score" + row)
     load("recommendations", f"user,model,item,score\n{a},m,{c},1\n", "--ids", "text")
     assert listed(a) == [c]
+
+
+def test_mended_rows_alone_do_not_replace_a_list(load, run, keys, listed, tmp_path):
+    load("recommendations", HEADER + "a,m,b,2\na,m,c,x\n", "--skip-invalid")
+    rejected = tmp_path / "recommendations.rejected.csv"
+    rejected.write_text(rejected.read_text().replace(",x,", ",1,"))
+    with pytest.raises(CommandError, match="Mend them in the whole file"):
+        run("load_recommendations", rejected)
+    assert listed("a") == ["b"]

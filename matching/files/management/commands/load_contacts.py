@@ -7,6 +7,7 @@ from matching.people.ids import PeopleLoadCommand
 class Command(PeopleLoadCommand):
     help = "Replace contact lists, which are kept only as keyed hashes."
     columns = contacts.COLUMNS
+    replaces = "each person's list"
 
     def validate(self, batch: Batch, options: Options) -> None:
         contacts.validate(batch, ids=options["ids"])

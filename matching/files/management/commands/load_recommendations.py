@@ -10,6 +10,7 @@ class Command(PeopleLoadCommand):
     help = "Replace people's recommendations, from scored rows or from Spark's recommendForAllUsers output."
     columns = recommendations.COLUMNS
     nested = "recommendations"
+    replaces = "each person's list"
 
     def add_arguments(self, parser: CommandParser) -> None:
         super().add_arguments(parser)
