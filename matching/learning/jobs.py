@@ -33,6 +33,11 @@ def train_nightly() -> None:
     train_now("")
 
 
+@periodic("learning.sweep", daily_at=time(3, 15), queue="training")
+def sweep_tables() -> None:
+    versions.sweep()
+
+
 @job("learning.train", queue="training", attempts=3)
 def train_now(_: str) -> None:
     from matching.learning.training import train

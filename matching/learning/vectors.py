@@ -1,11 +1,13 @@
 """A table of people's vectors.
 
-vectors:{<name>}   hash of profile id to little-endian 32-bit floats
+vectors:{<name>}   hash of profile id to little-endian 32-bit floats, and the field `sealed` once it is whole
 
-A table expires until it is sealed, so a load that dies leaves nothing behind, and a partial copy is never used.
+No table expires, since Redis would block while it freed one. A name starts with the time when its table was begun, so
+that one which a load abandoned can be told from one that is being written.
 """
 
 import secrets
+import time
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
@@ -14,8 +16,10 @@ import numpy as np
 from numpy.typing import NDArray
 from redis import Redis
 
-UNSEALED_LIFETIME = timedelta(days=1)
-BYTES_PER_CALL = 2**20
+from cmb.redis.scripts import execute
+
+# Each call holds Redis for about a millisecond.
+BYTES_PER_CALL, ROWS_PER_CALL = 2**19, 2000
 FLOAT = np.dtype("<f4")
 
 Matrix = NDArray[np.float32]
@@ -26,36 +30,32 @@ class VectorTable:
         """Without a name, a new and empty table."""
         self.client: Any = client
         self.dimensions = dimensions
-        self.name = name or secrets.token_hex(8)
+        self.name = name or f"{int(time.time()):08x}{secrets.token_hex(4)}"
         self._key = _key(self.name)
         self._size = dimensions * FLOAT.itemsize
-        self._per_call = min(2000, BYTES_PER_CALL // self._size)
+        self._per_call = max(1, min(ROWS_PER_CALL, BYTES_PER_CALL // self._size))
 
     def write(self, ids: Sequence[int], vectors: NDArray[Any]) -> None:
         packed = np.ascontiguousarray(vectors, FLOAT).view(f"V{self._size}").ravel()
         for start in range(0, len(ids), self._per_call):
             some = slice(start, start + self._per_call)
-            pipeline = self.client.pipeline(transaction=False)
-            pipeline.hset(self._key, mapping=dict(zip(ids[some], packed[some].tolist(), strict=True)))
-            pipeline.expire(self._key, UNSEALED_LIFETIME)
-            pipeline.execute()
+            self.client.hset(self._key, mapping=dict(zip(ids[some], packed[some].tolist(), strict=True)))
 
     def seal(self, rows: int) -> bool:
-        """Keep the table for good, provided that Redis still has all its rows."""
-        return bool(self.client.hlen(self._key) == rows and self.client.persist(self._key))
+        """Mark the table as whole, provided that Redis still has all its rows."""
+        return bool(self.client.hlen(self._key) == rows and self.client.hset(self._key, "sealed", 1))
 
     def is_sealed(self) -> bool:
-        return bool(self.client.ttl(self._key) == -1)
+        return bool(self.client.hexists(self._key, "sealed"))
 
     def read(self, ids: Sequence[int]) -> tuple[Matrix, NDArray[np.bool_]]:
-        """A read-only line for each person, of zeros if they have no vector, and which of them have one."""
-        found: list[bytes | None] = []
+        """A line for each person, of zeros if they have no vector, and which of them have one."""
+        packed, known, zeros = bytearray(), bytearray(), bytes(self._size)
         for start in range(0, len(ids), self._per_call):
-            found += self.client.execute_command("HMGET", self._key, *ids[start : start + self._per_call])
-        known = np.fromiter(map(bool, found), np.bool_, len(found))
-        zeros = bytes(self._size)
-        packed = b"".join([vector or zeros for vector in found])
-        return np.frombuffer(packed, FLOAT).reshape(-1, self.dimensions), known
+            found = execute(self.client, "HMGET", self._key, *ids[start : start + self._per_call])
+            known.extend(map(bool, found))
+            packed += b"".join([vector or zeros for vector in found])
+        return np.frombuffer(packed, FLOAT).reshape(-1, self.dimensions), np.frombuffer(known, np.bool_)
 
     def remove(self, person: int) -> None:
         self.client.hdel(self._key, person)
@@ -67,6 +67,10 @@ class VectorTable:
 def table_names(client: Redis) -> list[str]:
     """It scans the whole keyspace."""
     return [key.decode().partition("{")[2][:-1] for key in client.scan_iter(_key("*"), count=1000)]
+
+
+def age_of(name: str) -> timedelta:
+    return timedelta(seconds=time.time() - int(name[:8], 16))
 
 
 def _key(name: str) -> str:

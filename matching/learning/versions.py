@@ -11,9 +11,10 @@ from cmb.errors import ConflictError, UnavailableError
 from cmb.redis.client import get_bulk_client
 from matching.feed.models import Recommender
 from matching.learning.models import Version
-from matching.learning.vectors import VectorTable, table_names
+from matching.learning.vectors import VectorTable, age_of, table_names
 
 EARLIER_KEPT = 2
+LONGEST_LOAD = timedelta(hours=12)
 State = Version.State
 IN_REDIS = (State.WAITING, State.LIVE, State.EARLIER)
 
@@ -85,10 +86,15 @@ def drop_unused(names: list[str]) -> None:
         VectorTable(get_bulk_client(), 1, name).drop()
 
 
-def reconcile() -> list[Version]:
-    """After Redis went back in time: drop the tables that came back, and return the live versions that did not."""
+def sweep() -> None:
+    """Drop the tables that a dead load left behind, or that came back with an older Redis."""
     released = {name for version in Version.objects.exclude(state__in=IN_REDIS) for name in version.tables}
-    drop_unused(list(released.intersection(table_names(get_bulk_client()))))
+    drop_unused([name for name in table_names(get_bulk_client()) if name in released or age_of(name) > LONGEST_LOAD])
+
+
+def reconcile() -> list[Version]:
+    """After Redis went back in time: mark the versions that it lacks as lost, and return those that were live."""
+    sweep()
     kept = Version.objects.filter(state__in=IN_REDIS)
     lost = [version for version in kept if not all(table_of(version, name).is_sealed() for name in version.tables)]
     _release(lost, State.LOST)

@@ -1,3 +1,5 @@
+import time
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -9,7 +11,7 @@ from cmb.errors import UnavailableError
 from cmb.queue.worker import run_until_empty
 from matching.feed.blend import open_model, replace_lists
 from matching.feed.retiring import retire
-from matching.learning import versions
+from matching.learning import jobs, versions
 from matching.learning.models import Version
 from matching.learning.similarity import similarity, similarity_to_liked
 from matching.learning.vectors import VectorTable, table_names
@@ -177,7 +179,7 @@ def test_vectors_lost_with_redis_give_way_to_nearby_people(people, load, redis):
     assert len(people[0].feed()) == 11
 
 
-def test_a_table_expires_until_it_is_whole(redis):
+def test_only_a_whole_table_is_sealed(redis):
     table = VectorTable(redis, 2)
     table.write([1, 2], np.ones((2, 2)))
     with pytest.raises(UnavailableError):
@@ -185,3 +187,14 @@ def test_a_table_expires_until_it_is_whole(redis):
     assert not table.is_sealed()
     versions.seal(table, 2)
     assert table.is_sealed()
+
+
+def test_the_table_of_a_dead_load_is_swept_but_never_expires(people, load, redis, monkeypatch):
+    load(random_vectors(0))
+    VectorTable(redis, 2).write([1, 2], np.ones((2, 2)))
+    jobs.sweep_tables()
+    assert [redis.ttl(key) for key in redis.keys("vectors:*")] == [-1, -1]
+    tomorrow = time.time() + 86400
+    monkeypatch.setattr(time, "time", lambda: tomorrow)
+    jobs.sweep_tables()
+    assert table_names(redis) == versions.serving().get().tables
