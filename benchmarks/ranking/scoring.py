@@ -39,15 +39,16 @@ def figures() -> Iterator[Figure]:
         from_json(json.loads),
         from_json(msgspec.json.decode),
     ]
-    seconds = np.empty((REQUESTS, len(ways)))
-    for request in range(REQUESTS):
-        ids, answers = random.choice(PEOPLE, LIKED + CANDIDATES, replace=False).tolist(), []
-        for index, way in enumerate(ways):
-            started = time.perf_counter()
-            answers.append(way(ids))
-            seconds[request, index] = time.perf_counter() - started
-        np.testing.assert_allclose(answers[1:], [answers[0]] * 2, atol=1e-5)
-    ours, standard, fastest = np.median(seconds, axis=0) * 1000
+    requests = [random.choice(PEOPLE, LIKED + CANDIDATES, replace=False).tolist() for _ in range(REQUESTS)]
+    np.testing.assert_allclose([way(requests[0]) for way in ways[1:]], [ways[0](requests[0])] * 2, atol=1e-5)
+    # One way at a time, as a server would run it. Taking turns charges each for the garbage of the one before.
+    ours, standard, fastest = (np.median([_milliseconds(way, ids) for ids in requests]) for way in ways)
     yield Figure.cost("Score 1,000 candidates, against JSON by MGET", "ms", ours, standard, times=20)
     yield Figure("Score 1,000 candidates, against JSON by MGET and msgspec", "ms", ours, fastest)
     version.model.delete()
+
+
+def _milliseconds(score: Callable[[list[int]], Matrix], ids: list[int]) -> float:
+    started = time.perf_counter()
+    score(ids)
+    return (time.perf_counter() - started) * 1000

@@ -28,16 +28,15 @@ _read = {
 def read_decisions() -> tuple[Choices, Choices]:
     """By profile id: likes and passes, and the cards that were only seen."""
     first, last = (Decision.objects.aggregate(end=end("pk"))["end"] or 0 for end in (Min, Max))
-    parts = []
+    decided, seen = [], []
     for start in range(first, last + 1, DECISIONS_PER_READ):
         [(text,)] = _read[connection.vendor].rows(first=start, last=min(start + DECISIONS_PER_READ - 1, last))
         packed = np.fromstring(text or "", dtype=np.int64, sep=" ")
-        parts.append(
-            ((packed >> 33).astype(np.int32), (packed >> 2 & 2**31 - 1).astype(np.int32), packed.astype("u1") & 3)
-        )
-    viewers, candidates, verdicts = map(np.concatenate, zip(*parts, strict=True))
-    everything, only_seen = Choices(viewers, candidates, verdicts == Verdict.LIKE.value), verdicts == Verdict.SEEN.value
-    return everything[~only_seen], everything[only_seen]
+        viewers, candidates, verdicts = packed >> 33, packed >> 2 & 2**31 - 1, packed & 3
+        part = Choices(viewers.astype(np.int32), candidates.astype(np.int32), verdicts == Verdict.LIKE.value)
+        decided.append(part[verdicts != Verdict.SEEN.value])
+        seen.append(part[verdicts == Verdict.SEEN.value])
+    return Choices.joined(decided), Choices.joined(seen)
 
 
 @dataclass
@@ -64,15 +63,17 @@ class Market:
         others[self.town.ids] = False
         return np.concatenate([self.town.ids, np.flatnonzero(others)], dtype=np.int32)
 
-    def by_row(self, choices: Choices) -> Choices:
-        """Anyone who has no row gets the one after the last."""
-        row_of = np.full(self.size, len(self.ids), np.int32)
-        row_of[self.ids] = np.arange(len(self.ids))
+    def by_row(self, choices: Choices, rows: int | None = None) -> Choices:
+        """Anyone who is not in the first `rows` (by default, all) gets the row after those."""
+        ids = self.ids[:rows]
+        row_of = np.full(self.size, len(ids), np.int32)
+        row_of[ids] = np.arange(len(ids))
         return Choices(row_of[choices.viewers], row_of[choices.candidates], choices.liked)
 
     @cached_property
     def closed(self) -> Grouped:
-        """For each active person, the active people whom they have seen, and those who have passed on them."""
-        choices, active = self.by_row(self.choices), len(self.town.ids)
-        pairs = Choices.joined([choices, self.by_row(self.seen), choices[~choices.liked].reversed()])
-        return pairs[(pairs.viewers < active) & (pairs.candidates < active)].by_viewer(active)
+        """For each active person, the people whom they have seen, and those who have passed on them."""
+        active = len(self.town.ids)
+        pairs = Choices.joined([self.choices, self.seen, self.choices[~self.choices.liked].reversed()])
+        pairs = self.by_row(pairs, active)
+        return pairs.by_viewer(active + 1)

@@ -12,7 +12,7 @@ from matching.learning.numeric.choices import Choices, Rows, lots
 from matching.learning.numeric.newton import Floats
 from matching.learning.numeric.rankers import MutualRanker, OneWayRanker, Ranker, make_lists
 from matching.learning.numeric.tastes import APPEAL, TASTE, Prior, fit_one
-from matching.learning.similarity import unit
+from matching.learning.similarity import lengths
 from matching.learning.versions import table_of
 from matching.people.preferences import today
 
@@ -34,7 +34,8 @@ def load_ranker(version: Version, ids: Rows, choices: Choices, *, refit: bool = 
 def read_records(version: Version, ids: Rows) -> Floats:
     """Of a trained version. Someone who joined since is taken to be average."""
     records, known = table_of(version).read(ids.tolist())
-    return np.where(known[:, None], records, np.array(version.parameters["newcomer"], np.float32))
+    records[~known] = version.parameters["newcomer"]
+    return records
 
 
 def rank(
@@ -54,14 +55,14 @@ def rank(
 def _one_way(version: Version, ids: Rows, likes: Choices) -> OneWayRanker:
     """A viewer wants their user factors, or else people like those they liked, or else people like themselves."""
     offers, known = table_of(version).read(ids.tolist())
-    directions = unit(offers)
-    liked = sparse.coo_array((np.ones(len(likes), np.float32), (likes.viewers, likes.candidates)), (len(ids),) * 2)
-    wants = np.asarray(liked @ directions, np.float32)
+    likes, norms = likes[known[likes.candidates]], lengths(offers)
+    weights = 1 / (norms[likes.candidates] * np.bincount(likes.viewers)[likes.viewers].astype(np.float32))
+    wants = np.asarray(sparse.csr_array((weights, (likes.viewers, likes.candidates)), (len(ids),) * 2) @ offers)
     if version.kind == Version.Kind.SIMILARITY:
-        wants = np.where(wants.any(axis=1, keepdims=True), wants, directions)
+        np.divide(offers, norms[:, None], out=wants, where=~wants.any(axis=1, keepdims=True))
     has_factors = np.zeros(len(ids), np.bool_)
     if version.user_table:
         factors, has_factors = table_of(version, version.user_table).read(ids.tolist())
-        wants[has_factors] = factors[has_factors]
+        np.copyto(wants, factors, where=has_factors[:, None])
     is_new = ~known & (ids > version.parameters["last_profile"])
-    return OneWayRanker(wants, offers.copy(), known, ~has_factors, is_new)
+    return OneWayRanker(wants, offers, np.where(known, norms, 0), ~has_factors, is_new)

@@ -5,8 +5,8 @@ import numpy as np
 from matching.contacts.models import ContactList
 from matching.contacts.mutual import mutual_friends
 from matching.learning.market import Market
-from matching.learning.numeric.balance import balance
-from matching.learning.numeric.choices import Choices, Rows
+from matching.learning.numeric.balance import attraction, balance
+from matching.learning.numeric.choices import Choices
 from matching.learning.numeric.compiled import in_threads
 from matching.learning.numeric.newton import Floats
 from matching.learning.numeric.pools import NOBODY
@@ -18,7 +18,8 @@ from matching.people.models import Profile, Status
 BETA = 0.05
 # All of 2β·ln B would show everyone equally often. Half of it made more matches in simulated markets.
 SPREAD = 0.5
-SAMPLED_PARTNERS = 128
+# Of each pool, to estimate the demand for its owner. Each takes 8 bytes, so a large service samples fewer.
+MOST_PARTNERS, FEWEST_PARTNERS, ALL_PARTNERS = 128, 32, 100_000_000
 PRESENCE_HALF_LIFE_DAYS = 14
 LEAST_PRESENCE = 0.05
 # The log-odds that each unit of ln(1 + mutual friends) adds, until decisions show otherwise, and the doubt about it.
@@ -57,28 +58,28 @@ def learn_friend_weight(held: Choices, logits: Floats) -> float:
 
 def _lifts(market: Market, ranker: MutualRanker) -> Floats:
     town, closed = market.town, market.closed
+    width = min(MOST_PARTNERS, max(FEWEST_PARTNERS, ALL_PARTNERS // len(town.ids)))
+    partners, kernel = np.zeros((len(town.ids), width), np.int32), np.zeros((len(town.ids), width), np.float32)
 
-    def sample(tile: int) -> tuple[Rows, Floats, Floats]:
-        pools = town.pools(tile, POOL, closed)
-        sizes = (pools != NOBODY).sum(axis=1, keepdims=True)
-        stands_for = np.maximum(1, sizes / SAMPLED_PARTNERS)
+    def sample(tile: int) -> None:
+        rows, pools = town.rows_of(tile), town.pools(tile, POOL, closed)
+        stands_for = np.maximum(1, (pools != NOBODY).sum(axis=1, keepdims=True) / width)
         offsets = np.random.default_rng(tile).random((len(pools), 1))
-        columns = ((np.arange(min(SAMPLED_PARTNERS, pools.shape[1])) + offsets) * stands_for).astype(np.int64)
-        partners = np.take_along_axis(pools, columns, axis=1)
-        worth = ranker.worth(town.rows_of(tile), partners)
-        worth[partners == NOBODY] = -np.inf
-        return partners, worth, stands_for[:, 0].astype(np.float32)
+        columns = ((np.arange(min(width, pools.shape[1])) + offsets) * stands_for).astype(np.int64)
+        some = np.take_along_axis(pools, columns, axis=1)
+        partners[rows, : some.shape[1]] = some
+        kernel[rows, : some.shape[1]] = attraction(ranker.worth(rows, some), BETA) * stands_for * (some != NOBODY)
 
-    partners, worth, stands_for = map(np.concatenate, zip(*in_threads(sample, town.tiles), strict=True))
-    return np.float32(SPREAD) * balance(partners, worth, stands_for, BETA)
+    list(in_threads(sample, town.tiles))
+    return np.float32(SPREAD) * balance(partners, kernel, BETA)
 
 
 def _presence(size: int) -> Floats:
     """It halves for each fortnight by which someone's last visit is older than the typical member's."""
     presence = np.ones(size, np.float32)
     visited = Profile.objects.filter(status=Status.ACTIVE, pk__lt=size).values_list("pk", "last_active")
-    visits = {person: moment.timestamp() for person, moment in visited.iterator(10_000) if moment}
-    if visits:
-        days = np.fromiter(visits.values(), np.float64) / 86400
-        presence[list(visits)] = 0.5 ** (np.maximum(0, np.median(days) - days) / PRESENCE_HALF_LIFE_DAYS)
+    rows = ((person, moment.timestamp() / 86400) for person, moment in visited.iterator(10_000) if moment)
+    people, days = np.fromiter(rows, (np.float64, 2)).T
+    if len(days):
+        presence[people.astype(np.int64)] = 0.5 ** (np.maximum(0, np.median(days) - days) / PRESENCE_HALF_LIFE_DAYS)
     return presence.clip(min=LEAST_PRESENCE)

@@ -27,4 +27,4 @@ def unit(vectors: Matrix) -> Matrix:
 
 
 def lengths(vectors: Matrix) -> Matrix:
-    return np.asarray(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)).clip(min=1e-30))
+    return np.asarray(np.sqrt(np.vecdot(vectors, vectors)).clip(min=1e-30))

@@ -15,13 +15,16 @@ MOST_ROUNDS = 200
 TOLERANCE = 1e-3
 
 
-def balance(partners: Rows, worth: Floats, stands_for: Floats, beta: float) -> Floats:
+def attraction(worth: Floats, beta: float) -> Floats:
+    """The paper's K, where `worth` is p + q."""
+    return np.asarray(np.exp(worth / np.float32(2 * beta)))
+
+
+def balance(partners: Rows, kernel: Floats, beta: float) -> Floats:
     """Each person's 2β·ln B, which is lowest for those most in demand.
 
-    Line `n` of `partners` is a sample of the people whom `n` could match, each standing for `stands_for[n]` of them,
-    and `worth` is p + q with each. Padding has a worth of minus infinity.
+    Line `n` of `partners` is the people whom `n` could match, and `kernel` is their `attraction`, or 0 for padding.
     """
-    kernel = np.exp(worth / np.float32(2 * beta)) * stands_for[:, None]
     free = np.ones(len(partners))
     for _ in range(MOST_ROUNDS):
         s = _multiply(partners, kernel, free) / 2

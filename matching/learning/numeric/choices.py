@@ -47,29 +47,35 @@ class Choices:
         return Choices(self.candidates, self.viewers, self.liked)
 
     def by_viewer(self, people: int) -> Grouped:
-        starts = np.concatenate([[0], np.bincount(self.viewers, minlength=people).cumsum()])
-        return Grouped(starts, *_regroup(starts, self.viewers, self.candidates, self.liked))
+        return Grouped(*_regroup(people, self.viewers, self.candidates, self.liked))
 
     def pair_lots(self, seed: int = 0) -> NDArray[np.float32]:
         """A number in [0, 1) per decision, the same for both directions of a pair, whatever else was decided."""
         return lots(np.minimum(self.viewers, self.candidates), np.maximum(self.viewers, self.candidates), seed)
 
 
-def lots(one: NDArray[Any], other: NDArray[Any], seed: int = 0) -> NDArray[np.float32]:
+@compiled
+def lots(one: Rows, other: Rows, seed: int) -> NDArray[np.float32]:
     """An even hash of two numbers to [0, 1)."""
-    mixed = one.astype(np.uint64) << np.uint64(32) | other.astype(np.uint64)
-    mixed += np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
-    for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-        mixed ^= mixed >> np.uint64(31)
-        mixed *= np.uint64(multiplier)
-    return np.asarray(mixed >> np.uint64(40), np.float32) / np.float32(2**24)
+    drawn = np.empty(len(one), np.float32)
+    salt = np.uint64(seed + 1) * np.uint64(0x9E3779B97F4A7C15)
+    for n in range(len(one)):
+        mixed = (np.uint64(one[n]) << np.uint64(32) | np.uint64(other[n])) + salt
+        mixed = (mixed ^ mixed >> np.uint64(31)) * np.uint64(0xBF58476D1CE4E5B9)
+        mixed = (mixed ^ mixed >> np.uint64(31)) * np.uint64(0x94D049BB133111EB)
+        drawn[n] = (mixed >> np.uint64(40)) / 2**24
+    return drawn
 
 
 @compiled
-def _regroup(starts: NDArray[np.int64], owners: Rows, others: Rows, liked: Flags) -> tuple[Rows, Flags]:
+def _regroup(people: int, owners: Rows, others: Rows, liked: Flags) -> tuple[NDArray[np.int64], Rows, Flags]:
+    starts = np.zeros(people + 1, np.int64)
+    for owner in owners:
+        starts[owner + 1] += 1
+    starts = starts.cumsum()
     free = starts[:-1].copy()
     sorted_others, sorted_liked = np.empty_like(others), np.empty_like(liked)
     for index, owner in enumerate(owners):
         sorted_others[free[owner]], sorted_liked[free[owner]] = others[index], liked[index]
         free[owner] += 1
-    return sorted_others, sorted_liked
+    return starts, sorted_others, sorted_liked

@@ -20,7 +20,7 @@ class Town:
 
     def __init__(self, people: Traits) -> None:
         # Thousands share a snapped point. Shuffling makes each tile of them a fair sample.
-        people = people[np.argsort(lots(people["id"], people["cell"], today()))]
+        people = people[np.argsort(lots(people["id"].astype(np.int32), people["cell"].astype(np.int32), today()))]
         points = np.array(grid.point_of(people["cell"]))
         tiles = list(_split(np.arange(len(people)), points))
         order = np.concatenate([np.empty(0, np.int64), *tiles])
@@ -38,7 +38,10 @@ class Town:
         return np.arange(self._starts[tile], self._starts[tile + 1], dtype=np.int32)
 
     def pools(self, tile: int, size: int, closed: Grouped) -> Rows:
-        """A line of rows for each person of a tile, padded with NOBODY, without those who are `closed` to them."""
+        """A line of rows for each person of a tile, padded with NOBODY, without those who are `closed` to them.
+
+        `closed` may name the row after the last, for someone who is not in town.
+        """
         low, high = self._low, self._high
         least_gaps = (np.maximum(0, np.maximum(low - high[tile], low[tile] - high)) ** 2).sum(axis=1)
         centre_gaps = ((low + high - low[tile] - high[tile]) ** 2).sum(axis=1)
@@ -48,7 +51,8 @@ class Town:
         pools = np.full((len(rows), min(size, len(self.ids))), NOBODY, np.int32)
         near = (self._starts[order], self._starts[order + 1], least_gaps[order])
         _fill(pools, int(rows[0]), *near, self._places, self._wishes, closed.starts, closed.others)
-        return pools
+        # In a small town most of each line is padding, which would be scored like anyone else.
+        return np.ascontiguousarray(pools[:, : max(1, (pools != NOBODY).any(axis=0).sum())])
 
 
 def _split(rows: NDArray[np.int64], points: grid.Floats) -> Iterator[NDArray[np.int64]]:
@@ -72,7 +76,7 @@ def _fill(
     closed_starts: NDArray[np.int64],
     closed_rows: Rows,
 ) -> None:
-    is_open = np.ones(places.shape[1], np.bool_)
+    is_open = np.ones(places.shape[1] + 1, np.bool_)
     suits, found = np.empty(TILE, np.bool_), np.empty(pools.shape[1] + TILE, np.int32)
     for line, pool in enumerate(pools):
         me, count = first + line, 0

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from matching.learning.numeric.choices import Flags, Rows
 from matching.learning.numeric.compiled import compiled
-from matching.learning.numeric.newton import WIDTH, Floats
+from matching.learning.numeric.newton import Floats
 from matching.learning.numeric.pools import NOBODY
+from matching.learning.numeric.simd import WIDTH, load, total
 from matching.learning.numeric.tastes import APPEAL, TASTE, chance
 
 # A trained record is a person's taste and appeal, then: 2β·ln B, how likely they are to come back, and on how many
@@ -63,18 +64,18 @@ class OneWayRanker:
 
     friend_weight = 0.0
 
-    def __init__(self, wants: Floats, offers: Floats, known: Flags, by_cosine: Flags, is_new: Flags) -> None:
+    def __init__(self, wants: Floats, offers: Floats, lengths: Floats, by_cosine: Flags, is_new: Flags) -> None:
+        """`lengths` are those of `offers`, and 0 for someone who has no vector."""
         self.wants, self.offers, self.by_cosine, self.is_new = wants, offers, by_cosine, is_new
-        self.has_wants = np.asarray(wants.any(axis=1))
-        self._lengths = np.sqrt(np.einsum("ij,ij->i", offers, offers)).clip(min=1e-30)
-        self._unknown = np.where(known, 0, -np.inf).astype(np.float32)
+        self._lengths = np.where(lengths > 0, lengths, 1)
+        self._unknown = np.where(lengths > 0, 0, -np.inf).astype(np.float32)
 
     def score(self, viewers: Rows, pools: Rows, friends: Floats | None = None) -> Floats:
         scores = _dots(self.wants, self.offers, viewers, pools)
         by_cosine = self.by_cosine[viewers]
         scores[by_cosine] /= self._lengths[pools[by_cosine]]
         scores += self._unknown[pools]
-        scores[(pools == NOBODY) | ~self.has_wants[viewers, None]] = -np.inf
+        scores[(pools == NOBODY) | ~self.wants[viewers].any(axis=1, keepdims=True)] = -np.inf
         return scores
 
 
@@ -127,16 +128,16 @@ def _dots(left: Floats, right: Floats, viewers: Rows, pools: Rows) -> Floats:
     dots = np.zeros(pools.shape, np.float32)
     for line, viewer in enumerate(viewers):
         for n in range(pools.shape[1]):
-            other, total = pools[line, n], np.float32(0)
-            if other < 0:
+            other = pools[line, n]
+            if other == NOBODY:
                 continue
-            if left.shape[1] == WIDTH:  # A length known when compiling is several times quicker.
-                for k in range(WIDTH):
-                    total += left[viewer, k] * right[other, k]
-            else:
-                for k in range(left.shape[1]):
-                    total += left[viewer, k] * right[other, k]
-            dots[line, n] = total
+            if left.shape[1] == WIDTH:
+                dots[line, n] = total(load(left, viewer, 0) * load(right, other, 0))
+                continue
+            dot = np.float32(0)
+            for k in range(left.shape[1]):
+                dot += left[viewer, k] * right[other, k]
+            dots[line, n] = dot
     return dots
 
 
@@ -145,4 +146,4 @@ def _adjust(scores: Floats, pools: Rows, scale: Floats, lift: Floats) -> None:
     for line in range(pools.shape[0]):
         for n in range(pools.shape[1]):
             other = pools[line, n]
-            scores[line, n] = -np.inf if other < 0 else scores[line, n] * scale[other] + lift[other]
+            scores[line, n] = -np.inf if other == NOBODY else scores[line, n] * scale[other] + lift[other]

@@ -15,16 +15,19 @@ from numpy.typing import NDArray
 
 from matching.learning.numeric.choices import Choices, Flags, Grouped, Rows
 from matching.learning.numeric.compiled import in_threads
-from matching.learning.numeric.newton import WIDTH, Floats, step
+from matching.learning.numeric.newton import Floats, step
+from matching.learning.numeric.simd import WIDTH
 
 TASTE, APPEAL = slice(0, WIDTH), slice(WIDTH, 2 * WIDTH)
 ONES = [1, WIDTH]
-BIASES = [0, WIDTH + 1]
 # The first guess at the prior counts for as much as this many people.
 PRIOR_WEIGHT = 20
+# It has people look for their own sort, which lines taste up with appeal from the first round.
+FIRST_CORRELATION = 0.7
 ROUNDS = 20
 # Learning the prior any sooner would shrink the factors away before they have found their direction.
 ROUNDS_ON_FIRST_PRIOR = 7
+ROUNDS_FOR_ONE = 5
 PEOPLE_PER_TASK = 4096
 
 
@@ -41,7 +44,7 @@ class Prior:
         precision = np.linalg.inv(self.covariance)
         pull = np.linalg.solve(precision[side, side], precision[side, other]).T
         means = (self.mean[side] + self.mean[other] @ pull).astype(np.float32) - other_side @ pull.astype(np.float32)
-        return means, precision[side, side].astype(np.float32)
+        return means, np.ascontiguousarray(precision[side, side], np.float32)
 
 
 @dataclass(frozen=True)
@@ -63,13 +66,9 @@ def fit(choices: Choices, people: int) -> Tastes:
     known = np.flatnonzero(made.counts + received.counts)
     known = known[:: len(known) // 50_000 + 1]
     prior = first = _first_prior(choices)
-    noise = np.random.default_rng(0).standard_normal((people, 2 * WIDTH), np.float32)
-    start = first.mean + noise * np.sqrt(first.covariance.diagonal())
-    start[:, BIASES] = first.mean[BIASES]
-    taste, appeal = (
-        np.hstack([start[:, side], np.zeros((people, WIDTH))], dtype=np.float32) for side in (TASTE, APPEAL)
-    )
-    taste[:, 2:WIDTH] = 0
+    taste, appeal = np.zeros((2, people, 2 * WIDTH), np.float32)
+    taste[:, :WIDTH], appeal[:, :WIDTH] = first.mean[TASTE], first.mean[APPEAL]
+    appeal[:, 2:WIDTH] = np.random.default_rng(0).standard_normal((people, WIDTH - 2), np.float32)
     for done in range(ROUNDS):
         _improve(made, taste, appeal, *prior.given(TASTE, appeal[:, :WIDTH]))
         _improve(received, appeal, taste, *prior.given(APPEAL, taste[:, :WIDTH]))
@@ -82,18 +81,9 @@ def fit_one(prior: Prior, own_appeal: Floats, appeals: Floats, liked: Flags) -> 
     """One person's taste, from their decisions on people whose appeal is known."""
     means, precision = prior.given(TASTE, own_appeal[None])
     taste, fixed = (np.hstack([part, np.zeros_like(part)]) for part in (means, appeals))
-    for _ in range(5):
-        step(
-            0,
-            1,
-            np.array([0, len(liked)]),
-            np.arange(len(liked), dtype=np.int32),
-            liked,
-            taste,
-            fixed,
-            means,
-            precision,
-        )
+    starts, rows = np.array([0, len(liked)]), np.arange(len(liked), dtype=np.int32)
+    for _ in range(ROUNDS_FOR_ONE):
+        step(0, 1, starts, rows, liked, taste, fixed, means, precision)
     return taste[0, :WIDTH]
 
 
@@ -111,7 +101,9 @@ def _first_prior(choices: Choices) -> Prior:
     likes = int(choices.liked.sum())
     mean[0] = np.log((likes + 1) / (len(choices) - likes + 1))
     mean[ONES], variance[ONES] = 1, 1e-8
-    return Prior(mean, np.diag(variance))
+    covariance, factors = np.diag(variance), np.arange(2, WIDTH)
+    covariance[factors, factors + WIDTH] = covariance[factors + WIDTH, factors] = FIRST_CORRELATION
+    return Prior(mean, covariance)
 
 
 def _learn_prior(taste: Floats, appeal: Floats, first: Prior) -> Prior:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from matching.learning.numeric import pools
-from matching.learning.numeric.balance import balance
+from matching.learning.numeric.balance import attraction, balance
 from matching.learning.numeric.choices import Choices
 from matching.learning.numeric.evaluation import auc
 from matching.learning.numeric.tastes import chance, fit
@@ -14,7 +14,7 @@ def lifts(worth, beta=1.0):
     """For a square matrix of p + q, with minus infinity where two people cannot match."""
     people = len(worth)
     partners = np.tile(np.arange(people, dtype=np.int32), (people, 1))
-    return balance(partners, worth.astype(np.float32), np.ones(people, np.float32), beta)
+    return balance(partners, attraction(worth.astype(np.float32), beta), beta)
 
 
 def expected_matches(p, q, scores):
@@ -76,7 +76,7 @@ def test_pools_equal_brute_force(place):
     expected = suit_each_other(*np.broadcast_arrays(people[:, None], people[None, :]))
     expected[viewers, candidates] = False
     for size in (2000, 20):
-        lines = np.concatenate([town.pools(tile, size, closed) for tile in town.tiles])
+        lines = [line for tile in town.tiles for line in town.pools(tile, size, closed)]
         for line, suits in zip(lines, expected, strict=True):
             found = set(line.tolist()) - {pools.NOBODY}
             assert len(found) == min(size, suits.sum())
