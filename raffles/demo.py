@@ -5,29 +5,36 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
 
-from django.db import transaction
 from django.utils import timezone
 
 from cmb.errors import DomainError
-from raffles import audit, drawing, entering, lifecycle
-from raffles.models import Kind, Raffle, SourceKind
+from raffles import audit, awards, disqualifying, drawing, entering, lifecycle
+from raffles.loading.uploads import Upload
+from raffles.models import Kind, Raffle, Reason, SourceKind
 
 SECRET_CODE = "espresso"
-ENTRANTS = 30
+ENTRANTS = 60
 RULES = "This raffle is invented for the demo, and its prizes do not exist.\nNo purchase is needed. One prize a person."
 
 
 def create_demo_raffles(profile_ids: Sequence[int]) -> Raffle:
-    """Enter the first thirty of these members, and return the open raffle. A second call changes nothing."""
-    if found := Raffle.objects.filter(slug="coffee-for-a-year").first():
-        return found
-    with transaction.atomic():
-        past = _run("concert-tickets", "Concert tickets (invented)", "Two seats", SourceKind.SECRET, profile_ids)
-        Raffle.objects.filter(pk=past.pk).update(closes_at=timezone.now())
-        drawing.draw(past.pk, audit.SYSTEM)
-        return _run(
-            "coffee-for-a-year", "Coffee for a year (invented)", "A year of coffee", SourceKind.DRAND, profile_ids
-        )
+    """Enter the first of these members, and return the open raffle."""
+    _finish(_run("concert-tickets", "Concert tickets (invented)", "Two seats", SourceKind.SECRET, profile_ids))
+    raffle = _run("coffee-for-a-year", "Coffee for a year (invented)", "Coffee", SourceKind.DRAND, profile_ids)
+    guests = "".join(f"guest-{number},street-fair,{number % 5}\n" for number in range(1, 10))  # One weight is 0.
+    Upload("invented-guests.csv", f"bundle,trigger,weight\n{guests}".encode()).load(raffle, audit.SYSTEM)
+    return raffle
+
+
+def _finish(raffle: Raffle) -> None:
+    """It ran for a fortnight. One winner has claimed, and one has declined."""
+    now = timezone.now()
+    Raffle.objects.filter(pk=raffle.pk).update(opens_at=now - timedelta(days=14), closes_at=now)
+    raffle.audit.update(at=now - timedelta(days=14))
+    drawing.draw(raffle.pk, audit.SYSTEM)
+    first, second, *_ = raffle.awards.order_by("pk")
+    awards.claim([first], "1 Invented Street")
+    disqualifying.rule_on_person(second.entrant, audit.SYSTEM, reason=Reason.DECLINED)
 
 
 def _run(slug: str, title: str, prize: str, source_kind: SourceKind, profile_ids: Sequence[int]) -> Raffle:
@@ -37,7 +44,7 @@ def _run(slug: str, title: str, prize: str, source_kind: SourceKind, profile_ids
         title=title,
         description=f"The secret code of this demo is “{SECRET_CODE}”.",
         rules=RULES,
-        timezone="America/New_York",
+        timezone="Europe/Lisbon",
         opens_at=now,
         closes_at=now + timedelta(days=30),
         cap=100,

@@ -13,7 +13,7 @@ from crdt import Unavailable
 from matching.decisions.matches import MATCH_MADE
 from matching.demo.signals import demo_seeded
 from matching.people.services import PROFILE_CHANGED, PROFILES_LOADED
-from raffles import audit, awards, demo, drawing, events, indexing, lifecycle, privacy
+from raffles import audit, awards, drawing, events, indexing, lifecycle, privacy
 from raffles.models import RUNNING, UNFROZEN, Entrant, Raffle, SourceKind, State
 
 personal_data.exporter("raffles")(privacy.export)
@@ -106,4 +106,6 @@ def follow_loaded_bans(ranges: list[str]) -> None:
 
 @receiver(demo_seeded)
 def add_demo_raffles(profile_ids: list[int], **_: Any) -> None:
-    demo.create_demo_raffles(profile_ids[2:])  # The first two are the logins, who have yet to enter.
+    from raffles.demo import create_demo_raffles  # It loads the batch reader, which a worker can do without.
+
+    create_demo_raffles(profile_ids[2:])  # The first two are the logins, who have yet to enter.

@@ -1,77 +1,106 @@
-"""An invented past: hidden tastes, a model that half knows them, and the decisions and matches that followed."""
+"""An invented past: hidden tastes, two models that half know them, and the decisions and matches that followed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
 import numpy as np
 from django.utils import timezone
 
 from cmb.sql import insert_many, timestamp
-from matching.chat.messages import send_message
 from matching.contacts import services as contacts
 from matching.contacts.hashing import contact_hash
 from matching.decisions.models import Decision, Match, MatchSide, Source, Verdict
 from matching.demo.people import HISTORY_DAYS, LOGINS
 from matching.feed import blend
+from matching.feed.dealing import Supply
+from matching.feed.models import FeedSettings, Recommender
 from matching.people.indexing import active_traits
 from matching.people.models import Profile
 from matching.people.preferences import suit_each_other
-from matching.safety.models import ReportReason
-from matching.safety.reports import file_report
+from matching.staff.models import EmptyFeed
 
-MODEL = "invented-tastes"
+TASTES, POPULARITY = "invented-tastes", "invented-popularity"
+# Half of the people have lately been in a blend B, where the better model has this weight instead of 1.
+TRIAL_PERCENT, TRIAL_WEIGHT, TRIAL_DAYS = 50, 9, 14
 CARDS_EACH = 24
+NEARBY_SHARE = 0.25
 ANSWERED_SHARE = 0.6
-COMPLAINTS = {
-    ReportReason.HARASSMENT: "Answer me. Answer me now.",
-    ReportReason.SCAM: "Could you lend me the fare to come and see you?",
-    ReportReason.SPAM: "Follow my page for more.",
-}
+LISTED = 128
 
 # (viewer, candidate), as places in the list of people: (verdict, source, when)
 Past = dict[tuple[int, int], tuple[Verdict, int, datetime]]
+Lists = list[tuple[int, list[int]]]
 
 
 def invent_past(random: np.random.Generator, people: Sequence[Profile]) -> None:
-    traits = active_traits([person.pk for person in people])
+    traits, now = active_traits([person.pk for person in people]), timezone.now()
     taste, look = random.normal(size=(2, len(people), 4))
-    appeal = taste @ look.T / 2 + random.normal(size=len(people)) * 0.7
-    model, now = blend.open_model(MODEL).pk, timezone.now()
+    popularity = random.normal(size=len(people)) * 0.7
+    appeal = taste @ look.T / 2 + popularity
+    tastes, popular = blend.open_model(TASTES).pk, blend.open_model(POPULARITY).pk
+    split = _start_split(tastes, now)
 
     def verdict(viewer: int, candidate: int) -> Verdict:
         return Verdict.LIKE if appeal[viewer, candidate] + random.normal() > 1.2 else Verdict.PASS
 
-    lists = []
+    def source(person: int, at: datetime) -> int:
+        if random.random() < NEARBY_SHARE:
+            return Source.NEARBY.value
+        weight = TRIAL_WEIGHT if at >= split and blend.in_trial(person, TRIAL_PERCENT) else 1
+        return tastes if random.random() < weight / (weight + 1) else popular
+
+    lists: dict[int, Lists] = {tastes: [], popular: []}
     past: Past = {}
-    for viewer, me in enumerate(traits):
-        suitable = np.flatnonzero(suit_each_other(me, traits))
-        ranked = suitable[np.argsort(-appeal[viewer, suitable] - random.normal(size=len(suitable)) * 2)]
-        lists.append((int(me["id"]), traits["id"][ranked[:128]].tolist()))
-        for source, shown in ((model, ranked), (Source.NEARBY.value, random.permutation(suitable))):
-            for candidate in shown[: CARDS_EACH // 2].tolist():
-                at = now - timedelta(days=HISTORY_DAYS * random.random() ** 1.3)
-                past[viewer, candidate] = verdict(viewer, candidate), source, at
+    empty_feeds = []
+    for viewer, (person, visits) in enumerate(zip(people, _visits(random, len(people), now), strict=True)):
+        suitable = np.flatnonzero(suit_each_other(traits[viewer], traits))
+        noise = random.normal(size=(3, len(suitable)))
+        scores = {
+            tastes: appeal[viewer, suitable] + noise[0] * 1.5,
+            popular: popularity[suitable] + noise[1] * 1.5,
+            Source.NEARBY.value: noise[2],
+        }
+        ranked = {one: suitable[np.argsort(-score)[:LISTED]] for one, score in scores.items()}
+        for model, its_lists in lists.items():
+            its_lists.append((person.pk, traits["id"][ranked[model]].tolist()))
+        for at in visits:
+            shown_by = source(person.pk, at)
+            if (candidate := next((one for one in ranked[shown_by] if (viewer, one) not in past), None)) is not None:
+                past[viewer, int(candidate)] = verdict(viewer, candidate), shown_by, at
+            else:
+                reason = Supply.SEEN_EVERYONE if len(suitable) else Supply.NOBODY_NEARBY
+                empty_feeds.append(EmptyFeed(profile=person, date=at.date(), reason=reason.value))
     for (viewer, candidate), (given, _, at) in list(past.items()):
         # The logins leave more likes unanswered, so that there is something to try.
-        if given == Verdict.LIKE and random.random() < ANSWERED_SHARE / (2 if candidate < len(LOGINS) else 1):
-            answer = verdict(candidate, viewer), Source.ADMIRER.value, min(now, at + timedelta(days=random.random()))
-            past.setdefault((candidate, viewer), answer)
-    _befriend_logins(past, lists, people, now)
+        answered = given == Verdict.LIKE and random.random() < ANSWERED_SHARE / (2 if candidate < len(LOGINS) else 1)
+        if answered and (later := at + timedelta(days=random.random() / 2)) < now:
+            past.setdefault((candidate, viewer), (verdict(candidate, viewer), Source.ADMIRER.value, later))
+    _befriend_logins(past, lists[tastes], people, now)
     _store(past, people)
-    blend.replace_lists(model, lists)
+    EmptyFeed.objects.bulk_create(empty_feeds, ignore_conflicts=True)
+    for model, its_lists in lists.items():
+        blend.replace_lists(model, its_lists)
     _invent_contacts(random, people)
 
 
-def invent_reports(people: Sequence[Profile]) -> None:
-    """A few conversations that went wrong, for the moderation queue."""
-    matches = Match.objects.filter(low__gt=people[len(LOGINS)].pk).order_by("pk")
-    for match, (reason, text) in zip(matches[: len(COMPLAINTS)], COMPLAINTS.items(), strict=False):
-        send_message(match.low_id, match.public_id, text="Hello!", client_id="1")
-        sent, _ = send_message(match.high_id, match.public_id, text=f"{text} (An invented message.)", client_id="1")
-        file_report(match.low_id, match.high_id, reason=reason, message=sent["id"])
+def _start_split(favoured: int, now: datetime) -> datetime:
+    started_at = now - timedelta(days=TRIAL_DAYS)
+    Recommender.objects.filter(pk=favoured).update(trial_weight=TRIAL_WEIGHT)
+    FeedSettings.objects.update_or_create(
+        pk=1, defaults={"trial_percent": TRIAL_PERCENT, "trial_started_at": started_at}
+    )
+    return started_at
 
 
-def _befriend_logins(past: Past, lists: list[tuple[int, list[int]]], people: Sequence[Profile], now: datetime) -> None:
+def _visits(random: np.random.Generator, people: int, now: datetime) -> Iterator[list[datetime]]:
+    """When each person asked for a card, earliest first. The service grows, and is busier at weekends."""
+    hours = [now - timedelta(hours=back) for back in range(HISTORY_DAYS * 24, 0, -1)]
+    busy = np.linspace(1, 3, len(hours)) * [1.25 if hour.weekday() >= 5 else 1 for hour in hours]
+    for chosen in np.sort(random.choice(len(hours), (people, CARDS_EACH), p=busy / busy.sum())).tolist():
+        yield [hours[one] for one in chosen]
+
+
+def _befriend_logins(past: Past, lists: Lists, people: Sequence[Profile], now: datetime) -> None:
     """Each login has matches, and likes that await an answer."""
     place = {person.pk: index for index, person in enumerate(people)}
     for login in range(len(LOGINS)):

@@ -3,13 +3,18 @@
 import numpy as np
 from django.db import transaction
 
-from matching.demo.past import invent_past, invent_reports
+from matching.demo.past import invent_past
 from matching.demo.people import invent_people
 from matching.demo.pictures import add_pictures
 from matching.demo.signals import demo_seeded
+from matching.demo.trouble import invent_reports
+from matching.feed import history
+from matching.learning.jobs import train_now
 from matching.staff.figures.rollup import roll_up
 
 PEOPLE = 3000
+# A filter is made at its owner's first visit. These give the health page some to sample.
+WITH_SEEN_FILTER = 300
 
 
 def seed(count: int = PEOPLE) -> None:
@@ -19,5 +24,8 @@ def seed(count: int = PEOPLE) -> None:
         add_pictures(people)
         invent_past(random, people)
         invent_reports(people)
+        train_now.enqueue_durably("")
     demo_seeded.send(None, profile_ids=[person.pk for person in people])
+    for person in people[:WITH_SEEN_FILTER]:
+        history.rebuild_filter(person.pk)
     roll_up()

@@ -1,10 +1,6 @@
 """Entries from a file in the admin: first a preview, then the load of exactly what was previewed."""
 
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from io import BytesIO
 from typing import Any
 
 from django import forms
@@ -13,24 +9,18 @@ from django.core.cache import cache
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils import timezone
-from django.utils.html import escape
 from unfold import widgets
 
-from cmb.batch.batch import Batch
-from cmb.batch.history import note_outcome, record_load
 from cmb.batch.options import ReadOptions
 from cmb.batch.problems import BadFile, quoted
-from cmb.batch.reader import read_batch
 from raffles import loading
 from raffles.admin.actions import actor, page_of, show
 from raffles.admin.forms import choice, line
+from raffles.loading.uploads import MOST_MEGABYTES, TOO_LARGE, Upload
 from raffles.models import Raffle
 
-MOST_MEGABYTES = 10
-MOST_ROWS = 200_000
 SECONDS_KEPT = 900
 SHOWN = 20
-TOO_LARGE = f"Uploads take up to {MOST_MEGABYTES} MB and {MOST_ROWS:,} rows. Use `cmb load_entries` for more."
 EXPLANATION = [
     "CSV, TSV, JSON Lines or Parquet, with the columns bundle, trigger and weight, and optionally at, occurrence and"
     " email. A bundle is a member's id, or any id for someone without an account.",
@@ -64,22 +54,6 @@ class UploadForm(forms.Form):
         return file
 
 
-@dataclass(frozen=True)
-class Upload:
-    name: str
-    content: bytes
-    options: ReadOptions
-    guests: bool
-
-    @contextmanager
-    def checked(self, raffle: Raffle) -> Iterator[Batch]:
-        with read_batch(BytesIO(self.content), loading.COLUMNS, self.options) as batch:
-            if batch.total > MOST_ROWS:
-                raise BadFile(TOO_LARGE)
-            loading.validate(batch, raffle, guests=self.guests)
-            yield batch
-
-
 def upload_page(request: HttpRequest, raffle: Raffle) -> HttpResponse:
     token = request.POST.get("load")
     form = UploadForm(request.POST, request.FILES) if request.method == "POST" and not token else UploadForm()
@@ -91,7 +65,7 @@ def upload_page(request: HttpRequest, raffle: Raffle) -> HttpResponse:
         if form.is_valid():
             preview = _preview(request, raffle, form.cleaned_data)
     except BadFile as error:
-        messages.error(request, escape(error))
+        messages.error(request, str(error))
     with timezone.override(raffle.zone):
         return show(request, "upload", raffle, "Upload entries", explanation=EXPLANATION, form=form, preview=preview)
 
@@ -123,9 +97,7 @@ def _load(request: HttpRequest, raffle: Raffle, token: str) -> None:
     upload = cache.get(_key(request, raffle, token))
     if upload is None:
         raise BadFile("That preview has expired, or has already been loaded. Choose the file again.")
-    with record_load("load_entries", upload.name) as load, upload.checked(raffle) as batch:
-        loading.write(batch, raffle, actor(request), upload.name)
-        note_outcome(load, batch)
+    load = upload.load(raffle, actor(request))
     cache.delete(_key(request, raffle, token))
     counts = load.counts | ({"rejected": load.rejected} if load.rejected else {})
     messages.success(request, "; ".join(f"{rows:,} {outcome}" for outcome, rows in counts.items()) + ".")

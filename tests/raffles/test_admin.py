@@ -168,7 +168,8 @@ def test_lists_and_search(staff):
 def test_the_dashboard_shows_the_demos_open_raffle(admin_client):
     members = [member.pk for member in crowd(4)]
     raffle = create_demo_raffles(members)
-    assert (create_demo_raffles(members), Award.objects.count(), stored(raffle).entries >= 4) == (raffle, 3, True)
+    assert sorted(Award.objects.values_list("status", flat=True)) == ["claimed", "forfeited", "offered", "offered"]
+    assert stored(raffle).entries == raffle.entries.count() >= 4 + 8
     assert "Coffee for a year" in admin_client.get("/admin/").text
     health = admin_client.get("/admin/health/").text
-    assert ("Coffee for a year" in health, "Set store replicas" in health) == (True, True)
+    assert all(text in health for text in ("Coffee for a year", "Set store replicas", "invented-guests.csv"))

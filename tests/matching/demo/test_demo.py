@@ -4,6 +4,7 @@ import re
 from django.contrib.auth import authenticate
 from django.core.management import call_command
 
+from cmb.queue.worker import run_until_empty
 from matching.demo import acting
 from matching.people.models import Profile
 from tests.people import Person, ids, person
@@ -36,6 +37,21 @@ def test_demo_gives_logins_a_past_and_people_who_answer(town):
     acting.reply()
     acting.reply()
     assert [one["text"] for one in newcomer.get(f"matches/{match}/messages/")["results"]] == [acting.REPLIES[0], "Hi"]
+
+
+def test_demo_leaves_no_staff_page_empty(town, admin_client):
+    prepare()
+    run_until_empty(["training"])
+    expected = {
+        "": ["Report 1", "Coffee for a year"],
+        "models/": ["invented-popularity", "B less A", "Went live"],
+        "places/": ["Ran dry"],
+        "health/": ["Mean fill", "invented-guests.csv"],
+        "safety/sanction/": ["Warning", "Suspension"],
+    }
+    for path, texts in expected.items():
+        page = admin_client.get(f"/admin/{path}").text
+        assert [text for text in texts if text not in page] == []
 
 
 def test_real_people_get_no_invented_neighbours_and_never_like_back(town):
