@@ -203,6 +203,7 @@ STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True  # Served from the apps, so there is nothing to collect.
 TIME_ZONE = "UTC"
 USE_I18N = False
+FORMAT_MODULE_PATH = "cmb.dashboard.formats"
 UNFOLD = {"SITE_TITLE": "cmb", "SITE_HEADER": "cmb", "SITE_URL": "/api/docs/"}
 
 REST_FRAMEWORK = {

@@ -29,7 +29,7 @@ def find_published(slug: str) -> Raffle:
     for raffle in Raffle.objects.filter(slug=slug):
         if raffle.state != State.DRAFT:
             return raffle
-    raise NotFoundError()
+    raise NotFoundError("There is no such raffle.")
 
 
 def in_phase(phase: str) -> Q:

@@ -11,6 +11,10 @@ class Totals(NamedTuple):
     entries: int
     tickets: int
 
+    def __str__(self) -> str:
+        entries, tickets = "entry" if self.entries == 1 else "entries", "ticket" if self.tickets == 1 else "tickets"
+        return f"{self.entries:,} {entries}, worth {self.tickets:,} {tickets}"
+
 
 class TicketSets:
     """Members are `<entrant>:<trigger>:<occurrence>`. Every method may raise `crdt.Unavailable`."""

@@ -37,12 +37,17 @@ class GroupAdmin(auth_admin.GroupAdmin, ModelAdmin):  # type: ignore[misc]
 
 @admin.register(LogEntry)
 class StaffLogAdmin(RecordAdmin):
-    list_display = ["action_time", "user", "content_type", "object_repr", "what"]
+    list_display = ["action_time", "user", "about", "what"]
     list_select_related = ["user", "content_type"]
     list_filter = ["user"]
     search_fields = ["object_repr__exact"]
     search_help_text = "A member's public id"
     fields = list_display
+
+    @admin.display
+    def about(self, entry: LogEntry) -> str:
+        kind = entry.content_type.name if entry.content_type else "record"
+        return f"{kind.capitalize()}: {entry.object_repr}"
 
     @admin.display
     def what(self, entry: LogEntry) -> str:

@@ -11,7 +11,7 @@ from cmb import mending
 from cmb.batch.models import Load
 from cmb.checks import check_redis
 from cmb.dashboard import panels
-from cmb.dashboard.panels import Content, Link
+from cmb.dashboard.panels import MOST_COUNTED, Content, Link, counted, duration
 from cmb.models import OutboxRow
 from cmb.queue import control
 from cmb.redis.client import get_client
@@ -19,7 +19,6 @@ from cmb.redis.client import get_client
 NEARLY_FULL = 0.85
 LONG_OUTBOX_LAG = timedelta(seconds=30)
 LONG_QUEUE_WAIT = timedelta(minutes=5)
-MOST_COUNTED = 1000
 RECENT_LOADS = 6
 
 
@@ -60,8 +59,7 @@ def outbox_health() -> Content:
         alerts.append(f"Effects keep failing for {failing:,} of the changes. The outbox lists their errors.")
     elif lag > LONG_OUTBOX_LAG:
         alerts.append(f"A change has waited {duration(lag)} to reach Redis. Check that a worker is running.")
-    waiting = f"over {MOST_COUNTED:,}" if len(oldest) > MOST_COUNTED else len(oldest)
-    facts = {"Lag": duration(lag), "Waiting": waiting, "Failing": failing}
+    facts = {"Lag": duration(lag), "Waiting": counted(len(oldest)), "Failing": failing}
     return Content(facts, alerts=alerts, more_url=reverse("admin:cmb_outboxrow_changelist"))
 
 
@@ -105,11 +103,3 @@ def recent_loads() -> Content:
         alerts=[f"The last {name} did not finish." for name, load in latest.items() if load.status in unfinished],
         more_url=reverse("admin:batch_load_changelist"),
     )
-
-
-def duration(span: timedelta) -> str:
-    seconds = max(span.total_seconds(), 0)
-    for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds / size:.0f} {unit}"
-    return f"{seconds:.0f} s"

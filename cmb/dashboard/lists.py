@@ -1,4 +1,4 @@
-"""Bases for the admin lists of tables that grow without limit."""
+"""Bases for the models' pages in the admin."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,16 +9,7 @@ from unfold.admin import ModelAdmin
 from unfold.paginator import InfinitePaginator
 
 
-class LargeTableAdmin(ModelAdmin):  # type: ignore[misc]
-    """Pages without counting, and sorts only by the primary key."""
-
-    paginator = InfinitePaginator
-    show_full_result_count = False
-    show_facets = ShowFacets.NEVER
-    ordering: Sequence[str] = ["-pk"]
-    sortable_by: Sequence[str] = []
-    list_per_page = 50
-
+class StaffAdmin(ModelAdmin):  # type: ignore[misc]
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         """Django lets a URL filter on any column, which would spell out a hidden one letter by letter."""
         filters = [one[0] if isinstance(one, tuple | list) else one for one in self.list_filter]
@@ -26,11 +17,26 @@ class LargeTableAdmin(ModelAdmin):  # type: ignore[misc]
         hidden = {field.name for field in self.opts.fields if not (field.is_relation or field.primary_key)} - shown
         return lookup.partition("__")[0] not in hidden and super().lookup_allowed(lookup, value, request)
 
+
+class FixedRowsAdmin(StaffAdmin):
+    """Staff neither add rows nor delete them."""
+
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
+
+
+class LargeTableAdmin(FixedRowsAdmin):
+    """For a table that grows without limit. It pages without counting, and sorts only by the primary key."""
+
+    paginator = InfinitePaginator
+    show_full_result_count = False
+    show_facets = ShowFacets.NEVER
+    ordering: Sequence[str] = ["-pk"]
+    sortable_by: Sequence[str] = []
+    list_per_page = 50
 
 
 class RecordAdmin(LargeTableAdmin):

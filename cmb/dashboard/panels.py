@@ -7,6 +7,7 @@ def open_raffles() -> Content:
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import Any, Literal, NamedTuple
 
 from django.http import HttpRequest
@@ -15,6 +16,7 @@ from django.utils.html import format_html
 from cmb.api.errors import OUTAGES
 
 VIEW_HEALTH = "dashboard.view_health"
+MOST_COUNTED = 1000
 
 Page = Literal["home", "health"]
 
@@ -25,7 +27,7 @@ class Link:
     url: str
 
     def __str__(self) -> str:
-        return format_html('<a class="staff-link" href="{}">{}</a>', self.url, self.text)
+        return format_html('<a class="staff-link" href="{}"><bdi>{}</bdi></a>', self.url, self.text)
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,19 @@ def register(
 ) -> Callable[[Callable[[], Content]], Callable[[], Content]]:
     """The function runs on every view, so it must not scan Redis or count a large table."""
     return lambda read: _panels.setdefault(title, Panel(title, permission, page, order, wide, read)).read
+
+
+def counted(rows: int) -> str:
+    """For a count that stopped one row past MOST_COUNTED."""
+    return f"over {MOST_COUNTED:,}" if rows > MOST_COUNTED else f"{rows:,}"
+
+
+def duration(span: timedelta) -> str:
+    seconds = max(span.total_seconds(), 0)
+    for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{seconds:.0f} s"
 
 
 def read_panels(request: HttpRequest, page: Page) -> list[tuple[Panel, Content]]:

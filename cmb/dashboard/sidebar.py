@@ -22,6 +22,13 @@ SECTIONS = {
         "safety.Sanction": ("Sanctions", "gavel"),
         "admin.LogEntry": ("Staff log", "history"),
     },
+    "Raffles": {
+        "raffles.Raffle": ("Raffles", "confirmation_number"),
+        "raffles.Entrant": ("Entrants", "group"),
+        "raffles.Entry": ("Entries", "receipt_long"),
+        "raffles.Award": ("Winners", "trophy"),
+        "raffles.AuditRow": ("Audit trail", "history_edu"),
+    },
     "Feed": {
         "feed.Recommender": ("Blend", "tune"),
         "feed.FeedSettings": ("Feed settings", "settings"),

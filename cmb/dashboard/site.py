@@ -2,7 +2,8 @@ from functools import wraps
 from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
-from django.http import HttpRequest, HttpResponse
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.templatetags.static import static
 from django.urls import URLPattern, path
@@ -10,7 +11,7 @@ from django.utils.decorators import method_decorator
 from unfold.sites import UnfoldAdminSite
 
 from cmb.api.errors import OUTAGES
-from cmb.dashboard.pages import PAGES, View
+from cmb.dashboard.pages import PAGES, View, show
 from cmb.dashboard.panels import read_panels
 from cmb.dashboard.sidebar import sidebar
 from cmb.dashboard.sign_in import ThrottledSignInForm
@@ -27,11 +28,12 @@ class StaffSite(UnfoldAdminSite):  # type: ignore[misc]
     def extra_context(self, context: dict[str, Any], request: HttpRequest) -> dict[str, Any]:
         return context | {
             "styles": [*context["styles"], static("dashboard/staff.css")],
+            "show_history": False,  # That is the staff log, which has its own permission.
             "sidebar_navigation": sidebar(request, context["available_apps"]),
         }
 
     def admin_view(self, view: View, cacheable: bool = False) -> View:
-        return _outage_as_503(super().admin_view(view, cacheable))
+        return _outage_as_503(super().admin_view(_refusal_as_page(view), cacheable))
 
     def index(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
         alerts = [(panel.title, alert) for panel, read in read_panels(request, "health") for alert in read.alerts]
@@ -44,6 +46,24 @@ class StaffSite(UnfoldAdminSite):  # type: ignore[misc]
         if form and form.retry_after:
             response.status_code, response["Retry-After"] = 429, form.retry_after
         return response
+
+
+def _refusal_as_page(view: View) -> View:
+    """Inside the admin's frame, so that the sidebar shows where else to go."""
+
+    @wraps(view)
+    def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        try:
+            return view(request, *args, **kwargs)
+        except PermissionDenied:
+            status, title, explanation = 403, "Not allowed", "None of your groups has the permission for this."
+        except Http404:
+            status, title, explanation = 404, "Not found", "There is no such page or record."
+        response = show(request, "dashboard/refused", title, explanation=explanation)
+        response.status_code = status
+        return response
+
+    return guarded
 
 
 def _outage_as_503(view: View) -> View:

@@ -47,12 +47,8 @@ class ExplainedCard(NamedTuple):
     source: str
     km: float
     mutual_friends: int
-    ranks: list[int | None]  # In the list of each live model, from 1.
-    scores: list[float | None]  # From each live model, if it has vectors.
-
-    @property
-    def standings(self) -> list[tuple[int | None, float | None]]:
-        return list(zip(self.ranks, self.scores, strict=True))
+    # Per live model: the rank in its list, from 1, and its score if it has vectors.
+    standings: list[tuple[int | None, float | None]]
 
 
 @dataclass(frozen=True)
@@ -88,8 +84,8 @@ def explain_feed(viewer: Profile) -> Feed:
     dealer, names = Dealer(viewer.pk), source_names()
     dealt = dealer.deal(DEAL)
     models = list(Recommender.objects.filter(retired=False).order_by("name"))
-    lists = [Recommendations(get_client(), model.pk).read(viewer.pk).tolist() for model in models]
-    ranks = [{one: rank for rank, one in enumerate(listed, 1)} for listed in lists]
+    lists = {model.pk: Recommendations(get_client(), model.pk).read(viewer.pk).tolist() for model in models}
+    ranks = {model: {one: rank for rank, one in enumerate(listed, 1)} for model, listed in lists.items()}
     scores = _scores(viewer.pk, [card.candidate for card in dealt])
     profiles = Profile.objects.only("name", "public_id", "cell").in_bulk([card.candidate for card in dealt])
     gaps = grid.gap_between(viewer.cell, [profiles[card.candidate].cell for card in dealt]).tolist()
@@ -99,8 +95,7 @@ def explain_feed(viewer: Profile) -> Feed:
             names[card.source],
             grid.km_of_gap(gap),
             card.mutual_friends,
-            [ranked.get(card.candidate) for ranked in ranks],
-            [scores.get(model.pk, {}).get(card.candidate) for model in models],
+            [(ranks[model].get(card.candidate), scores.get(model, {}).get(card.candidate)) for model in lists],
         )
         for card, gap in zip(dealt, gaps, strict=True)
     ]

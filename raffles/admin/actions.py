@@ -5,25 +5,24 @@ from functools import wraps
 from typing import Any
 
 from django import forms
-from django.contrib import admin, messages
+from django.contrib import messages
 from django.db.models import Model
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.html import escape
 from django.utils.text import slugify
-from unfold.admin import ModelAdmin
 from unfold.decorators import action
 
-from cmb.dashboard.pages import require
+from cmb.dashboard import pages
+from cmb.dashboard.lists import StaffAdmin
 from cmb.errors import DomainError
 from raffles.models import Raffle
 
 Handler = Callable[[Any, HttpRequest, Any], HttpResponse]
 
 
-class ButtonsAdmin(ModelAdmin):  # type: ignore[misc]
+class ButtonsAdmin(StaffAdmin):
     def offers(self, name: str, row: Any) -> bool:
         """Whether a button makes sense just now. Services check again, so a stale page gets a reason."""
         return True
@@ -43,7 +42,7 @@ def button(label: str, permission: str) -> Callable[[Handler], Any]:
     def decorate(handler: Handler) -> Any:
         @wraps(handler)
         def view(self: ButtonsAdmin, request: HttpRequest, object_id: str) -> HttpResponse:
-            require(request, permission)
+            pages.require(request, permission)
             if row := self.get_object(request, object_id):
                 return handler(self, request, row)
             raise Http404
@@ -65,8 +64,8 @@ def page_of(row: Model) -> str:
 
 
 def show(request: HttpRequest, template: str, subject: Model, title: str, **context: Any) -> HttpResponse:
-    context |= {"title": title, "subject": subject, "back": page_of(subject)}
-    return render(request, f"raffles/admin/{template}.html", admin.site.each_context(request) | context)
+    """Rendered at once, in the caller's time zone."""
+    return pages.show(request, f"raffles/{template}", title, subject=subject, back=page_of(subject), **context).render()
 
 
 def ask(
@@ -90,6 +89,6 @@ def ask(
             else:
                 if not isinstance(outcome, str):
                     return outcome
-                messages.success(request, escape(outcome))
+                messages.success(request, outcome)
                 return redirect(page_of(subject))
         return show(request, "action", subject, title, explanation=explanation, form=form, link=link)

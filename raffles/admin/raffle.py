@@ -27,7 +27,7 @@ def _is_draft(raffle: Raffle | None) -> bool:
 class TermsInline(TabularInline):  # type: ignore[misc]
     """Whoever may see or edit a raffle may do the same to its prizes and triggers."""
 
-    extra = 0
+    hide_title = True
 
     def has_view_permission(self, request: HttpRequest, obj: Raffle | None = None) -> bool:
         return True
@@ -135,7 +135,7 @@ class RaffleAdmin(RunningAdmin):
     def standing(self, raffle: Raffle) -> str:
         lines = [self.phase(raffle)]
         if totals := indexing.totals([raffle]).get(raffle.pk):
-            lines[0] += f": {totals.entries:,} entries, worth {totals.tickets:,} tickets"
+            lines[0] += f": {totals}"
         if raffle.state == State.DRAFT:
             lines += [f"Before publishing: {fault}" for fault in lifecycle.faults(raffle)]
         if raffle.state in (State.CLOSED, State.DRAWN):

@@ -37,7 +37,7 @@ def entrants_named(text: str) -> QuerySet[Entrant]:
 def identity(entrant: Entrant) -> str:
     if entrant.profile:
         return str(entrant.profile)
-    return "(erased)" if entrant.erased else f"{entrant.bundle} (guest) {entrant.email}"
+    return "(erased)" if entrant.erased else f"{entrant.bundle} (guest) {entrant.email}".strip()
 
 
 class RaffleRecordAdmin(ButtonsAdmin, RecordAdmin):
@@ -141,6 +141,9 @@ class AwardAdmin(RaffleRecordAdmin):
     list_filter = ["raffle", "status"]
     fields = [*list_display, "offered_at", "claimed_at", "details"]
     actions_detail = ["claim_link"]
+
+    def offers(self, name: str, row: Award) -> bool:
+        return awards.is_claimable(row)
 
     @button("Claim link", "raffles.change_award")
     def claim_link(self, request: HttpRequest, award: Award) -> HttpResponse:

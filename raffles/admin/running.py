@@ -7,15 +7,18 @@ from typing import Any
 
 from django.core.management import call_command
 from django.http import FileResponse, HttpRequest, HttpResponse
+from django.utils import timezone
 
 from raffles import audit, awards, drawing, lifecycle, pages
 from raffles.admin import forms, upload
 from raffles.admin.actions import ButtonsAdmin, actor, ask, button
+from raffles.admin.records import identity
 from raffles.draw import drand
 from raffles.draw.sources import Drand
 from raffles.models import RUNNING, UNFROZEN, Raffle, SourceKind, State
 
 RUN = "raffles.change_raffle"
+SEE_ENTRANTS = "raffles.view_entrant"
 PHASES = {
     "publish": [State.DRAFT],
     "extend": RUNNING,
@@ -38,8 +41,9 @@ class RunningAdmin(ButtonsAdmin):
 
     @button("Publish", RUN)
     def publish(self, request: HttpRequest, raffle: Raffle) -> HttpResponse:
+        opening = f"at {raffle.local(raffle.opens_at)}" if raffle.opens_at > timezone.now() else "at once"
         explanation = [
-            f"It opens at {raffle.local(raffle.opens_at)}, and closes at {raffle.local(raffle.closes_at)}.",
+            f"It opens {opening}, and closes at {raffle.local(raffle.closes_at)}.",
             f"The draw will use {lifecycle.describe_source(raffle)}.",
             "Its terms become public and fixed. From then on it can only be extended or cancelled.",
         ]
@@ -77,7 +81,8 @@ class RunningAdmin(ButtonsAdmin):
     def spot_prize(self, request: HttpRequest, raffle: Raffle) -> HttpResponse:
 
         def perform(prize: str) -> str:
-            return f"{awards.give_spot_prize(raffle.pk, actor(request), prize=prize).entrant} has won the spot prize."
+            winner = awards.give_spot_prize(raffle.pk, actor(request), prize=prize).entrant
+            return f"{identity(winner) if request.user.has_perm(SEE_ENTRANTS) else winner} has won the spot prize."
 
         explanation = ["One entrant is picked by their tickets and offered the prize at once. They stay in the draw."]
         return ask(request, raffle, "Give a spot prize", explanation, perform, forms.SpotPrizeForm)
@@ -97,7 +102,7 @@ class RunningAdmin(ButtonsAdmin):
     def upload(self, request: HttpRequest, raffle: Raffle) -> HttpResponse:
         return upload.upload_page(request, raffle)
 
-    @button("Export", "raffles.view_entrant")
+    @button("Export", SEE_ENTRANTS)
     def export(self, request: HttpRequest, raffle: Raffle) -> HttpResponse:
         explanation = ["A CSV file that is safe to open in a spreadsheet. It holds personal data."]
         return ask(

@@ -66,9 +66,6 @@ class PublicEvent(_Source, tag="public", frozen=True):
 class Secret(_Source, tag="secret", frozen=True):
     sha256: str
 
-    def read(self, typed: str) -> str:
-        return typed
-
     def check(self, value: str) -> ValueCheck:
         if sha256(value.encode()) != self.sha256:
             raise InvalidDraw("The value is not the secret whose hash was published.")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from django.db import transaction
+from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from cmb.batch.batch import Batch
@@ -52,7 +53,7 @@ def write(batch: Batch, raffle: Raffle, actor: str, source: str) -> None:
         require_unfrozen(lock(raffle.pk))
         for key, weight in new_triggers(batch):
             raffle.triggers.get_or_create(key=key, defaults={"label": key, "kind": Kind.LOADED, "weight": weight})
-        audit.log(raffle, actor, "loaded entries", f"{len(batch):,} rows of {source}")
+        audit.log(raffle, actor, "loaded entries", f"{len(batch):,} row{pluralize(len(batch))} of {source}")
     _adopt_former_guests(batch, raffle)
     now = literal(timestamp(timezone.now()))
     query = f"""SELECT pk, person, email, trigger, coalesce(occurrence, ''), weight, coalesce(sql_time("at"), {now})

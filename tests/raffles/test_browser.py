@@ -1,6 +1,5 @@
-"""A raffle manager's work, in Chromium. Set SCREENSHOTS to a folder to keep a picture of each page."""
+"""A raffle manager's work, in Chromium."""
 
-import os
 import re
 from datetime import timedelta
 from pathlib import Path
@@ -16,19 +15,18 @@ from raffles import jobs
 from raffles.draw import drand
 from raffles.draw.record import verify
 from raffles.models import Raffle
+from tests.browsing import PASSWORD, look, sign_in, watched
+from tests.matching.staff.scenes import HOSTILE
 from tests.people import person
 from tests.raffles.making import ROUND, SIGNATURE, enter
 
 pytestmark = [pytest.mark.browser, pytest.mark.django_db(transaction=True)]
-HOSTILE = "\"'><img src=x onerror=window.hacked=1>{{7*7}}</script>"
 
 
-def look(page, name):
-    page.wait_for_load_state()
-    assert page.evaluate("window.hacked") is None
-    assert page.locator("img[src=x]").count() == 0
-    if folder := os.environ.get("SCREENSHOTS"):
-        page.screenshot(path=Path(folder, f"raffle-{name}.png"), full_page=True)
+@pytest.fixture(autouse=True)
+def _watched(page, live_server):
+    with watched(page, live_server.url):
+        yield
 
 
 def act(page, link, button, **fields):
@@ -43,17 +41,10 @@ def test_a_raffle_manager_runs_a_raffle_full_of_hostile_text(page, live_server, 
     time_machine.move_to(drand.time_of(ROUND) - timedelta(hours=6))
     mending.mend()
     create_groups()
-    User.objects.create_user("manager", password="invented", is_staff=True).groups.add(
+    User.objects.create_user("manager", password=PASSWORD, is_staff=True).groups.add(
         Group.objects.get(name="Raffle manager")
     )
-    faults = []
-    page.on("pageerror", faults.append)
-    page.on("request", lambda sent: sent.url.startswith((live_server.url, "data:")) or faults.append(sent.url))
-    expect.set_options(timeout=30_000)
-    page.goto(f"{live_server.url}/admin/raffles/raffle/add/")
-    page.get_by_label("Username").fill("manager")
-    page.get_by_label("Password").first.fill("invented")
-    page.get_by_role("button", name="Log in").click()
+    sign_in(page, f"{live_server.url}/admin/raffles/raffle/add/", "manager")
 
     typed = {"title": HOSTILE, "description": HOSTILE, "rules": HOSTILE, "prizes-0-name": HOSTILE}
     typed |= {"triggers-0-key": "join", "triggers-0-label": HOSTILE, "opens_at_0": "2023-08-23", "opens_at_1": "00:00"}
@@ -119,10 +110,6 @@ def test_a_raffle_manager_runs_a_raffle_full_of_hostile_text(page, live_server, 
     page.get_by_role("button", name="Find").click()
     expect(page.get_by_text("is in the manifest")).to_be_visible()
     look(page, "public")
-    page.set_viewport_size({"width": 390, "height": 800})
-    page.emulate_media(color_scheme="dark")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
-    look(page, "public-phone")
 
     run_until_empty(["mail"])
     page.goto(live_server.url + re.search(r"/prizes/\S+", mailoutbox[-1].body)[0])
@@ -130,4 +117,3 @@ def test_a_raffle_manager_runs_a_raffle_full_of_hostile_text(page, live_server, 
     look(page, "claim")
     page.get_by_role("button", name="Claim my prize").click()
     expect(page.get_by_text("You claimed this prize")).to_be_visible()
-    assert faults == []

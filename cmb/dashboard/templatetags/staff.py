@@ -1,6 +1,7 @@
 from datetime import datetime
 
 from django import template
+from django.utils.formats import date_format
 
 from cmb.dashboard.panels import Link
 
@@ -18,7 +19,7 @@ def cell(value: object) -> object:
         case int():
             return f"{value:,}"
         case datetime():
-            return f"{value:%Y-%m-%d %H:%M} {value.tzname()}"
+            return date_format(value, "DATETIME_FORMAT")
         case Link():
             return str(value)
     return value

@@ -4,20 +4,12 @@ from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from unfold.admin import ModelAdmin
 
+from cmb.dashboard.lists import FixedRowsAdmin
 from cmb.dashboard.pages import show
 from matching.feed.models import FeedSettings, Recommender
 from matching.feed.retiring import retire
 from matching.staff import blending
-
-
-class FixedRowsAdmin(ModelAdmin):  # type: ignore[misc]
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
 
 
 @admin.register(Recommender)

@@ -5,18 +5,23 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.urls import reverse
+from unfold.views import ChangeList
 
 from cmb.dashboard.lists import LargeTableAdmin
 from matching.people.models import Profile, Status
 from matching.people.services import update_profile
 from matching.staff.audit import record
-from matching.staff.pages.describing import member_link
 from matching.staff.search import search
+
+
+class MemberList(ChangeList):  # type: ignore[misc]
+    def url_for_result(self, result: Profile) -> str:
+        return reverse("admin:member", args=[result.pk])
 
 
 @admin.register(Profile)
 class ProfileAdmin(LargeTableAdmin):
-    list_display_links = None
     list_display = ["member", "external_id", "email", "gender", "status", "last_active"]
     search_fields = ["name"]  # Shows the box; `get_search_results` does the work.
     search_help_text = "E-mail, id, or the start of a name"
@@ -30,7 +35,10 @@ class ProfileAdmin(LargeTableAdmin):
 
     @admin.display
     def member(self, profile: Profile) -> str:
-        return member_link(profile)
+        return profile.name or profile.public_id
+
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[MemberList]:
+        return MemberList
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         response: HttpResponse = super().changelist_view(request, extra_context)

@@ -37,8 +37,12 @@ class DecisionAdmin(MemberRecordAdmin):
 
 @admin.register(Match)
 class MatchAdmin(MemberRecordAdmin):
-    list_display = fields = ["created_at", "low", "high", "ended_at"]
+    list_display = fields = ["created_at", "between", "ended_at"]
     list_select_related = search_fields = ["low", "high"]
+
+    @admin.display
+    def between(self, match: Match) -> str:
+        return f"{match.low} and {match.high}"
 
 
 @admin.register(Block)

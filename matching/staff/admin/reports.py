@@ -12,9 +12,8 @@ from django.urls import reverse
 from django.utils import timezone
 
 from cmb.dashboard import panels
-from cmb.dashboard.health import duration
 from cmb.dashboard.pages import require, show
-from cmb.dashboard.panels import Content, Link
+from cmb.dashboard.panels import MOST_COUNTED, Content, Link, counted, duration
 from matching.safety.models import Report, ReportStatus, Sanction
 from matching.staff.admin.records import MemberRecordAdmin
 from matching.staff.models import READ_MESSAGES
@@ -22,7 +21,6 @@ from matching.staff.pages.describing import member_link
 from matching.staff.pages.members import dossier, record_reading
 
 VIEW_REPORTS = "safety.view_report"
-MOST_COUNTED = 1000
 
 
 class StatusFilter(admin.SimpleListFilter):
@@ -112,7 +110,7 @@ def open_reports() -> Content:
     waiting = Report.objects.filter(status=ReportStatus.OPEN)
     count, now = waiting[: MOST_COUNTED + 1].count(), timezone.now()
     return Content(
-        {"Waiting": f"over {MOST_COUNTED:,}" if count > MOST_COUNTED else count},
+        {"Waiting": counted(count)},
         ["Oldest", "Has waited"],
         [
             [Link(report, reverse("admin:safety_report_change", args=[report.pk])), duration(now - report.created_at)]

@@ -50,7 +50,7 @@ def dossier(profile: Profile) -> dict[str, Any]:
     facts: dict[str, object] = {"Status": "Erased"}
     if profile.status != Status.DELETED:
         facts = preferences_of(profile) | {
-            "Place": f"{profile.country} {profile.timezone}",
+            "Place": f"{profile.country} {profile.timezone}".strip(),
             "E-mail": profile.email or None,
             "Id in files": profile.external_id,
             "Joined": profile.created_at,

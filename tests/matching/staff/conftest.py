@@ -3,6 +3,7 @@ from django.contrib.auth.models import Group, User
 from django.test import Client
 
 from matching.staff.groups import create_groups
+from tests.browsing import PASSWORD
 
 
 @pytest.fixture
@@ -11,7 +12,7 @@ def hire(town):
     create_groups()  # A test that commits empties every table after it.
 
     def make(name, *groups):
-        user = User.objects.create_user(name, password="invented password", is_staff=True)
+        user = User.objects.create_user(name, password=PASSWORD, is_staff=True)
         user.groups.set([Group.objects.get(name=group) for group in groups])
         return user
 

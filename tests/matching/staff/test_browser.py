@@ -1,7 +1,4 @@
-"""A moderator's and an analyst's work, in Chromium. Set SCREENSHOTS to a folder to keep a picture of each page."""
-
-import os
-from pathlib import Path
+"""A moderator's and an analyst's work, in Chromium."""
 
 import pytest
 from playwright.sync_api import expect
@@ -10,6 +7,7 @@ from cmb.queue.worker import run_until_empty
 from matching.feed.blend import open_model, replace_lists
 from matching.feed.models import Recommender
 from matching.people.models import Profile
+from tests.browsing import look, sign_in, watched
 from tests.matching.staff.scenes import HOSTILE, give_photo, reported_member
 from tests.people import crowd, person
 
@@ -18,36 +16,13 @@ pytestmark = [pytest.mark.browser, pytest.mark.django_db(transaction=True)]
 
 @pytest.fixture
 def visit(page, live_server, hire):
-    """Signs in. Afterwards, checks that no script failed and that nothing was fetched from elsewhere."""
-    faults = []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("request", lambda sent: sent.url.startswith((live_server.url, "data:")) or faults.append(sent.url))
-    page.on("dialog", lambda dialog: dialog.accept())
-    expect.set_options(timeout=30_000)
-
-    def sign_in(group):
+    def as_one_of(group):
         hire("staff", group)
-        page.goto(f"{live_server.url}/admin/")
-        page.get_by_label("Username").fill("staff")
-        page.get_by_label("Password").first.fill("invented password")
-        page.get_by_role("button", name="Log in").click()
+        sign_in(page, f"{live_server.url}/admin/", "staff")
         expect(page.locator("h1")).to_contain_text("Dashboard")
 
-    yield sign_in
-    assert faults == []
-
-
-def look(page, name):
-    """No member's text ran as code, and the page fits a desktop in the light theme and a phone in the dark one."""
-    page.wait_for_load_state()
-    assert page.evaluate("window.hacked") is None
-    for device, width, theme in (("phone", 390, "dark"), ("desktop", 1360, "light")):
-        page.evaluate("theme => Alpine.$data(document.documentElement).switchTheme(theme)", theme)
-        expect(page.locator("html")).to_contain_class(theme)
-        page.set_viewport_size({"width": width, "height": 900})
-        page.wait_for_function("document.documentElement.scrollWidth <= innerWidth")
-        if folder := os.environ.get("SCREENSHOTS"):
-            page.screenshot(path=Path(folder, f"{name}-{device}.png"), full_page=True, animations="disabled")
+    with watched(page, live_server.url):
+        yield as_one_of
 
 
 def open_section(page, title):

@@ -67,7 +67,15 @@ def test_every_exact_permission_of_a_group_exists(hire):
         "safety/report/?evidence__icontains=money",
         "safety/report/?reported__password_hash__startswith=a",
         "decisions/decision/?note__contains=a",
+        "raffles/raffle/?secret__startswith=a",
+        "raffles/raffle/?triggers__code__startswith=a",
     ],
 )
 def test_a_list_cannot_be_filtered_by_what_it_hides(admin_client, query):
     assert admin_client.get(f"/admin/{query}").status_code == 400
+
+
+def test_a_refusal_is_explained_inside_the_admin(analyst):
+    for path, status, text in (("safety/report/", 403, "None of your groups"), ("nothing/", 404, "no such page")):
+        page = analyst.get(f"/admin/{path}")
+        assert (page.status_code, text in page.text, "Explain a feed" in page.text) == (status, True, True)

@@ -45,16 +45,14 @@
     // Degrees of latitude to a pixel, such that everything fits and distances are true at the centre.
     const scale = Math.max(((wide + 4 * square) * squeeze) / width, (tall + 4 * square) / height);
     const radius = Math.min(36, Math.max(14, (0.55 * square) / scale));
-    const circles = (count) => areas.filter(count).map((area) => ({ ...area, r: Math.max(2, radius * Math.sqrt(count(area) / areas[0].people)) }));
+    const circles = areas.map((area) => ({ ...area, r: Math.max(3, radius * Math.sqrt(area.people / areas[0].people)) }));
     const around = (middle, span, sides) => axis(
       { includeBounds: false, maxRotation: 0, autoSkipPadding: 20, callback: (value) => `${+Math.abs(value).toFixed(2)}°${sides[+(value < 0)]}` },
       { min: middle - span / 2, max: middle + span / 2 },
     );
-    const datasets = [
-      { data: circles(({ dry }) => dry), backgroundColor: `${DRY}cc`, borderWidth: 0 },
-      { data: circles(({ people }) => people), backgroundColor: `${LINE}66`, borderColor: LINE },
-    ];
-    draw(canvas, "bubble", { datasets }, {
+    const colours = areas.map(({ dry, people }) => `color-mix(in srgb, ${DRY} ${(100 * dry) / people}%, ${LINE}88)`);
+    const dataset = { data: circles, backgroundColor: colours, hoverBackgroundColor: colours, borderWidth: 0 };
+    draw(canvas, "bubble", { datasets: [dataset] }, {
       scales: { x: around(east, (scale * width) / squeeze, "EW"), y: around(north, scale * height, "NS") },
       plugins: {
         tooltip: {
@@ -64,7 +62,7 @@
         },
       },
       onClick: (_, [hit]) => {
-        const closer = hit && datasets[hit.datasetIndex].data[hit.index].closer;
+        const closer = hit && circles[hit.index].closer;
         if (closer) location.search = closer;
       },
     });
