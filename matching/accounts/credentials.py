@@ -22,6 +22,7 @@ def reset_password(*, ticket: str, password: str, device: str = "") -> Session:
     proof = verification.check_ticket(ticket)
     owner = owner_proved_by(proof)
     password_hash = passwords.hash_new(password, email=owner.email, name=owner.name)
+    passwords.GUESSES.reset(owner.email)  # Wrong tries are what led here, and must not shut out the new password.
     with transaction.atomic():
         profile = lock_profile(owner.pk)
         verification.use_up(proof)

@@ -54,7 +54,8 @@ _time_of = Statement("SELECT created_at FROM chat_message WHERE public_id = :mes
 _move_mark = Statement(
     "UPDATE chat_thread SET read_until = :until, unread = (SELECT COUNT(*) FROM chat_message"
     " WHERE match_id = :match AND created_at > :until AND sender_id <> :reader)"
-    " WHERE match_id = :match AND owner_id = :reader AND (read_until IS NULL OR read_until < :until) RETURNING unread"
+    " WHERE match_id = :match AND owner_id + 0 = :reader"  # As in `reading`.
+    " AND (read_until IS NULL OR read_until < :until) RETURNING unread"
 )
 
 

@@ -25,8 +25,9 @@ _conversations = Statement(
     f" COALESCE(mine.unread, 0), mine.read_until, theirs.read_until, {MESSAGE_SQL}"
     # CROSS JOIN keeps SQLite from starting at the member's whole list of matches.
     " FROM decisions_match m CROSS JOIN people_profile v CROSS JOIN people_profile c"
-    " LEFT JOIN chat_thread mine ON mine.match_id = m.id AND mine.owner_id = v.id"
-    " LEFT JOIN chat_thread theirs ON theirs.match_id = m.id AND theirs.owner_id = c.id"
+    # `+ 0` keeps PostgreSQL from looking for a thread among all of its owner's.
+    " LEFT JOIN chat_thread mine ON mine.match_id = m.id AND mine.owner_id + 0 = v.id"
+    " LEFT JOIN chat_thread theirs ON theirs.match_id = m.id AND theirs.owner_id + 0 = c.id"
     " LEFT JOIN chat_message g ON g.id = mine.last_message_id"
     " WHERE m.public_id IN TEXTS(:matches) AND m.ended_at IS NULL AND v.id = :viewer"
     " AND c.id = CASE v.id WHEN m.low_id THEN m.high_id WHEN m.high_id THEN m.low_id END"

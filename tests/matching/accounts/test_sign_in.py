@@ -70,6 +70,13 @@ def test_guessing_a_password_is_cut_off():
     assert post("reset-password", ticket=ticket(), password=NEW_PASSWORD).status_code == 200
 
 
+def test_the_new_password_works_at_once_after_a_lockout():
+    sign_up()
+    assert [sign_in(password="forgotten").status_code for _ in range(11)][-1] == 429
+    assert post("reset-password", ticket=ticket(), password="daffodils in the sun").status_code == 200
+    assert sign_in(password="daffodils in the sun").status_code == 200
+
+
 def test_a_forged_forwarding_header_does_not_dodge_the_limit_on_a_network():
     statuses = [
         APIClient().post("/api/v1/auth/sign-in/", {}, headers={"X-Forwarded-For": f"192.0.2.{n}"}).status_code
