@@ -82,10 +82,9 @@ def finish(result: dict[str, Any], **_: Any) -> dict[str, Any]:
         if component.endswith("Request") or component.startswith("Error"):  # Their operations have examples.
             continue
         for name, field in shape.get("properties", {}).items():
+            example = examples.get(f"{component}.{name}", examples.get(name))
             if listed := _ONE_OF.match(field.get("description", "")):
-                field["example"] = listed[1]
-            elif not ({"$ref", "allOf"} & field.keys()) and (
-                example := examples.get(f"{component}.{name}", examples.get(name))
-            ):
+                example = listed[1]
+            if example is not None and not {"$ref", "allOf"} & field.keys():
                 field["example"] = example
     return result

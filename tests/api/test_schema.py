@@ -70,6 +70,8 @@ def test_every_error_code_in_the_source_is_in_the_schema(operations):
 def api(schema):
     loaded = schemathesis.openapi.from_dict(json.loads(json.dumps(schema)))
     loaded.app = Handler()
+    # Values mined from our source would make the seeded cases change with any edit.
+    loaded.config.analysis.constants.enabled = False
     return loaded
 
 
