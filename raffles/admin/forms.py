@@ -116,7 +116,8 @@ class ReinstateForm(forms.Form):
 
 
 class DisqualifyForm(forms.Form):
-    reason = choice("Reason", [(reason.value, reason.label) for reason in STAFF_REASONS])
+    # No default: after the close, the reason is public for good.
+    reason = choice("Reason", [("", ""), *((reason.value, reason.label) for reason in STAFF_REASONS)])
     note = paragraph("Note", required=False, help_text="For the audit trail. It is never public.")
 
 

@@ -32,7 +32,8 @@ def _watched(page, live_server):
 def act(page, link, button, **fields):
     page.get_by_role("link", name=link, exact=True).click()
     for name, text in fields.items():
-        page.locator(f"[name={name}]").fill(text)
+        field = page.locator(f"[name={name}]")
+        (field.select_option if name == "reason" else field.fill)(text)
     look(page, link.lower().replace(" ", "-"))
     page.get_by_role("button", name=button).click()
 
@@ -78,7 +79,7 @@ def test_a_raffle_manager_runs_a_raffle_full_of_hostile_text(page, live_server, 
     page.locator("#content").get_by_role("link", name="Entrants").click()
     look(page, "entrants")
     page.locator("#result_list tr", has_text="(ada)").get_by_role("link").first.click()
-    act(page, "Disqualify", "Disqualify", note=HOSTILE)
+    act(page, "Disqualify", "Disqualify", reason="fraud", note=HOSTILE)
     look(page, "entrant")
     page.goto(home)
     act(page, "Spot prize", "Give a spot prize", prize=HOSTILE)
