@@ -43,8 +43,8 @@ def test_demo_leaves_no_staff_page_empty(town, admin_client):
     prepare()
     run_until_empty(["training"])
     expected = {
-        "": ["Report 1", "Coffee for a year"],
-        "models/": ["invented-popularity", "B less A", "Went live"],
+        "": ["Harassment", "Coffee for a year"],
+        "models/": ["invented-popularity", "B less A", "Held-out AUC"],
         "places/": ["Ran dry"],
         "health/": ["Mean fill", "invented-guests.csv"],
         "safety/sanction/": ["Warning", "Suspension"],
