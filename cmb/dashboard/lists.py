@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.contrib.admin import ShowFacets
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 from unfold.admin import ModelAdmin
 from unfold.paginator import InfinitePaginator
@@ -16,6 +17,12 @@ class StaffAdmin(ModelAdmin):  # type: ignore[misc]
         shown = {*self.list_display, *filters, *(getattr(one, "parameter_name", None) for one in filters)}
         hidden = {field.name for field in self.opts.fields if not (field.is_relation or field.primary_key)} - shown
         return lookup.partition("__")[0] not in hidden and super().lookup_allowed(lookup, value, request)
+
+    def history_view(self, request: HttpRequest, *args: Any, **options: Any) -> Any:
+        """An object's history is part of the staff log."""
+        if not request.user.has_perm("admin.view_logentry"):
+            raise PermissionDenied
+        return super().history_view(request, *args, **options)
 
 
 class FixedRowsAdmin(StaffAdmin):

@@ -75,6 +75,12 @@ def test_a_list_cannot_be_filtered_by_what_it_hides(admin_client, query):
     assert admin_client.get(f"/admin/{query}").status_code == 400
 
 
+def test_a_members_history_needs_the_staff_logs_permission(signed_in, admin_client):
+    Group.objects.get(name="Moderator").permissions.remove(Permission.objects.get(codename="view_logentry"))
+    path = f"/admin/people/profile/{reported_member()[1].pk}/history/"
+    assert [client.get(path).status_code for client in (signed_in("someone", "Moderator"), admin_client)] == [403, 200]
+
+
 def test_a_refusal_is_explained_inside_the_admin(analyst):
     for path, status, text in (("safety/report/", 403, "None of your groups"), ("nothing/", 404, "no such page")):
         page = analyst.get(f"/admin/{path}")
