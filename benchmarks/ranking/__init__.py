@@ -1,13 +1,13 @@
 """Matches in a simulated market, accuracy on real decisions, the nightly run, and scoring on demand."""
 
 import argparse
+import itertools
 import json
 import subprocess
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import product as combinations
 from pathlib import Path
 
 import numpy as np
@@ -54,7 +54,7 @@ def _simulate(options: argparse.Namespace) -> list[dict[str, object]]:
         return list(map(json.loads, subprocess.check_output(command).splitlines()))
 
     mixes, seeds = (["even"], [0]) if options.quick else (list(MIXES), range(options.seeds))
-    runs = combinations([" ".join([OURS, BASELINES[0]]), " ".join(BASELINES[1:])], mixes, seeds)
+    runs = itertools.product([" ".join([OURS, BASELINES[0]]), " ".join(BASELINES[1:])], mixes, seeds)
     with ThreadPoolExecutor(2) as pool:
         return [result for results in pool.map(lambda one: simulate(*one), runs) for result in results]
 
