@@ -4,6 +4,7 @@ numba unrolls a short loop of known length instead of vectorising it, which make
 """
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -13,6 +14,8 @@ from numba.extending import intrinsic, models, overload, register_model
 
 WIDTH = 16
 _MACHINE_TYPE = ir.VectorType(ir.FloatType(), WIDTH)
+# numba's own annotations describe a call from Python, not from compiled code.
+_intrinsic: Callable[[Any], Callable[..., Any]] = intrinsic
 
 
 class _VectorType(types.Type):
@@ -69,10 +72,10 @@ def _define(operation: Any, instruction: str) -> None:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return getattr(builder, instruction)(*arguments, flags=["contract"])
 
-    apply = intrinsic(lambda _, one, other: (_VECTOR(_VECTOR, _VECTOR), generate))
+    apply = _intrinsic(lambda _, one, other: (_VECTOR(_VECTOR, _VECTOR), generate))
     overload(operation)(lambda one, other: (lambda one, other: apply(one, other)) if one == _VECTOR else None)
 
 
-load, store, total, repeat = map(intrinsic, (_load, _store, _total, _repeat))
+load, store, total, repeat = map(_intrinsic, (_load, _store, _total, _repeat))
 for _operation, _instruction in ((operator.add, "fadd"), (operator.sub, "fsub"), (operator.mul, "fmul")):
     _define(_operation, _instruction)
