@@ -2,8 +2,12 @@
 
 PostgreSQL commits ids out of order, so a cursor over them could pass a row that is yet to appear. Here each member has
 a counter whose row stays locked until the commit: whoever sees number n sees every lower one.
+
+A counter also jumps to the present time in microseconds. After the database goes back to a backup, new changes then
+still come after the cursors that apps hold.
 """
 
+import time
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,19 +19,23 @@ from matching.chat.steps import Step
 _STEP = 2**24
 _TAKE_NUMBERS = (
     "INSERT INTO chat_changecounter (member, last) {}"
-    " ON CONFLICT (member) DO UPDATE SET last = chat_changecounter.last + excluded.last RETURNING member AS id, last"
+    " ON CONFLICT (member) DO UPDATE SET last = excluded.last"
+    " + CASE WHEN chat_changecounter.last > :clock THEN chat_changecounter.last - :clock ELSE 0 END"
+    " RETURNING member AS id, last"
 )
 # Each listed value is a member and their count of new changes in one number, so that the statement has one list.
 _take_numbers = Statement(
-    _TAKE_NUMBERS.format(f"SELECT value / {_STEP}, value % {_STEP} FROM INTEGERS(:counts) WHERE true")
+    _TAKE_NUMBERS.format(f"SELECT value / {_STEP}, :clock + value % {_STEP} FROM INTEGERS(:counts) WHERE true")
 )
 _drop_outdated = Statement("DELETE FROM chat_change WHERE match IN TEXTS(:matches) AND kind = :kind")
 
-# `record`, for the message that the step `said` wrote in `:match`, from `:sender` to `:recipient`.
+# `record`, for the message that the step `said` wrote in `:match`, from `:sender` to `:recipient`, at `:clock`.
 MESSAGE_STEPS = (
     Step(
         "numbered",
-        _TAKE_NUMBERS.format("SELECT column1, 1 FROM (VALUES (:sender), (:recipient)) pair, said ORDER BY column1"),
+        _TAKE_NUMBERS.format(
+            "SELECT column1, :clock + 1 FROM (VALUES (:sender), (:recipient)) pair, said ORDER BY column1"
+        ),
         "SELECT member AS id, last FROM chat_changecounter WHERE member IN (:sender, :recipient)",
     ),
     Step(
@@ -45,12 +53,17 @@ class Entry(NamedTuple):
     message: int | None = None
 
 
+def clock() -> int:
+    return time.time_ns() // 1000
+
+
 def record(entries: Sequence[Entry]) -> None:
     """Append to the owners' logs. Call it once, as a transaction's last step: locks taken in one order cannot cross."""
     if not entries:
         return
     left = Counter(entry.owner for entry in entries)
-    last = dict(_take_numbers.rows(counts=[owner * _STEP + count for owner, count in sorted(left.items())]))
+    counts = [owner * _STEP + count for owner, count in sorted(left.items())]
+    last = dict(_take_numbers.rows(counts=counts, clock=clock()))
     rows = []
     for owner, kind, match, message in entries:
         left[owner] -= 1

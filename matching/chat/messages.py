@@ -77,6 +77,7 @@ def send_message(sender: int, match: str, *, text: str, client_id: str) -> tuple
         client_id=client_id,
         text=text,
         at=timestamp(at),
+        clock=changes.clock(),
         news_id=new_public_id(),
         news=msgspec.json.encode(about | {"message": public_id, "preview": text[:PREVIEW_LENGTH]}).decode(),
     )

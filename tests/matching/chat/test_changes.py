@@ -7,6 +7,7 @@ from django.db import connection, transaction
 
 from benchmarks.servers import wait_until
 from cmb.errors import NotFoundError
+from matching.chat import changes
 from matching.chat.messages import mark_read, send_message
 from matching.chat.models import Change, Message
 from matching.decisions.matches import end_match
@@ -48,6 +49,29 @@ def test_a_new_device_may_start_from_now(town):
     assert page["results"] == []
     message = say(bo, match)
     assert [one["message"]["id"] for one in ann.get(f"changes/?cursor={page['cursor']}")["results"]] == [message["id"]]
+
+
+def test_a_cursor_outlives_a_return_to_an_older_database(town):
+    ann, bo, match = matched_pair()
+    app = App(ann)
+    with transaction.atomic():
+        for _ in range(3):
+            say(bo, match, "Lost")
+        app.sync()
+        transaction.set_rollback(True)
+    message = say(bo, match, "After the restore")
+    bo.post(f"matches/{match}/read/")
+    assert [one.get("message", {}).get("id") for one in app.sync()] == [message["id"], None]
+
+
+def test_a_server_whose_clock_is_behind_still_numbers_changes_upwards(town, monkeypatch):
+    ann, bo, match = matched_pair()
+    app = App(ann)
+    app.sync()
+    monkeypatch.setattr(changes, "clock", lambda: 1)
+    say(bo, match)
+    ann.post(f"matches/{match}/read/")
+    assert [one["type"] for one in app.sync()] == ["message", "read"]
 
 
 def test_another_members_cursor_is_refused(town):
