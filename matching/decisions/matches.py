@@ -9,7 +9,6 @@ from cmb import outbox
 from cmb.errors import NotFoundError
 from cmb.sql import lock_pair
 from matching.decisions.models import Match, MatchSide
-from matching.people.access import reachable
 
 # Sent with `match`, inside the transaction.
 match_made = Signal()
@@ -20,10 +19,6 @@ MATCH_MADE = "match.made"
 
 def between(one: int, other: int) -> QuerySet[Match]:
     return Match.objects.filter(low=min(one, other), high=max(one, other))
-
-
-def live_sides(owner: int) -> QuerySet[MatchSide]:
-    return MatchSide.objects.filter(reachable(owner, "other"), owner=owner).select_related("match")
 
 
 def make_match(one: int, other: int) -> Match | None:

@@ -8,9 +8,10 @@ from matching.people.preferences import SUIT_SQL, today
 
 _PAIR = "FROM people_profile v, people_profile c WHERE v.id = :viewer AND c.id = :other"
 _LIKES_ME = "(SELECT awaiting FROM decisions_decision WHERE viewer_id = c.id AND candidate_id = v.id)"
+# One probe of the pair's index. With EXISTS and an OR, PostgreSQL reads all of the viewer's matches.
 _MATCHED = (
-    "EXISTS (SELECT 1 FROM decisions_match WHERE ended_at IS NULL"
-    " AND (low_id = v.id AND high_id = c.id OR low_id = c.id AND high_id = v.id))"
+    "(SELECT ended_at IS NULL FROM decisions_match WHERE low_id = CASE WHEN v.id < c.id THEN v.id ELSE c.id END"
+    " AND high_id = CASE WHEN v.id < c.id THEN c.id ELSE v.id END)"
 )
 _visible = Statement(
     f"SELECT 1 {_PAIR} AND ({ELIGIBLE_SQL} AND {UNSEEN_SQL} OR ({_LIKES_ME} OR {_MATCHED}) AND {REACHABLE_SQL})"
