@@ -4,6 +4,7 @@ import msgspec
 from django.conf import settings
 from rest_framework import serializers as s
 
+from cmb.api.input import BodySerializer
 from raffles.models import Award, Entry, Kind, Raffle, Reason, SourceKind, State
 from raffles.tickets import Totals
 
@@ -75,7 +76,7 @@ def raffle_body(raffle: Raffle, totals: Totals | None) -> dict[str, Any]:
     }
 
 
-class RaffleEnterSerializer(s.Serializer[Any]):
+class RaffleEnterSerializer(BodySerializer):
     trigger = s.CharField(max_length=64, help_text="The key of one of the raffle's triggers.")
     code = s.CharField(max_length=200, required=False, allow_blank=True, help_text="For a trigger of the kind `code`.")
     referral_code = s.CharField(
@@ -133,7 +134,7 @@ class RaffleReferralSerializer(s.Serializer[Any]):
     friends = s.IntegerField(help_text="How many have earned me an entry.")
 
 
-class RaffleClaimSerializer(s.Serializer[Any]):
+class RaffleClaimSerializer(BodySerializer):
     details = s.CharField(max_length=2000, required=False, allow_blank=True, help_text="Such as a postal address.")
 
 

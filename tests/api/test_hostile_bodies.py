@@ -66,13 +66,7 @@ def test_a_hostile_body_is_refused(attempt):
         assert_refused(attempt(b"a=1", other_type))
 
 
-# Their serializers are plain DRF ones.
-LENIENT = ("POST seen/", "POST decisions/undo/", "PUT contacts/", "POST raffles/")
-
-
-@pytest.mark.parametrize(
-    "operation", [name for name in WITH_BODY if not name.startswith((*LENIENT, "POST me/photos/"))]
-)
+@pytest.mark.parametrize("operation", [name for name in WITH_BODY if name != "POST me/photos/"])
 def test_a_misspelt_field_is_named(attempt, call):
     assert list(attempt(json.dumps(call[0].body | {"maxAge": 30})).json()["error"]["fields"]) == ["maxAge"]
 

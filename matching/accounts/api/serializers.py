@@ -3,8 +3,9 @@ from typing import Any
 from django.conf import settings
 from rest_framework import serializers
 
+from cmb.api.input import BodySerializer
 from matching.accounts.models import ProviderLink
-from matching.people.api.serializers import BodySerializer, MeSerializer
+from matching.people.api.serializers import MeSerializer
 from matching.people.models import Profile, Token
 
 

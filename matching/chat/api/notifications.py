@@ -6,11 +6,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet, ViewSet
 
-from cmb.api.input import validated
+from cmb.api.input import BodySerializer, validated
 from cmb.api.pagination import LARGEST_LIMIT
 from matching.chat import notifications, push
 from matching.chat.models import LONGEST_PUSH_TOKEN, Notification, NotificationKind, PushService, PushToken
-from matching.people.api.serializers import BodySerializer, PublicIdField
+from matching.people.api.serializers import PublicIdField
 from matching.people.authentication import Member, member_id
 
 

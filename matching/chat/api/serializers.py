@@ -2,9 +2,10 @@ from typing import Any
 
 from rest_framework import serializers
 
+from cmb.api.input import BodySerializer
 from matching.chat.models import LONGEST_CLIENT_ID, LONGEST_MESSAGE, ChangeKind
 from matching.decisions.api.serializers import MatchSerializer
-from matching.people.api.serializers import BodySerializer, PublicIdField
+from matching.people.api.serializers import PublicIdField
 
 
 class NewMessageSerializer(BodySerializer):

@@ -6,12 +6,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import ViewSet
 
-from cmb.api.input import validated
+from cmb.api.input import BodySerializer, validated
 from matching.contacts import services
 from matching.people.authentication import member_id
 
 
-class ContactsSerializer(serializers.Serializer[Any]):
+class ContactsSerializer(BodySerializer):
     contacts = serializers.ListField(
         child=serializers.CharField(max_length=254, allow_blank=True),
         max_length=services.MOST_CONTACTS,

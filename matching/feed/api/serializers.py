@@ -2,6 +2,7 @@ from typing import Any
 
 from rest_framework import serializers
 
+from cmb.api.input import BodySerializer
 from matching.decisions.api.serializers import MatchSerializer
 from matching.people.api.serializers import CardSerializer, ProfileReferenceSerializer, PublicIdField
 
@@ -18,7 +19,7 @@ class FeedPageSerializer(serializers.Serializer[Any]):
     )
 
 
-class SeenSerializer(serializers.Serializer[Any]):
+class SeenSerializer(BodySerializer):
     profiles = serializers.ListField(child=PublicIdField(), max_length=MOST_SEEN_AT_ONCE)
 
 
@@ -31,7 +32,7 @@ class DecisionOutcomeSerializer(serializers.Serializer[Any]):
     match = MatchSerializer(allow_null=True)
 
 
-class UndoSerializer(serializers.Serializer[Any]):
+class UndoSerializer(BodySerializer):
     profile = PublicIdField(required=False, help_text="Undo only if the last pass was on this person.")
 
 

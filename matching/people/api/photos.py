@@ -11,11 +11,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import ViewSet
 
-from cmb.api.input import validated
+from cmb.api.input import BodySerializer, validated
 from cmb.errors import DomainError, GoneError, NotFoundError
 from cmb.throttling import Throttle
 from matching.people import images, photos
-from matching.people.api.serializers import BodySerializer, PhotoSerializer
+from matching.people.api.serializers import PhotoSerializer
 from matching.people.authentication import member_id
 from matching.people.links import photo_links, read_grant
 from matching.people.models import Profile

@@ -1,37 +1,14 @@
 import math
-from functools import cache
 from typing import Any
 
-from django.utils.functional import cached_property
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
-from rest_framework.utils.serializer_helpers import BindingDict
 
+from cmb.api.input import BodySerializer
 from matching.people.links import photo_links
 from matching.people.models import Profile, Status
 from matching.people.preferences import GENDER_NAMES, GENDERS, gender_bits, gender_names
 from matching.people.validators import LONGEST_IN_PROMPT, MOST_PROMPTS
-
-
-class BodySerializer(serializers.Serializer[Any]):
-    """A request's body. DRF would drop a misspelt field, and report a change that it did not make."""
-
-    @cached_property
-    def fields(self) -> BindingDict:
-        return _shared_fields(type(self), self.partial)
-
-    def to_internal_value(self, data: Any) -> Any:
-        if isinstance(data, dict) and (unknown := [name for name in data if name not in self.fields]):
-            known = ", ".join(name for name, field in self.fields.items() if not field.read_only)
-            advice = f"There is no such field. These exist: {known}."
-            raise serializers.ValidationError({name[:64]: [advice] for name in unknown[:10]})
-        return super().to_internal_value(data)
-
-
-@cache
-def _shared_fields(kind: type[BodySerializer], partial: bool) -> BindingDict:
-    """Building a serializer's fields takes longer than using them, and they keep nothing of a request."""
-    return super(BodySerializer, kind(partial=partial)).fields
 
 
 class PublicIdField(serializers.CharField):
