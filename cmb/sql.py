@@ -42,9 +42,23 @@ class Statement:
         self._postgresql = _PARAMETER.sub(r"%(\1)s", with_lists(_POSTGRESQL_LISTS).replace("%", "%%"))
 
     def rows(self, **parameters: Any) -> list[tuple[Any, ...]]:
-        connection: Any = connections["default"]
-        if connection.connection is None:
-            connection.ensure_connection()
+        connection = _connected()
+        with connection.wrap_database_errors:
+            return _fetch(self._execute(connection, parameters))
+
+    def rows_locking(self, one: int, other: int, **parameters: Any) -> list[tuple[Any, ...]]:
+        """`lock_pair` and then `rows` as one transaction, in one round trip instead of four."""
+        connection = _connected()
+        if connection.vendor != "postgresql":
+            return self.rows(**parameters)
+        with connection.wrap_database_errors:
+            # A pipeline commits at its end, and each of its statements sees what was committed before it began.
+            with connection.connection.pipeline():
+                _advisory_lock._execute(connection, _pair(one, other))
+                cursor = self._execute(connection, parameters)
+            return _fetch(cursor)
+
+    def _execute(self, connection: Any, parameters: dict[str, Any]) -> Any:
         on_postgresql = connection.vendor == "postgresql"
         for name, kind in self._lists.items():
             listed = msgspec.json.encode(parameters[name]).decode()
@@ -54,15 +68,25 @@ class Statement:
                 parameters[name] = f"{{{listed[1:-1]}}}"  # Far quicker than psycopg's own list adapter.
         if connection.queries_logged:
             connection.queries_log.append({"sql": self._sqlite, "time": "0"})
-        with connection.wrap_database_errors:
-            if not on_postgresql:
-                return list(connection.connection.execute(self._sqlite, parameters))
-            # A cursor that repeats its query keeps its adapters, which take longer to build than the query to run.
-            cursor = connection.statement_cursors.get(self)
-            if cursor is None:
-                cursor = connection.statement_cursors[self] = psycopg.Cursor(connection.connection)
-            cursor.execute(self._postgresql, parameters, prepare=True, binary=True)
-            return cursor.fetchall() if cursor.rownumber is not None else []
+        if not on_postgresql:
+            return connection.connection.execute(self._sqlite, parameters)
+        # A cursor that repeats its query keeps its adapters, which take longer to build than the query to run.
+        cursor = connection.statement_cursors.get(self)
+        if cursor is None:
+            cursor = connection.statement_cursors[self] = psycopg.Cursor(connection.connection)
+        return cursor.execute(self._postgresql, parameters, prepare=True, binary=True)
+
+
+def _connected() -> Any:
+    connection = connections["default"]
+    if connection.connection is None:
+        connection.ensure_connection()
+    return connection
+
+
+def _fetch(cursor: Any) -> list[tuple[Any, ...]]:
+    is_write = isinstance(cursor, psycopg.Cursor) and cursor.rownumber is None
+    return [] if is_write else cursor.fetchall()
 
 
 _advisory_lock = Statement("SELECT pg_advisory_xact_lock(:low::integer, :high::integer)")
@@ -71,7 +95,11 @@ _advisory_lock = Statement("SELECT pg_advisory_xact_lock(:low::integer, :high::i
 def lock_pair(one: int, other: int) -> None:
     """Make transactions on the same two ids take turns. SQLite's already do, since it has one writer."""
     if connections["default"].vendor == "postgresql":
-        _advisory_lock.rows(low=min(one, other), high=max(one, other))
+        _advisory_lock.rows(**_pair(one, other))
+
+
+def _pair(one: int, other: int) -> dict[str, int]:
+    return {"low": min(one, other), "high": max(one, other)}
 
 
 def timestamp(moment: datetime) -> str:

@@ -12,9 +12,9 @@ from cmb.errors import ConflictError, NotFoundError
 from cmb.sql import Statement, lock_pair, timestamp
 from matching.decisions.matches import make_match
 from matching.decisions.models import Decision, Match, Source, Verdict
-from matching.decisions.rules import MY_VERDICT_SQL, THEIR_VERDICT_SQL
+from matching.decisions.rules import MY_VERDICT_SQL, SUITABLE_SQL, THEIR_VERDICT_SQL
 from matching.people.access import REACHABLE_SQL, reachable
-from matching.people.preferences import SUIT_SQL, today
+from matching.people.preferences import today
 
 # An outbox topic. The subject is the viewer's id.
 PASS_UNDONE = "pass.undone"
@@ -26,21 +26,21 @@ _record_seen = Statement(
     " ON CONFLICT (viewer_id, candidate_id) DO UPDATE SET verdict = excluded.verdict, at = excluded.at"
     f" WHERE decisions_decision.verdict = {Verdict.UNDONE}"
 )
-_standing = Statement(
-    f"SELECT {MY_VERDICT_SQL}, {THEIR_VERDICT_SQL}, c.status = 'active' AND {SUIT_SQL}"
-    f" FROM people_profile v, people_profile c WHERE v.id = :viewer AND c.id = :candidate AND {REACHABLE_SQL}"
-)
+_PAIR = f"FROM people_profile v, people_profile c WHERE v.id = :viewer AND c.id = :candidate AND {REACHABLE_SQL}"
+_standing = Statement(f"SELECT {MY_VERDICT_SQL}, {THEIR_VERDICT_SQL} {_PAIR}")
+# Writes nothing unless the decision is new and allowed. A like may always be answered, but only when `:answering`.
 _record_decision = Statement(
-    "INSERT INTO decisions_decision (viewer_id, candidate_id, source, verdict, awaiting, note, at)"
-    " VALUES (:viewer, :candidate, :source, :verdict, :awaiting, :note, :now)"
-    " ON CONFLICT (viewer_id, candidate_id) DO UPDATE"
-    " SET verdict = excluded.verdict, awaiting = excluded.awaiting, note = excluded.note, at = excluded.at"
+    f"""INSERT INTO decisions_decision (viewer_id, candidate_id, source, verdict, awaiting, note, at)
+    SELECT v.id, c.id, :source, :verdict, :liked AND COALESCE({THEIR_VERDICT_SQL}, 0) < {Verdict.PASS}, :note, :now
+    {_PAIR} AND CASE WHEN {THEIR_VERDICT_SQL} = {Verdict.LIKE} THEN :answering ELSE {SUITABLE_SQL} END
+    ON CONFLICT (viewer_id, candidate_id) DO UPDATE
+    SET verdict = excluded.verdict, awaiting = excluded.awaiting, note = excluded.note, at = excluded.at
+    WHERE decisions_decision.verdict < {Verdict.PASS} RETURNING awaiting"""
 )
 _set_awaiting = Statement(
     "UPDATE decisions_decision SET awaiting = :awaiting"
     f" WHERE viewer_id = :liker AND candidate_id = :liked AND verdict = {Verdict.LIKE}"
 )
-_DECIDED = (Verdict.PASS, Verdict.LIKE)
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,6 @@ def record_seen(viewer: int, sources: Mapping[int, int]) -> None:
         _record_seen.rows(viewer=viewer, cards=cards, now=timestamp(timezone.now()))
 
 
-@transaction.atomic
 def decide(
     viewer: int,
     candidate: int,
@@ -68,36 +67,33 @@ def decide(
     note: str = "",
     spend_like: Callable[[], None] | None = None,
 ) -> Outcome:
-    """Like or pass. `spend_like` may refuse a new like; it is not asked about an answer to one."""
-    lock_pair(viewer, candidate)
-    standing = _standing.rows(viewer=viewer, candidate=candidate, today=today())
-    if not standing:
-        raise NotFoundError()
-    mine, theirs, in_feed = standing[0]
-    liked, likes_me = verdict == Verdict.LIKE, theirs == Verdict.LIKE
-    awaiting = liked and theirs not in _DECIDED
-    is_new = mine not in _DECIDED
-    if is_new:
-        if not (in_feed or likes_me):
+    """Like or pass. `spend_like` may refuse a new like, once written; it is not asked about an answer to one."""
+    liked = verdict == Verdict.LIKE
+    pair = {"viewer": viewer, "candidate": candidate}
+    decision = {"source": int(source), "verdict": int(verdict), "liked": liked, "note": note if liked else ""}
+    decision |= {**pair, "now": timestamp(timezone.now()), "today": today()}
+    if not (liked and spend_like):
+        # Most decisions are this one row and nothing more.
+        for (awaiting,) in _record_decision.rows_locking(viewer, candidate, answering=False, **decision):
+            return Outcome(None, is_new=True, awaiting=bool(awaiting))
+    with transaction.atomic():
+        lock_pair(viewer, candidate)
+        written = _record_decision.rows(answering=True, **decision)
+        standing = _standing.rows(**pair)
+        if not standing or standing[0][0] not in (Verdict.PASS, Verdict.LIKE):
             raise NotFoundError()
-        if liked and not likes_me and spend_like:
-            spend_like()
-        _record_decision.rows(
-            viewer=viewer,
-            candidate=candidate,
-            source=int(source),
-            verdict=int(verdict),
-            awaiting=awaiting,
-            note=note if liked else "",
-            now=timestamp(timezone.now()),
-        )
-        if likes_me:
+        mine, theirs = standing[0]
+        if mine != verdict:
+            raise ConflictError(
+                "You have already decided otherwise. Only the last pass can be undone.", code="already_decided"
+            )
+        likes_me = theirs == Verdict.LIKE
+        if written and likes_me:
             _set_awaiting.rows(liker=candidate, liked=viewer, awaiting=False)
-    elif mine != verdict:
-        raise ConflictError(
-            "You have already decided otherwise. Only the last pass can be undone.", code="already_decided"
-        )
-    return Outcome(make_match(viewer, candidate) if liked and likes_me else None, is_new, awaiting)
+        elif written and liked and spend_like:
+            spend_like()
+        match = make_match(viewer, candidate) if liked and likes_me else None
+        return Outcome(match, is_new=bool(written), awaiting=bool(written and written[0][0]))
 
 
 @transaction.atomic

@@ -1,6 +1,8 @@
 """The daily allowances that staff may set. A member's day runs from noon to noon in their own time zone."""
 
+from collections.abc import Callable
 from datetime import datetime, timedelta
+from functools import partial
 from zoneinfo import ZoneInfo
 
 from django.utils import timezone
@@ -23,16 +25,21 @@ def cards_left(viewer: int, daily_cards: int) -> int:
     return daily_cards - _count_since(viewer, _day_began(viewer), Verdict.SEEN, Verdict.PASS, Verdict.LIKE)
 
 
-def spend_like(viewer: int) -> None:
-    """Call in the transaction that records the like."""
+def like_spender(viewer: int) -> Callable[[], None] | None:
+    """What to call in the transaction that has written a like, if likes are rationed."""
     for (daily_likes,) in _daily_likes.rows():
-        lock_pair(viewer, viewer)  # Likes sent at once must not all take the last one.
-        began = _day_began(viewer)
-        if _count_since(viewer, began, Verdict.LIKE) >= daily_likes:
-            wait = (began + timedelta(days=1)).timestamp() - timezone.now().timestamp()
-            raise ThrottledError(
-                "Today's likes are spent. More come at noon.", code="likes_spent", retry_after=int(wait) + 1
-            )
+        return partial(_spend_like, viewer, daily_likes)
+    return None
+
+
+def _spend_like(viewer: int, daily_likes: int) -> None:
+    lock_pair(viewer, viewer)  # Likes sent at once must not all take the last one.
+    began = _day_began(viewer)
+    if _count_since(viewer, began, Verdict.LIKE) > daily_likes:
+        wait = (began + timedelta(days=1)).timestamp() - timezone.now().timestamp()
+        raise ThrottledError(
+            "Today's likes are spent. More come at noon.", code="likes_spent", retry_after=int(wait) + 1
+        )
 
 
 def _day_began(viewer: int) -> datetime:

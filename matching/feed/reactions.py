@@ -39,7 +39,7 @@ def decide(viewer: int, candidate: int, verdict: Verdict, note: str = "") -> Mat
             verdict,
             source=taken[0].source if taken else Source.UNKNOWN,
             note=note,
-            spend_like=lambda: allowance.spend_like(viewer),
+            spend_like=allowance.like_spender(viewer) if verdict == Verdict.LIKE else None,
         )
     except (ThrottledError, DatabaseError):
         with suppress(RedisError):

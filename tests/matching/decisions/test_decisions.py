@@ -1,10 +1,11 @@
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 
-from matching.decisions.models import Decision, Match
+from matching.decisions.models import Decision, Match, Verdict
+from matching.decisions.services import decide
 from matching.people.services import update_profile
 from tests.people import crowd, ids, matched_pair, person
 
@@ -37,6 +38,25 @@ def test_likes_at_the_same_instant_make_exactly_one_match(transactional_db):
             answers = list(pool.map(like, [one, other, one, other], [other, one, other, one]))
             assert len({match["id"] for match in answers if match}) == 1
     assert Match.objects.count() == len(pairs)
+    assert not Decision.objects.filter(awaiting=True).exists()
+
+
+@pytest.mark.parametrize("verdict", [Verdict.LIKE, Verdict.PASS])
+def test_a_decision_waits_for_a_like_that_is_being_written(transactional_db, verdict):
+    one, other = crowd(2)
+
+    def answer():
+        try:
+            return decide(other.pk, one.pk, verdict)
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(1) as pool:
+        with transaction.atomic():
+            decide(one.pk, other.pk, Verdict.LIKE)
+            answering = pool.submit(answer)
+            assert not wait([answering], timeout=0.3).done
+        assert bool(answering.result().match) == (verdict == Verdict.LIKE)
     assert not Decision.objects.filter(awaiting=True).exists()
 
 
