@@ -37,16 +37,21 @@ def batch_job(
 
 
 def periodic(
-    name: str, *, every: timedelta | None = None, daily_at: time | None = None, **options: Unpack[Options]
+    name: str,
+    *,
+    every: timedelta | None = None,
+    offset: timedelta = timedelta(0),
+    daily_at: time | None = None,
+    **options: Unpack[Options],
 ) -> Callable[[Callable[[], object]], PeriodicJob]:
-    """Declare a handler that runs once in `every` period, or daily at a time in UTC."""
+    """Declare a handler that runs once in `every` period, `offset` after the round time, or daily at a time in UTC."""
     if (every is None) == (daily_at is None):
         raise ImproperlyConfigured(f"Job {name}: give either every or daily_at.")
-    period, offset = timedelta(days=1) if every is None else every, timedelta(0)
+    period = timedelta(days=1) if every is None else every
     if daily_at is not None:
         if daily_at.tzinfo and daily_at.utcoffset() != timedelta(0):
             raise ImproperlyConfigured(f"Job {name}: daily_at is a time in UTC.")
-        offset = timedelta(hours=daily_at.hour, minutes=daily_at.minute, seconds=daily_at.second)
+        offset += timedelta(hours=daily_at.hour, minutes=daily_at.minute, seconds=daily_at.second)
     if period < timedelta(seconds=30):
         # What runs this often should not wait long for a dead worker.
         options.setdefault("lease", timedelta(seconds=10))

@@ -14,7 +14,8 @@ from matching.staff.figures.rollup import roll_up
 from matching.staff.models import EmptyFeed, Note
 
 
-@periodic("figures.hourly", every=timedelta(hours=1), queue="figures")
+# Every time zone's noon, when the service is busiest, falls on the hour or at 15 or 30 minutes past it.
+@periodic("figures.hourly", every=timedelta(hours=1), offset=timedelta(minutes=45), queue="figures")
 def ask_for_figures() -> None:
     refresh_figures.enqueue("")
 

@@ -98,6 +98,15 @@ def test_a_daily_job_waits_for_its_time_and_is_neither_lost_nor_repeated(clock, 
     assert ran == ["02 03:30", "05 01:00", "05 04:00"]
 
 
+def test_an_offset_moves_a_job_off_the_round_time(clock):
+    ran = []
+    periodic("late", every=timedelta(hours=1), offset=timedelta(minutes=45))(lambda: ran.append(f"{clock.now:%H:%M}"))
+    for hour, minute in [(10, 50), (11, 0), (11, 44), (11, 45), (12, 0)]:
+        clock.set(datetime(2030, 1, 1, hour, minute, tzinfo=UTC))
+        run_until_empty(periodic=True)
+    assert ran == ["10:50", "11:45"]
+
+
 def test_a_frequent_job_never_touches_sql_and_does_not_back_off_past_its_period(clock, django_assert_num_queries):
     @periodic("sweep", every=timedelta(seconds=1))
     def sweep():
