@@ -1,7 +1,8 @@
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from operator import itemgetter
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -15,11 +16,16 @@ from benchmarks.scale import memory
 from benchmarks.scale.spike import Spike
 from benchmarks.scale.world import World
 from benchmarks.servers import progress, running, web_server
+from cmb.queue.registry import queue_names
 from cmb.redis.client import get_bulk_client
 from matching.feed.deck import Deck
+from matching.learning.jobs import refill_for_noon
+from matching.staff.figures.rollup import roll_up
 
 SMALL = 15_000
 DECISIONS_EACH = 4
+# Their jobs do not run at noon, but a new worker would start them at once.
+AT_OTHER_HOURS = ("figures", "noon", "training")
 
 
 def measure(quick: bool, cities: Path | None) -> Iterator[Figure]:
@@ -32,7 +38,9 @@ def measure(quick: bool, cities: Path | None) -> Iterator[Figure]:
 
     def note_longest_command() -> None:
         nonlocal longest
-        longest = max([longest, *(entry["duration"] / 1000 for entry in redis.slowlog_get(-1))])
+        for entry in sorted(redis.slowlog_get(-1), key=itemgetter("duration"))[-3:]:
+            progress(f"Redis took {entry['duration'] / 1000:.1f} ms for {entry['command'][:80]}")
+            longest = max(longest, entry["duration"] / 1000)
         redis.slowlog_reset()
 
     with web_server() as url:
@@ -48,7 +56,8 @@ def measure(quick: bool, cities: Path | None) -> Iterator[Figure]:
             )
 
         spike = Spike(url, members, world.matches, seconds)
-        with running([sys.executable, "-m", "cmb", "worker"]):
+        queues = [f"--queue={name}" for name in queue_names() if name not in AT_OTHER_HOURS]
+        with running([sys.executable, "-m", "cmb", "worker", *queues]):
             time.sleep(3)  # Its start is not part of the spike.
             ours, undealt = spike.highest_rate(OURS, dealt=True), spike.highest_rate(OURS)
         note_longest_command()
@@ -66,9 +75,16 @@ def measure(quick: bool, cities: Path | None) -> Iterator[Figure]:
 
     yield from memory.per_person(world)
     yield Figure(f"Full rebuild, {size:,} people", "s", _time_command("rebuild"))
+    note_longest_command()
     world.add_decisions(DECISIONS_EACH)
     analyse()
     yield Figure(f"Nightly run, {size:,} people, {size * DECISIONS_EACH:,} decisions", "s", _time_command("train"))
+    people = [str(member.pk) for member in members]
+    refill_for_noon(people[:1])  # Loads the numerical code.
+    yield Figure(
+        "A member's refill and deal, with a trained model", "ms", 1000 * _time(refill_for_noon, people) / crowd
+    )
+    yield Figure("The hourly figures for staff", "s", _time(roll_up))
     note_longest_command()
     yield Figure.at_most("Longest Redis command or script", "ms", longest, 10)
 
@@ -89,6 +105,10 @@ def _feed_latency(url: str, members: Sequence[Member]) -> tuple[float, float]:
 
 def _time_command(name: str) -> float:
     progress(f"Running cmb {name}")
+    return _time(lambda: subprocess.run([sys.executable, "-m", "cmb", name], check=True, stdout=sys.stderr))
+
+
+def _time(work: Callable[..., object], *arguments: object) -> float:
     started = time.perf_counter()
-    subprocess.run([sys.executable, "-m", "cmb", name], check=True, stdout=sys.stderr)
+    work(*arguments)
     return time.perf_counter() - started

@@ -37,6 +37,7 @@ class Spike:
         for members in (self.members[:32], self.members[:160]):  # The first is to warm up.
             self._reset(contender, members, dealt)
             rate = drive(self.url, [self._visit(contender, member) for member in members])
+        rate *= 1.2  # A server takes more when they do not all come at once.
         for _ in range(30):
             members = self.members[: max(20, int(rate / REQUESTS_PER_VISIT * self.seconds))]
             self._reset(contender, members, dealt)
