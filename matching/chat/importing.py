@@ -5,6 +5,7 @@ Call these inside a transaction that holds the pairs' locks, with live matches o
 
 from collections.abc import Sequence
 from datetime import UTC
+from itertools import permutations
 
 from cmb.sql import Statement, insert_many, timestamp
 from matching.chat import changes
@@ -20,23 +21,23 @@ _notes = Statement(
     " WHERE s.match_id IN INTEGERS(:matches) AND d.viewer_id = s.owner_id AND d.candidate_id = s.other_id"
     " AND d.note <> '' ORDER BY d.at"
 )
-_NEWEST = "FROM chat_message WHERE match_id = s.match_id ORDER BY created_at DESC, id DESC LIMIT 1"
-_point_at_newest = Statement(
-    "INSERT INTO chat_thread (match_id, owner_id, other_id, last_message_id, last_at)"
-    f" SELECT match_id, owner_id, other_id, (SELECT id {_NEWEST}), (SELECT created_at {_NEWEST})"
-    " FROM decisions_matchside s WHERE match_id IN INTEGERS(:matches) ON CONFLICT (match_id, owner_id)"
-    " DO UPDATE SET last_message_id = excluded.last_message_id, last_at = excluded.last_at"
+_newest = Statement(
+    "SELECT match_id, id, CAST(created_at AS text) FROM chat_message WHERE id IN (SELECT (SELECT id FROM chat_message"
+    " WHERE match_id = listed.value ORDER BY created_at DESC, id DESC LIMIT 1)"
+    " FROM (SELECT value FROM INTEGERS(:matches)) listed)"
+)
+_UNREAD = (
+    "(SELECT COUNT(*) FROM chat_message g WHERE g.match_id = chat_thread.match_id"
+    " AND g.created_at > COALESCE(read_until, '0001-01-01') AND g.sender_id <> owner_id)"
 )
 _count_unread = Statement(
-    "UPDATE chat_thread SET unread = (SELECT COUNT(*) FROM chat_message g WHERE g.match_id = chat_thread.match_id"
-    " AND g.created_at > COALESCE(read_until, '0001-01-01') AND g.sender_id <> owner_id)"
-    " WHERE match_id IN INTEGERS(:matches)"
+    f"UPDATE chat_thread SET unread = {_UNREAD} WHERE match_id IN INTEGERS(:matches) AND unread <> {_UNREAD}"
 )
 _notes_carried = Statement("SELECT match_id, id FROM chat_message WHERE match_id IN INTEGERS(:matches) ORDER BY id")
-_ADVANCE_MARK = (
-    "ON CONFLICT (match_id, owner_id) DO UPDATE SET read_until = excluded.read_until"
-    " WHERE chat_thread.read_until IS NULL OR chat_thread.read_until < excluded.read_until"
-)
+_ADVANCE_THREAD = """ON CONFLICT (match_id, owner_id) DO UPDATE
+    SET last_message_id = excluded.last_message_id, last_at = excluded.last_at,
+    read_until = CASE WHEN excluded.read_until > COALESCE(chat_thread.read_until, '0001-01-01')
+        THEN excluded.read_until ELSE chat_thread.read_until END"""
 
 
 def open_conversations(match_ids: Sequence[int]) -> None:
@@ -80,11 +81,13 @@ def _store(rows: Sequence[MessageRow], found: dict[int, tuple[str, list[int]]]) 
     for match, sender, _, _, at, is_read in rows:
         if is_read and at > read.get((match, sender), ""):
             read[match, sender] = at
-    # The last message is filled in next.
-    marks = [(match, sum(found[match][1]) - sender, sender, 0, at, at) for (match, sender), at in read.items()]
-    thread_columns = ("match_id", "owner_id", "other_id", "last_message_id", "last_at", "read_until")
-    insert_many(Thread, thread_columns, marks, _ADVANCE_MARK)
     touched = list({row[0] for row in rows})
-    _point_at_newest.rows(matches=touched)
+    threads = [
+        (match, owner, other, message, at, read.get((match, other)))
+        for match, message, at in _newest.rows(matches=touched)
+        for owner, other in permutations(found[match][1])
+    ]
+    thread_columns = ("match_id", "owner_id", "other_id", "last_message_id", "last_at", "read_until")
+    insert_many(Thread, thread_columns, threads, _ADVANCE_THREAD)
     _count_unread.rows(matches=touched)
     return written
