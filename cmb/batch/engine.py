@@ -12,7 +12,7 @@ import pyarrow as pa
 from cmb.batch.problems import BadFile
 
 THREADS = min(os.cpu_count() or 1, 4)
-MEGABYTES = 100 * max(THREADS, 2)
+MEGABYTES = 80 * max(THREADS, 2)
 ROW_GROUP_ROWS = 122_880
 USUAL_ROW_BYTES = 128
 UNSPILLED_BYTES_PER_ROW = 4

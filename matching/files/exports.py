@@ -34,14 +34,15 @@ _PROFILE = {
 
 def profiles(database: Database, progress: IO[str] | None, *, password_hashes: bool) -> str:
     types = _PROFILE | ({"password_hash": _TEXT} if password_hashes else {})
+    # The pages come in order, and sorting rows with long bios would take far more memory.
+    database.execute("SET preserve_insertion_order = true")
     copy_table(database, "people_profile", types, progress, "status <> 'deleted'")
     shown = {name: f"nullif({name}, '')" if kind == _TEXT else name for name, kind in types.items()}
     for column in ("gender", "seeks"):
         names = ", ".join(f"CASE WHEN {column} & {bit} <> 0 THEN '{name}' END" for name, bit in GENDERS.items())
         shown[column] = f"concat_ws('|', {names})"
     others = ", ".join(f"{value} AS {name}" for name, value in shown.items() if name != "external_id")
-    return f"""SELECT external_id AS id, {others}, CAST(id AS INTEGER) AS profile_number
-        FROM people_profile ORDER BY profile_number"""
+    return f"SELECT external_id AS id, {others}, CAST(id AS INTEGER) AS profile_number FROM people_profile"
 
 
 def decisions(database: Database, progress: IO[str] | None) -> str:

@@ -36,7 +36,7 @@ def validate(batch: Batch, *, ids: str | None) -> None:
     # Without an id, a message is known again by its time and text, and by how many equal ones came before it.
     batch.replace_rows(f"""
         SELECT rows.* REPLACE (coalesce(id, digest || '-' || row_number() OVER equal) AS id), matches.*
-        FROM (SELECT *, md5(epoch_us("at") || ' ' || text) AS digest FROM rows) rows
+        FROM (SELECT *, md5(epoch_us("at") || ' ' || text)[:16] AS digest FROM rows) rows
         LEFT JOIN matches ON low = {_LOW} AND high = {_HIGH}
         WINDOW equal AS (PARTITION BY sender_id_pk, recipient_id_pk, digest ORDER BY _line)""")
     batch.reject("match_id IS NULL", "recipient_id", "has no match with the sender: load matches first")
