@@ -7,6 +7,9 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+from django.db import connection
+from django.db.models import Model
+
 from benchmarks.feed import postgres_alone, published
 from benchmarks.feed.city import Member, analyse
 from benchmarks.feed.contest import OURS, PAGE, POSTGRES, PUBLISHED
@@ -18,8 +21,10 @@ from benchmarks.scale.world import World
 from benchmarks.servers import progress, running, web_server
 from cmb.queue.registry import queue_names
 from cmb.redis.client import get_bulk_client
+from matching.decisions.models import Decision
 from matching.feed.deck import Deck
 from matching.learning.jobs import refill_for_noon
+from matching.people.models import Profile
 from matching.staff.figures.rollup import roll_up
 
 SMALL = 15_000
@@ -78,6 +83,8 @@ def measure(quick: bool, cities: Path | None) -> Iterator[Figure]:
     note_longest_command()
     world.add_decisions(DECISIONS_EACH)
     analyse()
+    for model in (Profile, Decision):
+        yield Figure(f"PostgreSQL per {model._meta.verbose_name}, with indexes", "B", _bytes_per_row(model))
     yield Figure(f"Nightly run, {size:,} people, {size * DECISIONS_EACH:,} decisions", "s", _time_command("train"))
     people = [str(member.pk) for member in members]
     refill_for_noon(people[:1])  # Loads the numerical code.
@@ -101,6 +108,12 @@ def _feed_latency(url: str, members: Sequence[Member]) -> tuple[float, float]:
         Deck(get_bulk_client(), member.pk).discard()
     first, second = (1000 * median(arrive(url, map(read, members), 50)) for _ in range(2))
     return first, second
+
+
+def _bytes_per_row(model: type[Model]) -> float:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_total_relation_size(%s)", [model._meta.db_table])
+        return float(cursor.fetchone()[0]) / model._default_manager.count()
 
 
 def _time_command(name: str) -> float:
