@@ -38,12 +38,14 @@ def measure(quick: bool, cities: Path | None) -> Iterator[Figure]:
     world = World(size, cities)
     redis: Any = get_bulk_client()
     redis.config_set("slowlog-log-slower-than", 500)
-    redis.config_set("slowlog-max-len", 100_000)
+    redis.config_set("slowlog-max-len", 10_000_000)
     longest = 0.0
 
     def note_longest_command() -> None:
         nonlocal longest
-        for entry in sorted(redis.slowlog_get(-1), key=itemgetter("duration"))[-3:]:
+        # Reading and emptying the log are slow, and are not the product's.
+        entries = [entry for entry in redis.slowlog_get(-1) if not entry["command"].startswith(b"SLOWLOG")]
+        for entry in sorted(entries, key=itemgetter("duration"))[-3:]:
             progress(f"Redis took {entry['duration'] / 1000:.1f} ms for {entry['command'][:80]}")
             longest = max(longest, entry["duration"] / 1000)
         redis.slowlog_reset()
