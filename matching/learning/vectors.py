@@ -18,8 +18,8 @@ from redis import Redis
 
 from cmb.redis.scripts import execute
 
-# Each call holds Redis for about a millisecond.
-BYTES_PER_CALL, ROWS_PER_CALL = 2**19, 2000
+# Each call holds Redis for about a millisecond. A row written costs ten times its usual time while the hash doubles.
+BYTES_PER_CALL, ROWS_PER_READ, ROWS_PER_WRITE = 2**19, 2000, 250
 FLOAT = np.dtype("<f4")
 
 Matrix = NDArray[np.float32]
@@ -33,12 +33,13 @@ class VectorTable:
         self.name = name or f"{int(time.time()):08x}{secrets.token_hex(4)}"
         self._key = _key(self.name)
         self._size = dimensions * FLOAT.itemsize
-        self._per_call = max(1, min(ROWS_PER_CALL, BYTES_PER_CALL // self._size))
+        self._per_read = max(1, min(ROWS_PER_READ, BYTES_PER_CALL // self._size))
+        self._per_write = min(ROWS_PER_WRITE, self._per_read)
 
     def write(self, ids: Sequence[int], vectors: NDArray[Any]) -> None:
         packed = np.ascontiguousarray(vectors, FLOAT).view(f"V{self._size}").ravel()
-        for start in range(0, len(ids), self._per_call):
-            some = slice(start, start + self._per_call)
+        for start in range(0, len(ids), self._per_write):
+            some = slice(start, start + self._per_write)
             self.client.hset(self._key, mapping=dict(zip(ids[some], packed[some].tolist(), strict=True)))
 
     def seal(self, rows: int) -> bool:
@@ -51,8 +52,8 @@ class VectorTable:
     def read(self, ids: Sequence[int]) -> tuple[Matrix, NDArray[np.bool_]]:
         """A line for each person, of zeros if they have no vector, and which of them have one."""
         packed, known, zeros = bytearray(), bytearray(), bytes(self._size)
-        for start in range(0, len(ids), self._per_call):
-            found = execute(self.client, "HMGET", self._key, *ids[start : start + self._per_call])
+        for start in range(0, len(ids), self._per_read):
+            found = execute(self.client, "HMGET", self._key, *ids[start : start + self._per_read])
             known.extend(map(bool, found))
             packed += b"".join([vector or zeros for vector in found])
         return np.frombuffer(packed, FLOAT).reshape(-1, self.dimensions), np.frombuffer(known, np.bool_)
