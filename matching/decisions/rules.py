@@ -3,6 +3,7 @@
 from matching.people.access import UNBLOCKED_SQL
 from matching.people.preferences import SUIT_SQL
 
+PAIR_SQL = "FROM people_profile v, people_profile c WHERE v.id = :viewer AND c.id = :candidate"
 # A Verdict, or NULL.
 MY_VERDICT_SQL = "(SELECT verdict FROM decisions_decision WHERE viewer_id = v.id AND candidate_id = c.id)"
 THEIR_VERDICT_SQL = "(SELECT verdict FROM decisions_decision WHERE viewer_id = c.id AND candidate_id = v.id)"

@@ -12,7 +12,7 @@ from cmb.errors import ConflictError, NotFoundError
 from cmb.sql import Statement, lock_pair, timestamp
 from matching.decisions.matches import make_match
 from matching.decisions.models import Decision, Match, Source, Verdict
-from matching.decisions.rules import MY_VERDICT_SQL, SUITABLE_SQL, THEIR_VERDICT_SQL
+from matching.decisions.rules import MY_VERDICT_SQL, PAIR_SQL, SUITABLE_SQL, THEIR_VERDICT_SQL
 from matching.people.access import REACHABLE_SQL, reachable
 from matching.people.preferences import today
 
@@ -26,13 +26,13 @@ _record_seen = Statement(
     " ON CONFLICT (viewer_id, candidate_id) DO UPDATE SET verdict = excluded.verdict, at = excluded.at"
     f" WHERE decisions_decision.verdict = {Verdict.UNDONE}"
 )
-_PAIR = f"FROM people_profile v, people_profile c WHERE v.id = :viewer AND c.id = :candidate AND {REACHABLE_SQL}"
-_standing = Statement(f"SELECT {MY_VERDICT_SQL}, {THEIR_VERDICT_SQL} {_PAIR}")
+_standing = Statement(f"SELECT {MY_VERDICT_SQL}, {THEIR_VERDICT_SQL} {PAIR_SQL} AND {REACHABLE_SQL}")
 # Writes nothing unless the decision is new and allowed. A like may always be answered, but only when `:answering`.
 _record_decision = Statement(
     f"""INSERT INTO decisions_decision (viewer_id, candidate_id, source, verdict, awaiting, note, at)
     SELECT v.id, c.id, :source, :verdict, :liked AND COALESCE({THEIR_VERDICT_SQL}, 0) < {Verdict.PASS}, :note, :now
-    {_PAIR} AND CASE WHEN {THEIR_VERDICT_SQL} = {Verdict.LIKE} THEN :answering ELSE {SUITABLE_SQL} END
+    {PAIR_SQL} AND {REACHABLE_SQL}
+    AND CASE WHEN {THEIR_VERDICT_SQL} = {Verdict.LIKE} THEN :answering ELSE {SUITABLE_SQL} END
     ON CONFLICT (viewer_id, candidate_id) DO UPDATE
     SET verdict = excluded.verdict, awaiting = excluded.awaiting, note = excluded.note, at = excluded.at
     WHERE decisions_decision.verdict < {Verdict.PASS} RETURNING awaiting"""

@@ -2,11 +2,10 @@
 
 from cmb.errors import NotFoundError
 from cmb.sql import Statement
-from matching.decisions.rules import ELIGIBLE_SQL, MY_VERDICT_SQL, THEIR_VERDICT_SQL, UNSEEN_SQL
+from matching.decisions.rules import ELIGIBLE_SQL, MY_VERDICT_SQL, PAIR_SQL, THEIR_VERDICT_SQL, UNSEEN_SQL
 from matching.people.access import REACHABLE_SQL
 from matching.people.preferences import SUIT_SQL, today
 
-_PAIR = "FROM people_profile v, people_profile c WHERE v.id = :viewer AND c.id = :other"
 _LIKES_ME = "(SELECT awaiting FROM decisions_decision WHERE viewer_id = c.id AND candidate_id = v.id)"
 # One probe of the pair's index. With EXISTS and an OR, PostgreSQL reads all of the viewer's matches.
 _MATCHED = (
@@ -14,10 +13,10 @@ _MATCHED = (
     " AND high_id = CASE WHEN v.id < c.id THEN c.id ELSE v.id END)"
 )
 _visible = Statement(
-    f"SELECT 1 {_PAIR} AND ({ELIGIBLE_SQL} AND {UNSEEN_SQL} OR ({_LIKES_ME} OR {_MATCHED}) AND {REACHABLE_SQL})"
+    f"SELECT 1 {PAIR_SQL} AND ({ELIGIBLE_SQL} AND {UNSEEN_SQL} OR ({_LIKES_ME} OR {_MATCHED}) AND {REACHABLE_SQL})"
 )
 _acquainted = Statement(
-    f"SELECT 1 {_PAIR} AND c.status <> 'deleted' AND ({SUIT_SQL}"
+    f"SELECT 1 {PAIR_SQL} AND c.status <> 'deleted' AND ({SUIT_SQL}"
     f" OR {MY_VERDICT_SQL} IS NOT NULL OR {THEIR_VERDICT_SQL} IS NOT NULL OR {_MATCHED}"
     " OR EXISTS (SELECT 1 FROM people_block WHERE blocker_id = v.id AND blocked_id = c.id))"
 )
@@ -25,10 +24,10 @@ _acquainted = Statement(
 
 def is_visible(viewer: int, other: int) -> bool:
     """Whether they are in the viewer's feed, likes or matches."""
-    return bool(_visible.rows(viewer=viewer, other=other, today=today()))
+    return bool(_visible.rows(viewer=viewer, candidate=other, today=today()))
 
 
 def require_acquainted(viewer: int, other: int) -> None:
     """They could have met in the feed, or did. Blocking or unmatching first must not put anyone beyond a report."""
-    if not _acquainted.rows(viewer=viewer, other=other, today=today()):
+    if not _acquainted.rows(viewer=viewer, candidate=other, today=today()):
         raise NotFoundError()
