@@ -29,8 +29,8 @@ from matching.staff.figures.rollup import roll_up
 
 SMALL = 15_000
 DECISIONS_EACH = 4
-# Their jobs do not run at noon, but a new worker would start them at once.
-AT_OTHER_HOURS = ("figures", "noon", "training")
+# A new worker would start their periodic jobs at once. This also leaves out the noon notification.
+QUEUES_LEFT_OUT = ("figures", "noon", "training")
 
 
 def measure(quick: bool, cities: Path | None) -> Iterator[Figure]:
@@ -63,7 +63,7 @@ def measure(quick: bool, cities: Path | None) -> Iterator[Figure]:
             )
 
         spike = Spike(url, members, world.matches, seconds)
-        queues = [f"--queue={name}" for name in queue_names() if name not in AT_OTHER_HOURS]
+        queues = [f"--queue={name}" for name in queue_names() if name not in QUEUES_LEFT_OUT]
         with running([sys.executable, "-m", "cmb", "worker", *queues]):
             time.sleep(3)  # Its start is not part of the spike.
             ours, undealt = spike.highest_rate(OURS, dealt=True), spike.highest_rate(OURS)
