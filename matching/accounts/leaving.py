@@ -14,6 +14,7 @@ from matching.people import marks
 from matching.people.ids import erased_id
 from matching.people.models import Profile, Status, Token, new_public_id
 from matching.people.services import PROFILE_CHANGED
+from matching.safety import sealing
 
 # Longer than any request or job that began before the deletion, and might write after it.
 SECOND_PASS_AFTER = timedelta(minutes=15)
@@ -40,6 +41,7 @@ def erase_account(profile_id: int) -> None:
     Token.objects.filter(profile=profile).delete()
     ProviderLink.objects.filter(profile=profile).delete()
     verification.void_all(profile.email)
+    sealing.seal_profile(profile)
     # A new row over the old one, so that a column added later is blanked too. The erasers may need the ids.
     ids = {name: getattr(profile, name) for name in ("id", "public_id", "external_id", "email")}
     Profile(status=Status.DELETED, created_at=_EPOCH, contacts_changed=0, **ids, **_NOBODY).save(force_update=True)
@@ -60,6 +62,7 @@ def erase_by_ticket(ticket: str) -> None:
 def finish_erasure(profile_id: str) -> None:
     deleted = Profile.objects.filter(pk=profile_id, status=Status.DELETED)
     for profile in deleted:
+        sealing.seal_dealings(profile.pk)
         _run_erasers(profile.pk)
         if not profile.external_id.startswith(_ERASED_PREFIX):
             # The new public id unties the row from whatever other members' apps remember.

@@ -15,6 +15,7 @@ from matching.feed.seen import SeenFilter
 from matching.people import indexing, photos
 from matching.people.api.serializers import MeSerializer
 from matching.people.models import Photo, Profile, Token
+from matching.safety import sealing
 
 
 @exporter("profile")
@@ -69,6 +70,7 @@ def erase_notices(member: int) -> None:
 
 @eraser("photos")
 def erase_photos(member: int) -> None:
+    sealing.seal_photos(member)
     photos.discard(Photo.objects.filter(profile=member))
 
 

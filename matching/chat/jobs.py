@@ -9,9 +9,10 @@ from matching.chat import evidence, notifications
 from matching.chat.models import Change, ChangeCounter, Message, Mute, Notification, PushToken
 from matching.decisions.matches import end_match
 from matching.decisions.models import Match
-from matching.safety import reports
+from matching.safety import reports, sealing
 
 reports.evidence("messages")(evidence.copy_messages)
+sealing.source("messages")(evidence.whole_conversations)
 periodic("notifications.drop_old", daily_at=time(4, 10))(notifications.drop_old)
 
 

@@ -1,5 +1,6 @@
 """A member's photos: files in storage, a row for each, and their order in `Profile.photo_keys`."""
 
+from base64 import b64encode
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import IO
@@ -35,6 +36,15 @@ def file_name(key: str, size: str = "large") -> str:
 
 def is_on_show(owner: str, key: str) -> bool:
     return any(key in keys.split() for (keys,) in _on_show.rows(owner=owner))
+
+
+def thumbnail_url(key: str) -> str | None:
+    """The small size as a data URL, which outlasts the file. None if the file is missing."""
+    try:
+        with default_storage.open(file_name(key, "small")) as file:
+            return f"data:image/jpeg;base64,{b64encode(file.read()).decode()}"
+    except FileNotFoundError:
+        return None
 
 
 def add_photo(profile_id: int, file: IO[bytes]) -> Photo:

@@ -6,11 +6,13 @@ from django.db.models import Q
 from cmb import personal_data
 from cmb.queue.jobs import periodic
 from matching.people.models import Block, LiftedBlock
-from matching.safety import reports, sanctions
+from matching.safety import reports, sanctions, sealing
 from matching.safety.models import Report, Sanction, SanctionKind
 
 periodic("sanctions.lift_expired", every=timedelta(seconds=30))(sanctions.lift_expired)
 periodic("reports.drop_old", daily_at=time(4, 20))(reports.drop_old)
+periodic("sealed_records.drop_expired", every=timedelta(hours=1))(sealing.drop_expired)
+personal_data.eraser("sealed records")(sealing.erase_for_reporter)
 
 
 @personal_data.exporter("safety")

@@ -76,3 +76,33 @@ class Sanction(models.Model):
 
     def __str__(self) -> str:
         return f"{self.get_kind_display()} for {self.profile_id}"
+
+
+class SealedRecord(models.Model):
+    """An encrypted part of a deleted member's account, which only a report opens. See `sealing`."""
+
+    # No constraints: profiles are never removed, and checking would lock one for each row written.
+    member = models.ForeignKey(Profile, models.DO_NOTHING, related_name="+", db_constraint=False, db_index=False)
+    reporter = models.ForeignKey(
+        Profile,
+        models.DO_NOTHING,
+        null=True,
+        blank=True,
+        related_name="+",
+        db_constraint=False,
+        help_text="Whose report may open it. Empty: anyone the member dealt with.",
+    )
+    section = models.CharField(max_length=32)
+    content = models.BinaryField()
+    deleted_at = models.DateTimeField(default=timezone.now, help_text="When the account was deleted.")
+
+    class Meta:
+        default_permissions = ()
+        constraints = [
+            models.UniqueConstraint(fields=["member", "reporter", "section"], name="sealed_for_reporter"),
+            models.UniqueConstraint(fields=["member", "section"], condition=Q(reporter=None), name="sealed_for_all"),
+        ]
+        indexes = [models.Index(fields=["deleted_at"], name="sealed_age")]
+
+    def __str__(self) -> str:
+        return f"Sealed {self.section} of {self.member_id}"

@@ -1,29 +1,27 @@
 """Reports of a person or a message. Each keeps a copy of what it is about, which neither member can alter."""
 
 import logging
-from base64 import b64encode
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.core.files.storage import default_storage
 from django.db import transaction
 from django.utils import timezone
 
 from cmb.errors import NotFoundError
 from cmb.sql import lock_pair
 from matching.decisions.models import Decision
-from matching.decisions.visibility import require_acquainted
 from matching.people import photos
 from matching.people.models import Profile
-from matching.safety import blocks
+from matching.safety import blocks, sealing
 from matching.safety.models import Report, ReportStatus
 
 logger = logging.getLogger(__name__)
 
 CLOSED_KEPT_FOR = timedelta(days=365)
+RETRIED_WITHIN = timedelta(hours=1)
 
 # Takes the report before it is saved, and returns values that JSON can hold.
 Collector = Callable[[Report], Any]
@@ -37,16 +35,20 @@ def evidence(section: str) -> Callable[[Collector], Collector]:
 
 @evidence("profile")
 def _copy_profile(report: Report) -> dict[str, Any]:
+    pair = (report.reported_id, report.reporter_id)
     profile = Profile.objects.get(pk=report.reported_id)
-    thumbnails = list(filter(None, map(_thumbnail, profile.photo_keys.split())))
-    return {"name": profile.name, "bio": profile.bio, "prompts": profile.prompts, "photos": thumbnails}
+    shown = {"name": profile.name, "bio": profile.bio, "prompts": profile.prompts, "photo_keys": profile.photo_keys}
+    shown = sealing.open_profile(*pair, "profile") or shown
+    keys = shown.pop("photo_keys").split()
+    stored = list(filter(None, map(_thumbnail, keys)))
+    # Asked after storage, because erasure seals the photos before it deletes their files.
+    sealed = sealing.open_profile(*pair, "photos") if len(stored) < len(keys) else None
+    return shown | {"photos": sealed or stored}
 
 
 def _thumbnail(key: str) -> str | None:
-    """As a data URL, so that it lasts exactly as long as the report."""
     try:
-        with default_storage.open(photos.file_name(key, "small")) as file:
-            return f"data:image/jpeg;base64,{b64encode(file.read()).decode()}"
+        return photos.thumbnail_url(key)
     except Exception as error:  # Each storage has errors of its own, and none may cost a report.
         logger.warning("A report goes without a photo: %s", type(error).__name__)
         return None
@@ -55,14 +57,20 @@ def _thumbnail(key: str) -> str | None:
 @evidence("note")
 def _copy_note(report: Report) -> str:
     like = Decision.objects.filter(viewer=report.reported_id, candidate=report.reporter_id)
-    return like.values_list("note", flat=True).first() or ""
+    note = like.values_list("note", flat=True).first() or ""
+    return str(sealing.open_dealings(report.reported_id, report.reporter_id, "note", note))
 
 
 def file_report(
     reporter: int, reported: int, *, reason: str, details: str = "", message: str = "", block: bool = False
 ) -> Report:
-    """`message` is a public id. A repeat, while the first is open and nothing has changed, returns the first."""
-    require_acquainted(reporter, reported)
+    """Anyone else may be reported, even once deleted. `message` is a public id.
+
+    A retry adds a row only if the evidence is new or the first is closed. Either way it has the first one's public id
+    and time, which therefore tell the reporter nothing about a person who is hidden from them.
+    """
+    if reporter == reported:
+        raise NotFoundError()
     said = {"reporter_id": reporter, "reported_id": reported, "reason": reason, "details": details, "message": message}
     report = Report(**said)
     # Before the transaction, since storage may be slow.
@@ -72,9 +80,10 @@ def file_report(
         if block:
             with suppress(NotFoundError):  # They have deleted their account meanwhile, and the report must stand.
                 blocks.block(reporter, reported)
-        for earlier in Report.objects.filter(**said):
+        for earlier in Report.objects.filter(**said, created_at__gt=report.created_at - RETRIED_WITHIN):
             if earlier.status == ReportStatus.OPEN and earlier.evidence == report.evidence:
                 return earlier
+            report.public_id, report.created_at = earlier.public_id, earlier.created_at
         report.save()
     return report
 

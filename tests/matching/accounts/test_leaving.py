@@ -39,6 +39,7 @@ KEPT = {
     "safety.Report.reporter",
     "safety.Report.reported",
     "safety.Sanction.profile",
+    "safety.SealedRecord.member",
 }
 
 

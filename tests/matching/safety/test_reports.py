@@ -78,9 +78,9 @@ def test_only_their_message_to_me_can_be_reported():
     assert ann.get("blocks/")["results"] == []
 
 
-def test_nobody_reports_themselves_or_someone_they_could_not_have_met():
+def test_whoever_holds_an_id_may_report_it_unless_it_is_their_own():
     ann, far = person(), person(km_north=3000)
-    assert [report(ann, other).status_code for other in (ann, far)] == [404, 404]
+    assert [report(ann, other).status_code for other in (ann, far)] == [404, 201]
 
 
 def test_a_retry_makes_no_second_report_but_news_does():
