@@ -32,6 +32,8 @@ class Decision(models.Model):
     awaiting = models.BooleanField(db_default=False, help_text="A like that the candidate has not answered.")
     note = models.CharField(max_length=300, blank=True, db_default="", help_text="Sent with a like.")
     at = models.DateTimeField(default=timezone.now)
+    # Every like has one: how far apart the two were, as `grid.gap_between` gives it. An answer copies the first like's.
+    gap = models.FloatField(null=True, editable=False)
 
     class Meta:
         constraints = [

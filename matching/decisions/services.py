@@ -14,6 +14,7 @@ from matching.decisions.matches import make_match
 from matching.decisions.models import Decision, Match, Source, Verdict
 from matching.decisions.rules import MY_VERDICT_SQL, PAIR_SQL, SUITABLE_SQL, THEIR_VERDICT_SQL
 from matching.people.access import REACHABLE_SQL, reachable
+from matching.people.cards import KNOWN_GAP_SQL
 from matching.people.preferences import today
 
 # An outbox topic. The subject is the viewer's id.
@@ -29,12 +30,14 @@ _record_seen = Statement(
 _standing = Statement(f"SELECT {MY_VERDICT_SQL}, {THEIR_VERDICT_SQL} {PAIR_SQL} AND {REACHABLE_SQL}")
 # Writes nothing unless the decision is new and allowed. A like may always be answered, but only when `:answering`.
 _record_decision = Statement(
-    f"""INSERT INTO decisions_decision (viewer_id, candidate_id, source, verdict, awaiting, note, at)
-    SELECT v.id, c.id, :source, :verdict, :liked AND COALESCE({THEIR_VERDICT_SQL}, 0) < {Verdict.PASS}, :note, :now
+    f"""INSERT INTO decisions_decision (viewer_id, candidate_id, source, verdict, awaiting, note, at, gap)
+    SELECT v.id, c.id, :source, :verdict, :liked AND COALESCE({THEIR_VERDICT_SQL}, 0) < {Verdict.PASS}, :note, :now,
+        CASE WHEN :liked THEN {KNOWN_GAP_SQL} END
     {PAIR_SQL} AND {REACHABLE_SQL}
     AND CASE WHEN {THEIR_VERDICT_SQL} = {Verdict.LIKE} THEN :answering ELSE {SUITABLE_SQL} END
     ON CONFLICT (viewer_id, candidate_id) DO UPDATE
-    SET verdict = excluded.verdict, awaiting = excluded.awaiting, note = excluded.note, at = excluded.at
+    SET verdict = excluded.verdict, awaiting = excluded.awaiting, note = excluded.note, at = excluded.at,
+        gap = excluded.gap
     WHERE decisions_decision.verdict < {Verdict.PASS} RETURNING awaiting"""
 )
 _set_awaiting = Statement(

@@ -1,5 +1,6 @@
 """An invented past: hidden tastes, two models that half know them, and the decisions and matches that followed."""
 
+import math
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
@@ -113,13 +114,15 @@ def _befriend_logins(past: Past, lists: Lists, people: Sequence[Profile], now: d
 
 def _store(past: Past, people: Sequence[Profile]) -> None:
     rows, matches = [], []
+    points = [(person.x, person.y, person.z) for person in people]
     for (viewer, candidate), (verdict, source, at) in past.items():
         pair, answer = (people[viewer].pk, people[candidate].pk), past.get((candidate, viewer))
         liked = verdict == Verdict.LIKE
-        rows.append((*pair, verdict.value, source, liked and answer is None, timestamp(at)))
+        gap = math.dist(points[viewer], points[candidate]) ** 2 if liked else None
+        rows.append((*pair, verdict.value, source, liked and answer is None, timestamp(at), gap))
         if liked and answer and answer[0] == Verdict.LIKE and pair[0] < pair[1]:
             matches.append(Match(low_id=pair[0], high_id=pair[1], created_at=max(at, answer[2])))
-    insert_many(Decision, ["viewer_id", "candidate_id", "verdict", "source", "awaiting", "at"], rows)
+    insert_many(Decision, ["viewer_id", "candidate_id", "verdict", "source", "awaiting", "at", "gap"], rows)
     sides = [
         (match.pk, owner, other, timestamp(match.created_at))
         for match in Match.objects.bulk_create(matches, batch_size=500)

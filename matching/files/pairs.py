@@ -1,6 +1,6 @@
 """What loads do to many pairs at once, with the same outcome as the services but without their events."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from django.db import connection
@@ -13,6 +13,7 @@ from matching.chat.importing import open_conversations
 from matching.decisions.matches import end_match
 from matching.decisions.models import Decision, Match, Verdict
 from matching.feed.history import forget_filters
+from matching.people import grid
 from matching.people.models import new_public_id
 
 # A pair travels to SQL as one number, so that a statement has one list.
@@ -24,6 +25,7 @@ Decided = tuple[int, int, int, bool, str]  # Viewer, candidate, verdict, awaitin
 
 _lock = Statement(f"SELECT count(pg_advisory_xact_lock({ONE}, {OTHER})) FROM INTEGERS(:pairs)")
 _deleted = Statement("SELECT id FROM people_profile WHERE id IN INTEGERS(:ids) AND status = 'deleted'")
+_cells = Statement("SELECT id, cell FROM people_profile WHERE id IN INTEGERS(:ids)")
 _both_ways = Statement(
     f"""SELECT mine.viewer_id, mine.candidate_id, mine.id, mine.verdict, mine.awaiting, CAST(mine.at AS text),
         theirs.id, theirs.verdict, theirs.awaiting, CAST(theirs.at AS text)
@@ -80,14 +82,23 @@ def matches_of(pairs: Iterable[Pair]) -> dict[Pair, tuple[int, bool]]:
 
 def add_decisions(decisions: Sequence[Decided]) -> int:
     """Add decisions, or raise seen to a pass or a like. What a member has decided or undone stays."""
+    like = Verdict.LIKE.value
+    gaps = _gaps([row[:2] for row in decisions if row[2] == like])
     return insert_many(
         Decision,
-        ("viewer_id", "candidate_id", "verdict", "awaiting", "at"),
-        decisions,
+        ("viewer_id", "candidate_id", "verdict", "awaiting", "at", "gap"),
+        [(*row, next(gaps) if row[2] == like else None) for row in decisions],
         "ON CONFLICT (viewer_id, candidate_id) DO UPDATE"
-        " SET verdict = excluded.verdict, awaiting = excluded.awaiting, at = excluded.at"
+        " SET verdict = excluded.verdict, awaiting = excluded.awaiting, at = excluded.at, gap = excluded.gap"
         f" WHERE decisions_decision.verdict = {Verdict.SEEN} AND excluded.verdict > {Verdict.SEEN}",
     )
+
+
+def _gaps(pairs: Sequence[Pair]) -> Iterator[float]:
+    """How far apart each pair is now, since a file does not say where people were."""
+    cells = dict(_cells.rows(ids=list({person for pair in pairs for person in pair})))
+    gaps = grid.gap_between([cells[one] for one, _ in pairs], [cells[other] for _, other in pairs])
+    return iter(gaps.tolist())
 
 
 def answer_likes(pairs: Iterable[Pair]) -> dict[Pair, str]:

@@ -13,7 +13,13 @@ from matching.people.preferences import GAP_SQL, GENDER_NAMES, today
 
 Card = dict[str, Any]
 
-CARD_SQL = f"c.public_id, c.name, (:today - c.born) / 10000, c.gender, {GAP_SQL}, c.bio, c.prompts_json, c.photo_keys"
+# All that `v` may learn of where `c` is. It stops following either of them once `c` has liked `v`.
+KNOWN_GAP_SQL = (
+    f"COALESCE((SELECT gap FROM decisions_decision WHERE viewer_id = c.id AND candidate_id = v.id), {GAP_SQL})"
+)
+CARD_SQL = (
+    f"c.public_id, c.name, (:today - c.born) / 10000, c.gender, {KNOWN_GAP_SQL}, c.bio, c.prompts_json, c.photo_keys"
+)
 
 _decode = msgspec.json.Decoder().decode
 _cards = Statement(
