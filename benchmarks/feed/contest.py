@@ -98,7 +98,8 @@ class Contest:
                 published.store_member(member)
 
     def _feed_request(self, contender: str, member: Member) -> bytes:
-        return request(f"{contender}/feed/?limit={PAGE}{'&mutual=1' if self.contacts else ''}", member.token)
+        mutual = "&mutual=1" if self.contacts and contender.endswith(("published", "postgres")) else ""
+        return request(f"{contender}/feed/?limit={PAGE}{mutual}", member.token)
 
     def _visit(self, contender: str, member: Member, pages: int) -> Visitor:
         met: set[int] = set()

@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 from django.db import connection
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.permissions import AllowAny
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -26,6 +27,7 @@ from matching.people.preferences import GENDER_NAMES, SUIT_SQL, today
 from matching.people.tokens import SIGNED_IN_SQL
 
 PAGE = 20
+QUERY = [OpenApiParameter(name) for name in ("limit", "cursor", "mutual")]
 
 _PLACE = f"point({{0}}longitude * {math.cos(math.radians(40.75)):.4f}, {{0}}latitude)"
 _ALLOWED = f"""c.status = 'active' AND {SUIT_SQL}
@@ -64,6 +66,7 @@ class FeedViewSet(ViewSet):
     def perform_authentication(self, request: Request) -> None:
         pass
 
+    @extend_schema(parameters=QUERY)
     def list(self, request: Request) -> Response:
         limit, mutual = read_limit(request), "mutual" in request.query_params
         parameters = {**claim_of(request)._asdict(), "today": today()}

@@ -7,6 +7,7 @@ from typing import Any
 import mmh3
 import numpy as np
 from django.db.models import Q
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -89,6 +90,7 @@ class PublishedCardSerializer(serializers.ModelSerializer[Profile]):
 
 
 class FeedViewSet(ViewSet):
+    @extend_schema(parameters=postgres_alone.QUERY)
     def list(self, request: Request) -> Response:
         viewer = Profile.objects.get(pk=member_id(request))
         unseen = _unseen(viewer)

@@ -1,10 +1,17 @@
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache
+from itertools import islice
 from typing import Any
 
 from django.utils.functional import cached_property
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.utils.serializer_helpers import BindingDict
+
+# An error quotes unknown names, and must stay small.
+MOST_NAMED = 10
+LONGEST_NAME = 64
+_NESTING = (serializers.BaseSerializer, serializers.ListField, serializers.DictField)
 
 
 class BodySerializer(serializers.Serializer[Any]):
@@ -15,11 +22,32 @@ class BodySerializer(serializers.Serializer[Any]):
         return _shared_fields(type(self), self.partial)
 
     def to_internal_value(self, data: Any) -> Any:
-        if isinstance(data, dict) and (unknown := [name for name in data if name not in self.fields]):
-            known = ", ".join(name for name, field in self.fields.items() if not field.read_only)
-            advice = f"There is no such field. These exist: {known}."
-            raise serializers.ValidationError({name[:64]: [advice] for name in unknown[:10]})
+        if unknown := dict(islice(_unknown_fields(self, data), MOST_NAMED)):
+            raise serializers.ValidationError(unknown)
         return super().to_internal_value(data)
+
+
+def _unknown_fields(field: Any, data: Any, path: str = "") -> Iterator[tuple[str, list[str]]]:
+    """At any depth, each with its message. A nested serializer may be of any class."""
+    if isinstance(field, serializers.Serializer) and isinstance(data, dict):
+        for name, value in data.items():
+            if name not in field.fields:
+                known = ", ".join(name for name, one in field.fields.items() if not one.read_only)
+                yield path + name[:LONGEST_NAME], [f"There is no such field. These exist: {known}."]
+            elif isinstance(value, dict | list) and not field.fields[name].read_only:
+                yield from _unknown_fields(field.fields[name], value, f"{path}{name}.")
+    elif isinstance(child := getattr(field, "child", None), _NESTING) and isinstance(data, dict | list):
+        for key, value in data.items() if isinstance(data, dict) else enumerate(data):
+            yield from _unknown_fields(child, value, f"{path}{str(key)[:LONGEST_NAME]}.")
+
+
+def unknown_parameters(given: Iterable[str], known: Collection[str]) -> dict[str, list[str]]:
+    """The names in a query that the operation does not take, each with its message."""
+    unknown = [name for name in given if name not in known]
+    if not unknown:
+        return {}
+    advice = f"These exist: {', '.join(sorted(known))}." if known else "This operation takes none."
+    return {name[:LONGEST_NAME]: [f"There is no such query parameter. {advice}"] for name in unknown[:MOST_NAMED]}
 
 
 def validated(serializer: type[BodySerializer], request: Request, *, partial: bool = False) -> dict[str, Any]:

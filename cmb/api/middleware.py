@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from functools import lru_cache
+from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.template.response import SimpleTemplateResponse
 from django.urls import resolve
+from drf_spectacular.generators import SchemaGenerator
 
 from cmb.api.errors import error_body
+from cmb.api.input import unknown_parameters
 
 API_PREFIX = "/api/v1/"
 
@@ -26,6 +29,8 @@ class ApiShortcut:
             # Django would read such a body as empty, and a change would be acknowledged without being made.
             return JsonResponse(error_body("length_required", "Send the header Content-Length."), status=411)
         match = request.resolver_match = self.resolve(request.path_info)
+        if request.META.get("QUERY_STRING") and (refusal := _refuse_unknown_parameters(request, match.func)):
+            return refusal
         response: HttpResponse = match.func(request, *match.args, **match.kwargs)
         if isinstance(response, SimpleTemplateResponse):
             response.render()
@@ -35,3 +40,22 @@ class ApiShortcut:
         if not response.streaming:
             headers["Content-Length"] = str(len(response.content))
         return response
+
+
+def _refuse_unknown_parameters(request: HttpRequest, view: Any) -> HttpResponse | None:
+    """A filter that was ignored would look like one that was applied."""
+    known = _declared_parameters(view, "GET" if request.method == "HEAD" else request.method)
+    if known is None or not (fields := unknown_parameters(request.GET, known)):
+        return None
+    name, (message,) = next(iter(fields.items()))
+    return JsonResponse(error_body("invalid", f"{name}: {message}", fields), status=400)
+
+
+@lru_cache(maxsize=1024)
+def _declared_parameters(view: Any, method: str) -> frozenset[str] | None:
+    """The names that the OpenAPI schema gives the operation's query, or None if it is no operation."""
+    generator = SchemaGenerator()  # type: ignore[no-untyped-call]
+    if not hasattr(view, "cls") or method not in generator.endpoint_inspector_cls([]).get_allowed_methods(view):
+        return None
+    names: frozenset[str] = generator.create_view(view, method).schema.query_names(method, generator.registry)
+    return names

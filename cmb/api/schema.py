@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.plumbing import ComponentRegistry
 from rest_framework import serializers
 
 from cmb.api.errors import error_body
@@ -50,6 +51,13 @@ class Schema(AutoSchema):
                     {code: error for code, error in errors.items() if str(error["status"])[0] == status[0]}
                 )
         return operation
+
+    def query_names(self, method: str, registry: ComponentRegistry) -> frozenset[str]:
+        """One operation's query parameters, without the time that the whole schema takes."""
+        self.method, self.registry, self.path, self.path_regex = method, registry, "", ""
+        self.view.request = None
+        self.view.kwargs = {}
+        return frozenset(one["name"] for one in self._get_parameters() if one["in"] == "query")
 
     def _errors_of(self, operation: dict[str, Any]) -> dict[str, Any]:
         names = {f"{self.method} {self.path.removeprefix(API_PREFIX)}"}
