@@ -1,6 +1,6 @@
 from datetime import timedelta
 
-from cmb import mending, outbox
+from cmb import mending, outbox, throttling
 from cmb.queue.jobs import periodic
 
 
@@ -12,3 +12,8 @@ def sweep_outbox() -> None:
 @periodic("redis.mend", every=timedelta(seconds=1), queue="system")
 def mend_redis() -> None:
     mending.mend()
+
+
+@periodic("throttles.drop_ended", every=timedelta(hours=1))
+def drop_ended_windows() -> None:
+    throttling.drop_ended_windows()

@@ -26,3 +26,14 @@ class RedisMark(models.Model):
 
     def __str__(self) -> str:
         return f"{self.epoch}:{self.count}"
+
+
+class ThrottleWindow(models.Model):
+    """The uses of one rate limit by one caller, where Redis does not count them. See `throttling`."""
+
+    key = models.TextField(primary_key=True)
+    used = models.IntegerField()
+    ends = models.BigIntegerField(help_text="In Unix milliseconds.")
+
+    def __str__(self) -> str:
+        return self.key

@@ -2,13 +2,16 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
+from django.db.models import F
 from redis import RedisError
 
 from benchmarks.servers import wait_until
 from cmb.errors import ThrottledError
-from cmb.throttling import Throttle, client_address
+from cmb.models import ThrottleWindow
+from cmb.throttling import Throttle, client_address, drop_ended_windows
 
 HOURLY = Throttle("test", 10, timedelta(hours=1))
+DURABLE = Throttle("durable", 10, timedelta(hours=1), durable=True)
 
 
 def allowed(throttle, who="ann@example.com"):
@@ -42,11 +45,33 @@ def test_the_window_ends():
     wait_until(lambda: allowed(brief), "the next window")
 
 
-def test_only_a_limit_on_guessing_refuses_with_redis_down(redis_down):
+def test_with_redis_down_a_limit_holds_and_one_on_guessing_refuses(db, redis_down):
     with redis_down():
-        assert allowed(HOURLY)
+        assert sum(allowed(HOURLY) for _ in range(60)) == 10
+        assert allowed(HOURLY, "someone else")
         with pytest.raises(RedisError):
             Throttle("passwords", 10, timedelta(hours=1), guards_a_secret=True).spend("ann")
+
+
+def test_a_durable_limit_has_one_window_whatever_happens_to_redis(db, redis, redis_down):
+    assert sum(allowed(DURABLE) for _ in range(6)) == 6
+    redis.flushall()
+    with redis_down():
+        assert sum(allowed(DURABLE) for _ in range(6)) == 4
+    with pytest.raises(ThrottledError) as refusal:
+        DURABLE.spend("ann@example.com")
+    assert 3500 < refusal.value.retry_after <= 3600
+    DURABLE.reset("ann@example.com")
+    assert allowed(DURABLE)
+
+
+def test_a_window_in_sql_ends_and_is_dropped(db):
+    for who in ("ann", "bea", "cat"):
+        assert sum(allowed(DURABLE, who) for _ in range(11)) == 10
+    ThrottleWindow.objects.update(ends=F("ends") - 3_600_000)
+    assert sum(allowed(DURABLE, "ann") for _ in range(11)) == 10
+    drop_ended_windows()
+    assert (ThrottleWindow.objects.count(), allowed(DURABLE, "ann")) == (1, False)
 
 
 @pytest.mark.parametrize(
