@@ -36,7 +36,8 @@ def count_contacts(member: int) -> int:
 def upload(member: int, contacts: Sequence[str]) -> int:
     """Replace the member's list and return its size. The same list again, or an empty one, is always allowed."""
     country = Profile.objects.values_list("country", flat=True).get(pk=member)
-    packed = pack(contact_hash(contact, country) for contact in contacts if contact.strip())
+    hashes = (contact_hash(contact, country) for contact in contacts)
+    packed = pack(one for one in hashes if one is not None)
     with transaction.atomic():
         stored = ContactList.objects.select_for_update().get_or_create(profile_id=member)[0]
         if packed and packed != bytes(stored.hashes):

@@ -40,7 +40,10 @@ def write(batch: Batch) -> None:
     hashed = ([(*row, contact_hash(*row)) for row in chunk] for chunk in different)
     batch.add_table("hashes", {"contact": "VARCHAR", "country": "VARCHAR", "digest": "BIGINT"}, hashed)
 
-    query = f"SELECT DISTINCT profile_id_pk, digest FROM {located} JOIN hashes USING (contact, country) ORDER BY 1"
+    digests = f"{located} JOIN hashes USING (contact, country)"
+    local = batch.scalar(f"SELECT count(*) FROM {digests} WHERE digest IS NULL")
+    batch.count("skipped: a phone number without its area code", local)
+    query = f"SELECT DISTINCT profile_id_pk, digest FROM {digests} WHERE digest IS NOT NULL ORDER BY 1"
     batch.write_each(_write_lists, whole_lists(batch.arrow_chunks(query, ROWS_PER_TRANSACTION), services.MOST_CONTACTS))
     outbox.sweep(topic=services.CONTACTS_CHANGED)
 

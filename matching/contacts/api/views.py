@@ -15,7 +15,8 @@ class ContactsSerializer(BodySerializer):
     contacts = serializers.ListField(
         child=serializers.CharField(max_length=254, allow_blank=True),
         max_length=services.MOST_CONTACTS,
-        help_text="Phone numbers, e-mail addresses or opaque ids. Only keyed hashes of them are kept.",
+        help_text="Phone numbers, e-mail addresses or opaque ids. Only keyed hashes of them are kept. "
+        "A number without its area code is left out.",
     )
 
 

@@ -33,6 +33,13 @@ def test_a_number_is_read_in_its_owners_country(load, keys, redis):
     assert ContactSets(redis).count_shared(keys["a"], [keys["b"], keys["c"]]) == [2, 0]
 
 
+def test_local_numbers_are_skipped_and_other_forms_agree(load, keys, redis):
+    rows = "a,253-0000\nb,253-0000\na,212 555 0123 x12\nb,2125550123\na,+52 1 55 1234 5678\nb,+525512345678\n"
+    assert "2 skipped: a phone number without its area code" in load("contacts", HEADER + rows)
+    assert ContactSets(redis).count_shared(keys["a"], [keys["a"], keys["b"]]) == [2, 2]
+    assert "1 skipped" in load("contacts", HEADER + "c,253-0000\n")
+
+
 def test_a_reload_leaves_what_members_uploaded_or_removed(load, keys):
     load("contacts", HEADER + "a,x\nb,x\nc,x\n")
     services.upload(keys["a"], ["x", "y", "z"])
