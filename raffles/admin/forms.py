@@ -6,6 +6,7 @@ from django import forms
 from unfold import widgets
 from unfold.forms import PaginationInlineFormSet
 
+from cmb import countries
 from raffles import lifecycle
 from raffles.entering import plain_code
 from raffles.models import Kind, Raffle, Reason, SourceKind, Trigger
@@ -40,7 +41,10 @@ class RaffleForm(forms.ModelForm[Raffle]):
             self.fields["timezone"].widget = widgets.UnfoldAdminSelectWidget(choices=[(zone, zone) for zone in ZONES])
 
     def clean_countries(self) -> str:
-        return " ".join(sorted(set(self.cleaned_data["countries"].upper().replace(",", " ").split())))
+        codes = set(self.cleaned_data["countries"].upper().replace(",", " ").split())
+        if unknown := codes - countries.COUNTRIES:
+            raise forms.ValidationError(f"{min(unknown)} is not {countries.EXPECTED}.")
+        return " ".join(sorted(codes))
 
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data

@@ -73,7 +73,7 @@ def test_every_countrys_ordinary_numbers_are_read_whole():
     for country in phonenumbers.SUPPORTED_REGIONS:
         for kind in phonenumbers.supported_types_for_region(country):
             number = phonenumbers.example_number_for_type(country, kind)
-            forms = [phonenumbers.format_number(number, form) for form in phonenumbers.PhoneNumberFormat.values()]
+            forms = [phonenumbers.format_number(number, form) for form in range(4)]  # Each format.
             whole = phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
             assert {normalise(form, country) for form in forms} == {whole}
 
