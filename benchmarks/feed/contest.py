@@ -98,7 +98,7 @@ class Contest:
                 published.store_member(member)
 
     def _feed_request(self, contender: str, member: Member) -> bytes:
-        mutual = "&mutual=1" if self.contacts and contender.endswith(("published", "postgres")) else ""
+        mutual = "&mutual=1" if self.contacts and contender != OURS else ""
         return request(f"{contender}/feed/?limit={PAGE}{mutual}", member.token)
 
     def _visit(self, contender: str, member: Member, pages: int) -> Visitor:
