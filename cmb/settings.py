@@ -99,6 +99,11 @@ IDENTITY_PROVIDERS: dict[str, dict[str, Any]] = {
         "client_ids": env.texts("CMB_APPLE_CLIENT_IDS"),
         "issuers": ["https://appleid.apple.com"],
         "keys_url": "https://appleid.apple.com/auth/keys",
+        "token_url": "https://appleid.apple.com/auth/token",
+        "revoke_url": "https://appleid.apple.com/auth/revoke",
+        "team_id": env.text("CMB_APPLE_TEAM_ID"),
+        "key_id": env.text("CMB_APPLE_KEY_ID"),
+        "private_key": env.text("CMB_APPLE_PRIVATE_KEY").replace("\\n", "\n"),  # An env file holds one line.
     },
     "google": {
         "client_ids": env.texts("CMB_GOOGLE_CLIENT_IDS"),

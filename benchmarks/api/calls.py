@@ -10,7 +10,7 @@ import msgspec
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 
-from benchmarks.api.provider import id_token
+from benchmarks.api.provider import id_token, notification
 from benchmarks.api.scene import CENTRE, PASSWORD, Scene, new_address, picture
 from cmb.api.middleware import API_PREFIX
 from matching.chat.models import Notification
@@ -44,6 +44,11 @@ def _page(scene: Scene, **path: str) -> Call:
     return Call(path=path, query={"limit": PAGE})
 
 
+def _through_provider(scene: Scene) -> Call:
+    token = id_token(scene.member.public_id, scene.email, "google", hd="example.com")
+    return Call({"provider": "google", "id_token": token})
+
+
 def _sign_up(scene: Scene) -> Call:
     about = {"name": "Invented", "gender": "woman", "birth_date": "1995-01-01", "seeks": ["man"], **CENTRE}
     return Call({"ticket": scene.ticket(new_address()), "password": PASSWORD, **about})
@@ -75,7 +80,8 @@ CALLS: dict[str, Callable[[Scene], Call]] = {
     "POST auth/verify/": lambda s: Call({"ticket": s.ticket(s.email)}),
     "POST auth/sign-up/": _sign_up,
     "POST auth/sign-in/": lambda s: Call({"email": s.email, "password": PASSWORD}),
-    "POST auth/provider/": lambda s: Call({"provider": "apple", "id_token": id_token(s.member.public_id, s.email)}),
+    "POST auth/provider/": _through_provider,
+    "POST auth/apple-notifications/": lambda s: Call({"payload": notification("consent-revoked", new_address())}),
     "POST auth/reset-password/": lambda s: Call({"ticket": s.ticket(s.email), "password": PASSWORD}),
     "POST auth/sign-out/": _plain,
     "GET account/": _plain,

@@ -20,6 +20,7 @@ SECTIONS = {
         "safety.Report": ("Reports", "flag"),
         "people.Profile": ("Members", "person_search"),
         "safety.Sanction": ("Sanctions", "gavel"),
+        "accounts.AgeHold": ("Age holds", "no_accounts"),
         "admin.LogEntry": ("Staff log", "history"),
     },
     "Raffles": {

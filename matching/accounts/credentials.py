@@ -3,7 +3,7 @@
 from django.db import IntegrityError, transaction
 
 from cmb.errors import ConflictError, DomainError, NotFoundError
-from matching.accounts import bans, mail, passwords, verification
+from matching.accounts import age_holds, bans, mail, passwords, verification
 from matching.accounts.entering import Session, account_exists, account_of, open_session
 from matching.accounts.models import ProviderLink, Verification
 from matching.people.marks import mailbox
@@ -28,7 +28,7 @@ def reset_password(*, ticket: str, password: str, device: str = "") -> Session:
         verification.use_up(proof)
         if profile.email != proof.email:
             raise verification.bad_ticket()
-        # Whoever reads the mailbox now is the owner. A provider that knows them by it links up again by itself.
+        # Whoever reads the mailbox now is the owner. A provider links up again once they prove it.
         ProviderLink.objects.filter(profile=profile).delete()
         return _replace_password(profile, password_hash, device)
 
@@ -49,6 +49,7 @@ def change_email(profile_id: int, token_id: int, *, ticket: str, current_passwor
     if owner.email or owner.password_hash:
         _confirm(owner, current_password)
     bans.refuse_barred_identities([mailbox(proof.email)])
+    age_holds.refuse_if_held(proof)
     try:
         with transaction.atomic():
             profile = update_profile(profile_id, email=proof.email)

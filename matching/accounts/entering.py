@@ -1,4 +1,4 @@
-"""The ways to a token: signing up, and signing in by password or through a provider."""
+"""The ways to a token: signing up, and signing in by password."""
 
 from typing import Any, NamedTuple
 
@@ -6,9 +6,8 @@ from django.db import IntegrityError, transaction
 from django.utils.crypto import get_random_string
 
 from cmb.errors import ConflictError, DomainError
-from matching.accounts import bans, passwords, verification
-from matching.accounts.models import ProviderLink, Verification
-from matching.accounts.providers import Identity
+from matching.accounts import age_holds, apple_grants, bans, passwords, verification
+from matching.accounts.models import ProviderLink
 from matching.people import tokens
 from matching.people.marks import mailbox
 from matching.people.models import Profile, Token
@@ -32,6 +31,8 @@ def sign_up(*, ticket: str, password: str = "", device: str = "", **fields: Any)
     if owner := account_of(proof.email):
         bans.refuse_if_barred(owner)
         raise account_exists()
+    age_holds.refuse_if_held(proof)
+    age_holds.hold_if_minor(proof, fields["birth_date"])
     if not (password or proof.provider):
         raise DomainError("A password is required.", field="password")
     password_hash = password and passwords.hash_new(password, email=proof.email, name=fields["name"])
@@ -40,7 +41,7 @@ def sign_up(*, ticket: str, password: str = "", device: str = "", **fields: Any)
             verification.use_up(proof)
             profile = create_profile(email=proof.email, password_hash=password_hash, **fields)
             if proof.provider:
-                ProviderLink.objects.create(profile=profile, provider=proof.provider, subject=proof.subject)
+                add_link(profile, proof.provider, proof.subject)
             return open_session(profile, device)
     except IntegrityError:
         raise account_exists() from None
@@ -63,22 +64,10 @@ def sign_in(*, email: str, password: str, device: str = "") -> Session:
     raise DomainError("The e-mail address or the password is wrong.", code="bad_credentials")
 
 
-@transaction.atomic
-def sign_in_through(identity: Identity, device: str = "") -> Session | Verification:
-    """Someone new gets a proof to sign up with."""
-    known = {"provider": identity.provider, "subject": identity.subject}
-    if link := ProviderLink.objects.filter(**known).first():
-        return open_session(lock_profile(link.profile_id), device)
-    if not identity.email:
-        message = "The token carries no verified e-mail address. Ask the provider for the e-mail scope."
-        raise DomainError(message, code="email_unverified", field="id_token")
-    if (owner := account_of(identity.email)) is None:
-        return Verification.objects.create(email=identity.email, **known)
-    if not identity.email_is_current:
-        raise account_exists()
-    session = open_session(lock_profile(owner.pk), device)
-    ProviderLink.objects.get_or_create(defaults={"profile": owner}, **known)
-    return session
+def add_link(profile: Profile, provider: str, subject: str) -> None:
+    """For a person who has proved the account's address."""
+    ProviderLink.objects.create(profile=profile, provider=provider, subject=subject)
+    apple_grants.assign(provider, subject, profile)
 
 
 def open_session(profile: Profile, device: str) -> Session:

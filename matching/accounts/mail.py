@@ -22,14 +22,15 @@ def send(template: str, email: str, **context: object) -> None:
             raise SMTPException(f"The mail server put the recipient off, with {waiting[0]}.") from None
 
 
-def tell_of_change(profile_id: int, email: str, change: str) -> None:
+def tell_of_change(profile_id: int, email: str, change: str, *, provider: str = "") -> None:
     """Call it in the transaction that makes the change."""
     if email:
-        send_notice.enqueue_durably(str(Notice.objects.create(profile_id=profile_id, email=email, change=change).pk))
+        notice = Notice.objects.create(profile_id=profile_id, email=email, change=change, provider=provider)
+        send_notice.enqueue_durably(str(notice.pk))
 
 
 @job("accounts.send_notice", queue="mail")
 def send_notice(notice_id: str) -> None:
     for notice in Notice.objects.filter(pk=notice_id):
-        send("change", notice.email, change=notice.change)
+        send("link" if notice.provider else "change", notice.email, change=notice.change, provider=notice.provider)
         notice.delete()

@@ -20,6 +20,7 @@ ACCESS = {
     "POST auth/sign-up/":               (201, 201, 201, 201, 201),
     "POST auth/sign-in/":               (200, 200, 200, 200, 403),
     "POST auth/provider/":              (200, 200, 200, 200, 403),
+    "POST auth/apple-notifications/":   (200, 200, 200, 200, 200),
     "POST auth/reset-password/":        (200, 200, 200, 200, 403),
     "POST auth/delete-account/":        (202, 202, 202, 202, 202),
     "GET photos/{key}/":                (200, 200, 200, 200, 404),

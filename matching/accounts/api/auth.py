@@ -10,13 +10,23 @@ from rest_framework.viewsets import ViewSet
 
 from cmb.api.input import validated
 from cmb.throttling import Throttle, client_address
-from matching.accounts import credentials, entering, leaving, providers, verification
+from matching.accounts import (
+    apple_grants,
+    apple_notifications,
+    credentials,
+    entering,
+    leaving,
+    provider_sign_in,
+    providers,
+    verification,
+)
 from matching.accounts.api import serializers
 from matching.accounts.models import Verification
 
 # By network address. Many phones can share one, so the tight limits are those on each e-mail address.
 REQUESTS = Throttle("account requests from a network", 120, timedelta(minutes=5), guards_a_secret=True)
 MAILS = Throttle("codes for a network", 60, timedelta(hours=1), guards_a_secret=True)
+APPLE_NOTIFICATIONS = Throttle("notifications from a network", 600, timedelta(minutes=1))
 
 EMAIL = "ada@example.com"
 PASSWORD = "tulips in the rain"
@@ -102,15 +112,19 @@ class AuthViewSet(ViewSet):
 
     @extend_schema(
         summary="Sign in with Apple or Google",
-        description="200 for a member. 202 for someone new, with a ticket to sign up with.",
+        description="200 for a member. 202 for someone new, with a ticket to sign up with. "
+        "An identity token is accepted once; a refusal leaves it good.",
         request=serializers.ProviderSignInSerializer,
         responses={200: serializers.SessionSerializer, 202: serializers.ProofSerializer},
         examples=[example("Apple", provider="apple", id_token="header.claims.signature")],
     )
     def through_provider(self, request: Request) -> Response:
         body = validated(serializers.ProviderSignInSerializer, request)
-        identity = providers.identify(body["provider"], body["id_token"])
-        outcome = entering.sign_in_through(identity, body.get("device", ""))
+        identity = providers.identify(body["provider"], body["id_token"], body.get("nonce", ""))
+        if "authorization_code" in body:  # At once: it may expire while the member looks for the e-mailed code.
+            apple_grants.keep(identity, body["authorization_code"], body.get("redirect_uri", ""))
+        given = {name: body[name] for name in ("code", "ticket", "device") if name in body}
+        outcome = provider_sign_in.sign_in(identity, **given)
         if isinstance(outcome, Verification):
             return Response(_proof_body(outcome), 202)
         return Response(serializers.SessionSerializer(outcome).data)
@@ -136,3 +150,20 @@ class AuthViewSet(ViewSet):
     def delete_account(self, request: Request) -> Response:
         leaving.erase_by_ticket(**validated(serializers.TicketSerializer, request))
         return Response(status=202)
+
+
+class AppleNotificationViewSet(ViewSet):
+    authentication_classes = ()
+    permission_classes = ()
+
+    @extend_schema(
+        summary="Take a notification from Apple",
+        description="For Apple's servers, not for apps. Register it as the server-to-server notification endpoint.",
+        request=serializers.AppleNotificationSerializer,
+        responses={200: None},
+        examples=[example("Apple", payload="header.claims.signature")],
+    )
+    def create(self, request: Request) -> Response:
+        APPLE_NOTIFICATIONS.spend(client_address(request))
+        apple_notifications.receive(**validated(serializers.AppleNotificationSerializer, request))
+        return Response()

@@ -25,6 +25,10 @@ def ticket_field(**options: Any) -> serializers.CharField:
     return serializers.CharField(max_length=200, help_text="The proof of an e-mail address.", **options)
 
 
+def signed_token_field() -> serializers.RegexField:
+    return serializers.RegexField(r"^[A-Za-z0-9_.=-]+$", max_length=8192)
+
+
 def device_field() -> serializers.CharField:
     return serializers.CharField(max_length=100, required=False, allow_blank=True, help_text="For my list of devices.")
 
@@ -64,6 +68,7 @@ class SignUpSerializer(MeSerializer):
             *("min_age", "max_age", "max_distance_km", "bio", "timezone", "country"),
         ]
         read_only_fields: list[str] = []
+        extra_kwargs: dict[str, Any] = {"birth_date": {"validators": []}}  # The service must see a minor's date.
 
 
 class SignInSerializer(AddressSerializer):
@@ -73,8 +78,28 @@ class SignInSerializer(AddressSerializer):
 
 class ProviderSignInSerializer(BodySerializer):
     provider = serializers.ChoiceField(list(settings.IDENTITY_PROVIDERS))
-    id_token = serializers.RegexField(r"^[A-Za-z0-9_.=-]+$", max_length=8192)
+    id_token = signed_token_field()
+    nonce = serializers.CharField(
+        max_length=256, required=False, help_text="The text whose SHA-256, in hex, the app gave the provider as nonce."
+    )
+    authorization_code = serializers.CharField(
+        max_length=1024, required=False, help_text="Apple's, so that its tokens can be revoked at deletion."
+    )
+    redirect_uri = serializers.CharField(max_length=1024, required=False, help_text="If Apple's code was sent to one.")
+    code = serializers.CharField(max_length=20, required=False, help_text="The e-mailed code, after `code_required`.")
+    ticket = ticket_field(required=False)
     device = device_field()
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if "authorization_code" in attrs and attrs["provider"] != "apple":
+            raise serializers.ValidationError({"authorization_code": "Only Apple's is taken."})
+        if attrs.keys() >= {"code", "ticket"}:
+            raise serializers.ValidationError("Send either the code or the ticket from the link.")
+        return attrs
+
+
+class AppleNotificationSerializer(BodySerializer):
+    payload = signed_token_field()
 
 
 class PasswordResetSerializer(TicketSerializer):

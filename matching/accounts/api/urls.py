@@ -1,7 +1,7 @@
 from django.urls import path
 
 from matching.accounts.api.account import AccountViewSet, DeviceViewSet
-from matching.accounts.api.auth import AuthViewSet
+from matching.accounts.api.auth import AppleNotificationViewSet, AuthViewSet
 from matching.accounts.api.profiles import ProfileViewSet
 
 urlpatterns = [
@@ -10,6 +10,7 @@ urlpatterns = [
     path("auth/sign-up/", AuthViewSet.as_view({"post": "sign_up"})),
     path("auth/sign-in/", AuthViewSet.as_view({"post": "sign_in"})),
     path("auth/provider/", AuthViewSet.as_view({"post": "through_provider"})),
+    path("auth/apple-notifications/", AppleNotificationViewSet.as_view({"post": "create"})),
     path("auth/reset-password/", AuthViewSet.as_view({"post": "reset_password"})),
     path("auth/delete-account/", AuthViewSet.as_view({"post": "delete_account"})),
     path("auth/sign-out/", DeviceViewSet.as_view({"post": "sign_out"})),

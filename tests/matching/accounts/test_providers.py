@@ -1,73 +1,52 @@
-"""Apple and Google are stood in for by a key server on loopback."""
+import hashlib
+from datetime import timedelta
+from importlib import import_module
 
-import json
-import threading
-import time
-from http.server import BaseHTTPRequestHandler, HTTPServer
-
-import jwt
 import pytest
+import time_machine
 from cryptography.hazmat.primitives.asymmetric import rsa
-from jwt.algorithms import RSAAlgorithm
+from django.apps import apps
+from django.core import mail
+from django.utils import timezone
 
+from benchmarks.api.provider import ISSUERS, id_token
 from matching.accounts import providers
 from matching.accounts.leaving import erase_account
+from matching.accounts.models import ProviderLink, UsedToken
+from matching.people import tokens
 from matching.people.models import Profile
 from matching.safety import sanctions
-from tests.matching.accounts.visitor import DETAILS, EMAIL, PASSWORD, call, post, refusal, sign_up, ticket, works
+from tests.matching.accounts.provider_visitor import (
+    HOSTED,
+    finish,
+    last_mail,
+    mailed_code,
+    provider_server,  # noqa: F401
+    through,
+    through_with_code,
+)
+from tests.matching.accounts.test_races import at_once
+from tests.matching.accounts.visitor import EMAIL, PASSWORD, call, post, refusal, sign_in, sign_up, ticket, works
 
-KEY, OTHER_KEY = (rsa.generate_private_key(65537, 2048) for _ in range(2))
-ISSUERS = {"apple": "https://appleid.apple.com", "google": "https://accounts.google.com"}
-
-
-@pytest.fixture(autouse=True)
-def key_server(town, settings, monkeypatch):
-    keys = {"keys": [RSAAlgorithm.to_jwk(KEY.public_key(), as_dict=True) | {"kid": "one", "use": "sig"}]}
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            server.fetches += 1
-            self.send_response(server.status)
-            self.end_headers()
-            self.wfile.write(json.dumps(keys).encode())
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.fetches, server.status = 0, 200
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        local = {"client_ids": ["ios", "android"], "keys_url": f"http://127.0.0.1:{server.server_port}/"}
-        settings.IDENTITY_PROVIDERS = {name: one | local for name, one in settings.IDENTITY_PROVIDERS.items()}
-        providers._keys.cache_clear()
-        yield server
-        server.shutdown()
-
-
-def through(provider, key=KEY, algorithm="RS256", kid="one", **changes):
-    claims = {"iss": ISSUERS[provider], "aud": "android", "sub": "001", "exp": time.time() + 600}
-    claims |= {"email": EMAIL, "email_verified": "true", **changes}
-    given = {name: value for name, value in claims.items() if value is not None}
-    return post("provider", provider=provider, id_token=jwt.encode(given, key, algorithm, {"kid": kid}))
-
-
-def sign_up_through(provider, **claims):
-    return post("sign-up", ticket=through(provider, **claims).json()["ticket"], **DETAILS)
+CODE_REQUIRED = (403, "code_required")
+BAD_TOKEN = (400, "bad_id_token")
+WORKSPACE = {"email": EMAIL, "hd": "example.com"}
 
 
 @pytest.mark.parametrize("provider", ISSUERS)
-def test_someone_new_signs_up_and_is_known_again_without_an_address(provider, key_server):
-    assert through(provider).status_code == 202
-    me = sign_up_through(provider).json()["me"]
+def test_someone_new_signs_up_and_is_known_again_without_an_address(provider, provider_server):  # noqa: F811
+    me = finish(through(provider)).json()["me"]
     session = through(provider, email=None).json()
     assert session["me"] == me
     account = call(session["token"], "get", "account/").json()
-    assert account == {"email": EMAIL, "has_password": False, "providers": [provider]}
-    assert key_server.fetches == 1
+    assert account == {"email": HOSTED[provider], "has_password": False, "providers": [provider]}
+    assert provider_server.key_fetches == 1
 
 
 @pytest.mark.parametrize(
     "fault",
     [
-        {"key": OTHER_KEY},
+        {"key": rsa.generate_private_key(65537, 2048)},
         {"key": None, "algorithm": "none"},
         {"key": "x" * 32, "algorithm": "HS256"},
         {"kid": "unknown"},
@@ -79,46 +58,168 @@ def test_someone_new_signs_up_and_is_known_again_without_an_address(provider, ke
     ],
 )
 def test_a_faulty_token_is_refused(fault):
-    assert refusal(through("apple", **fault)) == (400, "bad_id_token")
+    assert refusal(through("apple", **fault)) == BAD_TOKEN
 
 
 @pytest.mark.parametrize("flag", [False, "false", None])
 def test_an_unverified_address_counts_for_nothing(flag):
-    sign_up()
+    sign_up(HOSTED["apple"])
     assert refusal(through("apple", email_verified=flag)) == (400, "email_unverified")
 
 
-def test_an_account_is_joined_only_by_a_provider_that_knows_who_has_the_address_now():
+HASHED = hashlib.sha256(b"secret").hexdigest()
+
+
+@pytest.mark.parametrize(
+    ("claimed", "sent", "status"),
+    [
+        (HASHED, "secret", 202),
+        ("plain", "plain", 202),
+        (HASHED, HASHED, 400),
+        (HASHED, "other", 400),
+        (HASHED, None, 400),
+        ("plain", None, 400),
+        (None, "secret", 400),
+    ],
+)
+def test_the_nonce_must_fit(claimed, sent, status):
+    assert through("apple", sent and {"nonce": sent}, nonce=claimed).status_code == status
+
+
+def test_a_token_is_accepted_once_however_it_is_spelt(redis):
+    finish(through("apple"))
+    token = id_token("001", None)
+    assert post("provider", provider="apple", id_token=token).status_code == 200
+    redis.flushall()
+    for again in (token, f"{token}=="):
+        assert refusal(post("provider", provider="apple", id_token=again)) == BAD_TOKEN
+    for minutes, remembered in ((10.5, 2), (13, 0)):
+        with time_machine.travel(timezone.now() + timedelta(minutes=minutes)):
+            providers.drop_expired()
+            assert refusal(post("provider", provider="apple", id_token=token)) == BAD_TOKEN
+        assert UsedToken.objects.count() == remembered
+
+
+@pytest.mark.django_db(transaction=True)
+def test_one_token_sent_at_once_opens_one_session():
+    sign_up(HOSTED["apple"])
+    token = id_token("001", HOSTED["apple"])
+    replies = at_once(4, lambda _: post("provider", provider="apple", id_token=token))
+    assert sorted(reply.status_code for reply in replies) == [200, 400, 400, 400]
+
+
+@pytest.mark.parametrize("provider", ISSUERS)
+@pytest.mark.parametrize(("has_account", "status"), [(False, 202), (True, 200)])
+def test_an_address_that_the_provider_does_not_host_needs_its_code(provider, has_account, status):
+    if has_account:
+        sign_up()
+    request = {"provider": provider, "id_token": id_token("001", EMAIL, provider)}
+    assert refusal(post("provider", **request)) == CODE_REQUIRED
+    assert last_mail().to == [EMAIL]
+    code = mailed_code()
+    assert refusal(post("provider", **request, code="0")) == (400, "bad_code")
+    assert refusal(post("provider", **request, ticket=ticket("own@example.com"))) == (400, "bad_ticket")
+    assert not ProviderLink.objects.exists()
+    reply = post("provider", **request, **code)
+    assert reply.status_code == status
+    assert refusal(through(provider, code, sub="002", email=EMAIL)) == (400, "bad_code")
+    if not has_account:
+        finish(reply)
+    assert works(through(provider, email=EMAIL).json()["token"])
+
+
+def test_the_link_in_the_mail_does_as_well_as_the_code():
     sign_up()
-    assert refusal(through("google")) == (409, "account_exists")
-    assert works(through("google", hd="example.com").json()["token"])
-    assert works(through("apple").json()["token"])
-    assert Profile.objects.count() == 1
+    assert through("google", {"ticket": ticket()}, email=EMAIL).status_code == 200
+
+
+def test_linking_is_announced_once_and_signs_nobody_out():
+    phone = sign_up()
+    mail.outbox.clear()
+    for _ in range(2):
+        assert through("google", **WORKSPACE).status_code == 200
+    assert (last_mail().to, "with Google was added" in last_mail().subject, len(mail.outbox)) == ([EMAIL], True, 1)
+    assert works(phone)
+    assert sign_in().status_code == 200
+
+
+def test_a_second_id_of_one_provider_needs_the_code_and_replaces_the_first():
+    earlier = finish(through("google", **WORKSPACE)).json()["token"]
+    assert refusal(through("google", sub="002", **WORKSPACE)) == CODE_REQUIRED
+    assert works(earlier)
+    assert works(through("google", mailed_code(), sub="002", **WORKSPACE).json()["token"])
+    assert "was removed" in last_mail().body
+    assert not works(earlier)
+    assert refusal(through("google", **WORKSPACE)) == CODE_REQUIRED
 
 
 def test_a_providers_ticket_cannot_take_or_delete_an_account():
     proof = through("google").json()["ticket"]
     assert refusal(post("reset-password", ticket=proof, password=PASSWORD)) == (400, "bad_ticket")
     assert refusal(post("delete-account", ticket=proof)) == (400, "bad_ticket")
+    assert refusal(through("apple", {"ticket": proof}, email=HOSTED["google"])) == (400, "bad_ticket")
 
 
 def test_a_reset_shuts_out_an_earlier_owner_of_the_address():
-    sign_up_through("google")
+    finish(through_with_code("google", email=EMAIL))
     post("reset-password", ticket=ticket(), password=PASSWORD)
-    assert refusal(through("google")) == (409, "account_exists")
+    assert refusal(through("google", email=EMAIL)) == CODE_REQUIRED
 
 
 def test_a_ban_follows_the_providers_id_to_a_new_address():
-    sign_up_through("apple")
+    finish(through("apple"))
     banned = Profile.objects.get().pk
     sanctions.ban(banned, by=None)
     assert refusal(through("apple")) == (403, "banned")
     erase_account(banned)
-    assert refusal(sign_up_through("apple", email="other@example.com")) == (403, "banned")
+    assert refusal(finish(through("apple", email="other@icloud.com"))) == (403, "banned")
 
 
-def test_a_provider_that_is_down_or_not_set_up_says_so(key_server, settings):
-    key_server.status = 500
+def test_a_provider_that_is_down_or_not_set_up_says_so(provider_server, settings):  # noqa: F811
+    provider_server.down = True
     assert refusal(through("apple")) == (503, "unavailable")
     settings.IDENTITY_PROVIDERS["apple"]["client_ids"] = []
     assert refusal(through("apple")) == (400, "provider_not_configured")
+
+
+def upgraded_account(*links, email=EMAIL, has_password=False):
+    """An account with links as 0.1.0 stored them. Returns a token that was issued then."""
+    sign_up(email)
+    if not has_password:
+        Profile.objects.update(password_hash="")
+    profile = Profile.objects.get()
+    for provider, subject in links:
+        ProviderLink.objects.create(profile=profile, provider=provider, subject=subject)
+    import_module("matching.accounts.migrations.0003_doubt_unproved_links").doubt_unproved_links(apps, None)
+    return tokens.issue(profile.pk)
+
+
+def test_an_old_link_that_is_the_only_way_in_works_until_the_addresss_owner_comes():
+    upgraded_account(("google", "001"))
+    squatter = through("google", email=EMAIL).json()["token"]
+    assert works(through_with_code("apple", email=EMAIL).json()["token"])
+    assert not works(squatter)
+    assert refusal(through("google", email=EMAIL)) == CODE_REQUIRED
+
+
+def test_old_links_that_share_an_account_ask_for_the_code_once():
+    squatter = upgraded_account(("google", "001"), ("apple", "001"), has_password=True)
+    assert refusal(through("google", email="own@gmail.com")) == CODE_REQUIRED
+    assert last_mail().to == [EMAIL]
+    assert through_with_code("apple", email=EMAIL).status_code == 200
+    assert through("apple", email=EMAIL).status_code == 200
+    assert not works(squatter)
+    assert refusal(sign_in()) == (400, "bad_credentials")
+
+
+@pytest.mark.parametrize("claims", [WORKSPACE, {"email": HOSTED["google"]}])
+def test_an_old_link_from_a_hosted_address_goes_on_unchanged(claims):
+    phone = upgraded_account(("google", "001"), email=claims["email"], has_password=True)
+    assert through("google", **claims).status_code == 200
+    assert ProviderLink.objects.get().address_proved
+    assert works(phone)
+
+
+def test_two_old_ids_of_one_provider_are_both_doubted():
+    upgraded_account(("apple", "001"), ("apple", "002"), email=HOSTED["apple"])
+    assert {refusal(through("apple", sub=sub)) for sub in ("001", "002")} == {CODE_REQUIRED}
