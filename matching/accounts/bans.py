@@ -3,25 +3,22 @@
 from collections.abc import Iterable
 from datetime import datetime
 
+from django.db import transaction
 from django.db.models import QuerySet
 
 from cmb.errors import ForbiddenError
 from matching.accounts.models import ProviderLink
-from matching.people import marks
+from matching.people import identities
+from matching.people.identities import provider_identity as provider_identity
 from matching.people.models import Profile, Status
 from matching.safety import sanctions
 
 
-def provider_identity(provider: str, subject: str) -> str:
-    return f"{provider} {subject}"  # No address has a space.
-
-
 def remember(profiles: QuerySet[Profile]) -> None:
-    """Mark every way in which these members sign in."""
-    if emails := dict(profiles.values_list("pk", "email")):
-        links = ProviderLink.objects.filter(profile__in=profiles).values_list("profile", "provider", "subject")
-        marks.remember((pk, marks.mailbox(email)) for pk, email in emails.items() if email)
-        marks.remember((pk, provider_identity(provider, subject)) for pk, provider, subject in links)
+    """Mark the providers through which these members sign in."""
+    for link in ProviderLink.objects.filter(profile__in=profiles):
+        with transaction.atomic():
+            identities.remember(link.profile_id, [provider_identity(link.provider, link.subject)])
 
 
 def suspended_until(profile_id: int) -> datetime | None:
@@ -34,14 +31,11 @@ def refuse_if_barred(profile: Profile) -> None:
         raise _barred(suspended_until(profile.pk))
 
 
-def refuse_barred_identities(identities: Iterable[str]) -> None:
+def refuse_barred_identities(proved: Iterable[str]) -> None:
     """For someone who has proved these identities, and may therefore be told."""
-    for mark in marks.find(identities).select_related("profile"):
-        if mark.banned:
-            raise _barred(None)
-        refuse_if_barred(mark.profile)
-        if until := suspended_until(mark.profile_id):  # Deleting the account does not cut a suspension short.
-            raise _barred(until)
+    known = identities.find(proved).values_list("profile", flat=True)
+    if bar := sanctions.bar_on({account for one in known for account in identities.accounts_of(one)}):
+        raise _barred(bar.until)
 
 
 def _barred(until: datetime | None) -> ForbiddenError:

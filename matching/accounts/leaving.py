@@ -10,7 +10,7 @@ from cmb.queue.jobs import job
 from matching.accounts import bans, verification
 from matching.accounts.credentials import owner_proved_by
 from matching.accounts.models import ProviderLink
-from matching.people import marks
+from matching.people import identities
 from matching.people.ids import erased_id
 from matching.people.models import Profile, Status, Token, new_public_id
 from matching.people.services import PROFILE_CHANGED
@@ -36,8 +36,7 @@ def erase_account(profile_id: int) -> None:
     if profile.status == Status.DELETED:
         return
     bans.remember(Profile.objects.filter(pk=profile_id))
-    if profile.status == Status.BANNED and not bans.suspended_until(profile_id):
-        marks.ban_deleted(profile_id)
+    identities.retire(profile_id, profile.public_id)
     Token.objects.filter(profile=profile).delete()
     ProviderLink.objects.filter(profile=profile).delete()
     verification.void_all(profile.email)
@@ -45,6 +44,8 @@ def erase_account(profile_id: int) -> None:
     # A new row over the old one, so that a column added later is blanked too. The erasers may need the ids.
     ids = {name: getattr(profile, name) for name in ("id", "public_id", "external_id", "email")}
     Profile(status=Status.DELETED, created_at=_EPOCH, contacts_changed=0, **ids, **_NOBODY).save(force_update=True)
+    if profile.status == Status.BANNED and not bans.suspended_until(profile_id):
+        identities.set_barred([profile_id])
     outbox.publish(PROFILE_CHANGED, [profile_id])
     finish_erasure.enqueue_durably(str(profile_id))
     erase_again.enqueue_durably(str(profile_id), delay=SECOND_PASS_AFTER)

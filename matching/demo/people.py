@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from cmb import outbox
+from matching.people import identities
 from matching.people.models import Profile
 from matching.people.services import PROFILES_LOADED
 
@@ -41,6 +42,7 @@ def invent_people(random: np.random.Generator, count: int) -> list[Profile]:
     for person in people:
         person.fill_derived()
     Profile.objects.bulk_create(people, batch_size=500)
+    identities.set_mailboxes({person.pk: person.email for person in people})
     outbox.publish(PROFILES_LOADED, [f"{people[0].pk}-{people[-1].pk}"])
     return people
 

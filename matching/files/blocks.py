@@ -6,8 +6,10 @@ from cmb.sql import Statement, insert_many
 from matching.files import pairs
 from matching.files.pairs import ONE, OTHER
 from matching.files.times import or_yesterday, reject_future
+from matching.people import identities
 from matching.people.ids import profile_column, resolve_profiles
 from matching.people.models import Block
+from matching.safety.blocks import pass_on
 
 COLUMNS = (
     profile_column(aliases=["blocker"]),
@@ -19,6 +21,10 @@ _lifted = Statement(
     f"""SELECT blocker_id, blocked_id FROM INTEGERS(:pairs) CROSS JOIN people_liftedblock
     WHERE blocker_id = {ONE} AND blocked_id = {OTHER}"""
 )
+_known = Statement("SELECT id, public_id, name FROM people_profile WHERE id IN INTEGERS(:ids)")
+_REPLACING_INHERITED = """ON CONFLICT (blocker_id, blocked_id) DO UPDATE SET inherited = false,
+    created_at = excluded.created_at, known_id = excluded.known_id, known_name = excluded.known_name
+    WHERE people_block.inherited"""
 _matched = Statement(
     """SELECT owner_id, other_id FROM decisions_matchside WHERE owner_id IN INTEGERS(:ids)
     AND (SELECT 1 FROM people_block WHERE blocker_id = owner_id AND blocked_id = other_id) = 1"""
@@ -44,8 +50,15 @@ def write(batch: Batch) -> None:
 
 
 def _write_chunk(chunk: list[tuple[int, int, str]]) -> dict[str, int]:
+    identities.hold_links()
     pairs.lock_pairs(row[:2] for row in chunk)
     lifted = set(_lifted.rows(pairs=pairs.packed(row[:2] for row in chunk)))
     blocks = [row for row in chunk if row[:2] not in lifted]
-    created = insert_many(Block, ("blocker_id", "blocked_id", "created_at"), blocks, "ON CONFLICT DO NOTHING")
+    known = {row[0]: row[1:] for row in _known.rows(ids=list({row[1] for row in blocks}))}
+    columns = ("blocker_id", "blocked_id", "created_at", "known_id", "known_name")
+    created = insert_many(Block, columns, (row + known[row[1]] for row in blocks), _REPLACING_INHERITED)
+    linked = identities.with_other_accounts({one for row in blocks for one in row[:2]})
+    for blocker, blocked, _ in blocks:
+        if blocker in linked or blocked in linked:
+            pass_on(blocker, blocked)
     return {"created": created, "already known": len(blocks) - created, "skipped: lifted by the member": len(lifted)}

@@ -1,23 +1,26 @@
 """Loading profiles. A file may change a profile only for as long as nothing but a file has changed it."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from itertools import repeat
+from itertools import compress, repeat
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from django.contrib.auth.hashers import get_hashers_by_algorithm
+from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from cmb import outbox
 from cmb.batch.batch import Batch
 from cmb.batch.columns import Choice, ChoiceSet, Date, Integer, Number, Text, Timestamp
+from cmb.errors import ConflictError
 from cmb.sql import Statement, insert_many, timestamp
 from matching.files import standing
 from matching.files.places import check_places
 from matching.files.times import reject_future
-from matching.people import derived
+from matching.people import derived, identities
 from matching.people.grid import ROWS_PER_DEGREE
 from matching.people.ids import LONGEST_ID
 from matching.people.indexing import last_profile_id
@@ -85,8 +88,10 @@ STORED = {column.name: column.name for column in COLUMNS if column.name != "id"}
 }
 # Ids this close together are indexed as one range.
 RANGE_GAP = 50
+TAKEN = "skipped: the id or address was taken meanwhile"
 
-_created = Statement("SELECT id FROM people_profile WHERE id > :before AND created_at = :at ORDER BY id")
+_created = Statement("SELECT id, email FROM people_profile WHERE id > :before AND created_at = :at ORDER BY id")
+_addresses = Statement("SELECT id, email FROM people_profile WHERE id IN INTEGERS(:ids) AND status <> 'deleted'")
 
 
 def validate(batch: Batch, *, trust_coordinates: bool) -> None:
@@ -132,28 +137,55 @@ def write(batch: Batch) -> None:
     # Neighbours go in together: a chunk then touches few cells of the geo index, and a feed few pages of the table.
     by_place = f"round(latitude * {ROWS_PER_DEGREE}), longitude, _line"
     unknown = f"SELECT {selected} FROM rows WHERE pk IS NULL ORDER BY {by_place}"
-    batch.write_each(_create, map(_complete, batch.arrow_chunks(unknown, total=new)))
+    batch.write_each(partial(_in_free_mailboxes, _create), map(_complete, batch.arrow_chunks(unknown, total=new)))
 
     # These name their key, since an insert that only conflicts would still use up a 32-bit number.
     known = f"SELECT pk AS id, {selected} FROM rows WHERE pk IS NOT NULL AND NOT {standing.BARRING} ORDER BY pk"
     absent = {column.name for column in COLUMNS} - set(batch.headers)
-    batch.write_each(partial(_update, absent), map(_complete, batch.arrow_chunks(known, total=len(batch) - new)))
+    batch.write_each(
+        partial(_in_free_mailboxes, partial(_update, absent)),
+        map(_complete, batch.arrow_chunks(known, total=len(batch) - new)),
+    )
     standing.ban_and_erase(batch)
 
     # Finishes the indexing that a killed load left, and fails if Redis could not be reached.
     outbox.sweep(topic=PROFILES_LOADED)
 
 
+def _in_free_mailboxes(
+    write: Callable[[Mapping[str, Any]], dict[str, int]], columns: Mapping[str, Any]
+) -> dict[str, int]:
+    """Write a chunk, less the rows whose mailbox a member has taken since the file was checked."""
+    try:
+        with transaction.atomic():
+            return write(columns)
+    except (ConflictError, IntegrityError):
+        holders = identities.mailbox_holders(filter(None, columns["email"]))
+        rows = zip(columns["email"], columns.get("id", repeat(None)), strict=False)
+        free = [email not in holders or pk in holders[email] for email, pk in rows]
+        if all(free):
+            raise
+    rest = {
+        name: list(compress(values, free)) if isinstance(values, list) else values for name, values in columns.items()
+    }
+    counts = Counter(_in_free_mailboxes(write, rest))
+    counts[TAKEN] += free.count(False)
+    return counts
+
+
 def _create(columns: Mapping[str, Any]) -> dict[str, int]:
     before = last_profile_id()
     created = _insert(columns, "ON CONFLICT DO NOTHING")
-    ids = [one for (one,) in _created.rows(before=before, at=next(columns["created_at"]))]
-    outbox.publish(PROFILES_LOADED, _ranges(ids))
-    return {"created": created, "skipped: the id or address was taken meanwhile": len(columns["name"]) - created}
+    emails = dict(_created.rows(before=before, at=next(columns["created_at"])))
+    identities.set_mailboxes({pk: email for pk, email in emails.items() if email})
+    outbox.publish(PROFILES_LOADED, _ranges(list(emails)))
+    return {"created": created, TAKEN: len(columns["name"]) - created}
 
 
 def _update(absent: set[str], columns: Mapping[str, Any]) -> dict[str, int]:
     if updated := _insert(columns, _update_clause(absent, columns)):
+        if "email" not in absent:
+            identities.set_mailboxes(dict(_addresses.rows(ids=columns["id"])))
         outbox.publish(PROFILES_LOADED, _ranges(columns["id"]))
     return {"updated": updated, "unchanged": len(columns["name"]) - updated}
 

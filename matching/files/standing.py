@@ -6,7 +6,7 @@ from cmb.batch.batch import Batch
 from cmb.errors import ConflictError
 from cmb.sql import Statement
 from matching.accounts.leaving import erase_account
-from matching.people import marks
+from matching.people import identities
 from matching.people.ids import erased_id, look_up_ids
 from matching.people.services import owners_of
 from matching.safety import sanctions
@@ -56,10 +56,11 @@ def _leave_only_a_trace_of_the_deleted(batch: Batch) -> None:
 
 def _check_addresses(batch: Batch) -> None:
     newcomers = batch.distinct("SELECT email FROM rows WHERE pk IS NULL")
-    barred = ([(email,) for email in marks.banned_or_deleted(emails)] for emails in newcomers)
+    barred = ([(email,) for email in identities.banned_or_deleted(emails)] for emails in newcomers)
     batch.add_table("barred", {"email": "VARCHAR"}, barred)
     batch.skip("pk IS NULL AND email IN (FROM barred)", "the address is a banned or deleted member's")
 
+    # Accounts that already share a mailbox may keep their addresses.
     owners = (list(owners_of(emails).items()) for emails in batch.distinct("SELECT email FROM rows"))
     batch.add_table("owners", {"email": "VARCHAR", "owner": "INTEGER"}, owners)
     batch.reject_found(
@@ -67,11 +68,26 @@ def _check_addresses(batch: Batch) -> None:
         WHERE owner IS DISTINCT FROM pk""",
         "email",
     )
+    changed = "SELECT email FROM rows ANTI JOIN owners USING (email)"
+    holders = (
+        [(email, pk) for email, pks in identities.mailbox_holders(emails).items() for pk in pks]
+        for emails in batch.distinct(changed)
+    )
+    batch.add_table("holders", {"email": "VARCHAR", "holder": "INTEGER"}, holders)
     batch.reject_found(
-        """SELECT _line, email,
-            'is the same address as ' || place(if(_line = first, last, first)) || ', with another id'
-        FROM rows JOIN (SELECT email, min(_line) AS first, max(_line) AS last FROM rows GROUP BY ALL) USING (email)
-        WHERE first < last""",
+        """SELECT _line, email, 'reaches the mailbox of another profile' FROM rows JOIN holders USING (email)
+        GROUP BY _line, email HAVING bool_and(holder IS DISTINCT FROM pk)""",
+        "email",
+    )
+    mailboxes = ([(email, identities.mailbox(email)) for email in emails] for emails in batch.distinct(changed))
+    batch.add_table("mailboxes", {"email": "VARCHAR", "mailbox": "VARCHAR"}, mailboxes)
+    batch.reject_found(
+        """WITH arriving AS (SELECT _line, email, mailbox FROM rows JOIN mailboxes USING (email)),
+        spans AS (SELECT mailbox, min(_line) AS first, max(_line) AS last, min(email) = max(email) AS alike
+            FROM arriving GROUP BY ALL)
+        SELECT _line, email, 'is the same ' || if(alike, 'address', 'mailbox') || ' as '
+            || place(if(_line = first, last, first)) || ', with another id'
+        FROM arriving JOIN spans USING (mailbox) WHERE first < last""",
         "email",
     )
 

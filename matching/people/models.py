@@ -161,14 +161,21 @@ class Photo(models.Model):
 
 
 class IdentityMark(models.Model):
-    """A keyed hash of how a banned or deleted member signed in. See `marks`."""
+    """A keyed hash of a way in which a member signs in, or once did. See `identities`."""
 
     profile = models.ForeignKey(Profile, models.CASCADE, related_name="marks")
     digest = models.CharField(max_length=64, editable=False)
     banned = models.BooleanField(default=False, help_text="A ban that outlives the deleted account.")
+    # Set while this is a live account's present mailbox. New accounts all ask for 0, so only one gets it. Higher
+    # numbers are those of accounts from before that rule, which may share a mailbox.
+    slot = models.IntegerField(null=True, editable=False)
+    signs_in = models.BooleanField(db_default=True, help_text="False for the public id of a deleted account.")
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["digest", "profile"], name="identity_mark")]
+        constraints = [
+            models.UniqueConstraint(fields=["digest", "profile"], name="identity_mark"),
+            models.UniqueConstraint(fields=["digest", "slot"], condition=Q(slot__isnull=False), name="mailbox_slot"),
+        ]
 
     def __str__(self) -> str:
         return f"Mark of {self.profile_id}"
@@ -180,6 +187,12 @@ class Block(models.Model):
     blocker = models.ForeignKey(Profile, models.CASCADE, related_name="blocks", db_index=False)
     blocked = models.ForeignKey(Profile, models.CASCADE, related_name="blocked_by")
     created_at = models.DateTimeField(default=clock.now)
+    inherited = models.BooleanField(
+        db_default=False, help_text="Follows from a block between other accounts of these two. No member sees it."
+    )
+    # What the blocker knew at the time. Their list shows these, so that it tells nothing of what happened later.
+    known_id = models.CharField(max_length=24, db_default="", editable=False)
+    known_name = models.CharField(max_length=100, db_default="", editable=False)
 
     class Meta:
         constraints = [

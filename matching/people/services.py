@@ -10,7 +10,7 @@ from cmb import outbox
 from cmb.errors import ForbiddenError, NotFoundError
 from cmb.sql import Statement
 from cmb.throttling import Throttle
-from matching.people import grid
+from matching.people import grid, identities
 from matching.people.models import PRESENT, Profile, Status
 
 # Outbox topics. The subject of the first is a profile id; of the second, a range of them written `first-last`.
@@ -75,4 +75,6 @@ def _save(profile: Profile, changed: set[str]) -> None:
     profile.clean_fields(exclude={field.name for field in Profile._meta.fields} - changed)
     profile.clean()
     profile.save()
+    if "email" in changed:
+        identities.set_mailboxes({profile.pk: profile.email})
     outbox.publish(PROFILE_CHANGED, [profile.pk])

@@ -1,21 +1,90 @@
-from django.db import transaction
+"""Blocks, which hold between two people and not just two accounts.
 
+A member makes, sees and lifts a block of one account. Inherited rows repeat it for every other pair of the two
+people's accounts, so whatever reads blocks needs to know nothing of this. No member is shown an inherited row.
+"""
+
+from itertools import product
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.dispatch import receiver
+from django.utils import timezone
+
+from cmb.errors import NotFoundError
 from matching.decisions.matches import end_match
-from matching.decisions.visibility import require_acquainted
-from matching.people.models import Block, LiftedBlock
+from matching.decisions.visibility import is_visible
+from matching.people import identities
+from matching.people.models import Block, LiftedBlock, Profile, Status
+
+
+def made_by(member: int) -> QuerySet[Block]:
+    """Their own blocks, and those of accounts that they have deleted, which nobody else could lift."""
+    deleted = Profile.objects.filter(pk__in=identities.accounts_of(member), status=Status.DELETED)
+    owners = [member, *deleted.values_list("pk", flat=True)]
+    return Block.objects.filter(blocker__in=owners, inherited=False).exclude(blocked=member)
 
 
 @transaction.atomic
-def block(blocker: int, blocked: int) -> Block:
-    """Hide two people from each other and end their match. The feed reads blocks from SQL, so Redis plays no part."""
-    require_acquainted(blocker, blocked)
+def block(blocker: int, blocked: int, *, known_id: str = "") -> Block:
+    """Hide two people from each other and end their match. The feed reads blocks from SQL, so Redis plays no part.
+
+    `known_id` is the public id that the blocker gave, which a deleted account no longer has.
+    """
+    if blocker == blocked:
+        raise NotFoundError()
+    identities.hold_links()
+    public_id, name = Profile.objects.values_list("public_id", "name").get(pk=blocked)
+    known = {"known_id": known_id or public_id, "known_name": name if is_visible(blocker, blocked) else ""}
     end_match(blocker, blocked)  # Its lock on the pair also keeps a like from making one now.
-    return Block.objects.get_or_create(blocker_id=blocker, blocked_id=blocked)[0]
+    if earlier := made_by(blocker).filter(blocked=blocked).first():
+        return earlier
+    fresh = {**known, "inherited": False, "created_at": timezone.now()}
+    made, _ = Block.objects.update_or_create(fresh, blocker_id=blocker, blocked_id=blocked)
+    pass_on(blocker, blocked)
+    return made
 
 
 @transaction.atomic
 def lift_block(blocker: int, public_id: str) -> None:
     """A match that the block ended stays ended."""
-    for found in Block.objects.filter(blocker=blocker, blocked__public_id=public_id):
-        LiftedBlock.objects.get_or_create(blocker_id=blocker, blocked_id=found.blocked_id)
-        found.delete()
+    identities.hold_links()
+    for found in made_by(blocker).filter(Q(known_id=public_id) | Q(blocked__public_id=public_id)):
+        LiftedBlock.objects.get_or_create(blocker_id=found.blocker_id, blocked_id=found.blocked_id)
+        # It may still follow from a block of another of their accounts.
+        Block.objects.filter(pk=found.pk).update(inherited=True, known_id="", known_name="")
+        pass_on(found.blocker_id, found.blocked_id)
+
+
+def pass_on(blocker: int, blocked: int) -> None:
+    """Make the inherited rows between two people agree with the blocks that the first has made of the second."""
+    blockers, targets = identities.accounts_of(blocker), identities.accounts_of(blocked)
+    between = Block.objects.filter(blocker__in=blockers, blocked__in=targets)
+    if not between.filter(inherited=False).exists():
+        between.filter(inherited=True).delete()
+    elif len(blockers) > 1 or len(targets) > 1:
+        live = set(
+            Profile.objects.filter(pk__in=blockers + targets)
+            .exclude(status=Status.DELETED)
+            .values_list("pk", flat=True)
+        )
+        for one, other in product(blockers, targets):
+            if one != other and {one, other} <= live:
+                end_match(one, other)
+                Block.objects.get_or_create(blocker_id=one, blocked_id=other, defaults={"inherited": True})
+
+
+@receiver(identities.accounts_linked)
+def follow_person(accounts: list[int], **_: Any) -> None:
+    made = Block.objects.filter(Q(blocker__in=accounts) | Q(blocked__in=accounts), inherited=False)
+    for blocker, blocked in made.order_by("pk").values_list("blocker", "blocked"):
+        pass_on(blocker, blocked)
+
+
+def erase(member: int) -> None:
+    """Blocks that members made stay, to hold for later accounts, unless their maker could never be known again."""
+    Block.objects.filter(Q(blocker=member) | Q(blocked=member), inherited=True).delete()
+    if not identities.is_recognisable(member):
+        Block.objects.filter(blocker=member).delete()
+    LiftedBlock.objects.filter(blocker=member).delete()

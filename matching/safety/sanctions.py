@@ -1,17 +1,21 @@
 """What moderators do to a member. Each step is recorded, and closes the report that it answers.
 
 A suspended member has the status `banned` too, so all that hides and locks out the banned does the same for them.
+A ban, a suspension and their lifting reach all of a person's accounts.
 """
 
+from collections.abc import Collection
+from contextlib import suppress
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.dispatch import Signal
+from django.dispatch import Signal, receiver
 from django.utils import timezone
 
 from cmb.errors import ConflictError, DomainError, NotFoundError
+from matching.people import identities
 from matching.people.models import Profile, Status
 from matching.people.services import update_profile
 from matching.safety.models import Report, Sanction, SanctionKind
@@ -20,6 +24,22 @@ from matching.safety.reports import close_report
 # Both are sent inside the transaction: the first with `sanction`, the second with `profile_id` and `barred`.
 sanctioned = Signal()
 standing_changed = Signal()
+
+_FOLLOWS = "Follows from another account of the same person."
+
+
+class Bar(NamedTuple):
+    until: datetime | None  # None for a ban.
+
+
+def bar_on(accounts: Collection[int]) -> Bar | None:
+    """The longest bar on any of these accounts. Deleting one neither lifts its ban nor cuts its suspension short."""
+    suspensions = Sanction.objects.filter(profile__in=accounts, in_force=True, until__isnull=False)
+    banned = Profile.objects.filter(pk__in=accounts, status=Status.BANNED).exclude(pk__in=suspensions.values("profile"))
+    if identities.is_barred(accounts) or banned.exists():
+        return Bar(None)
+    longest = suspensions.filter(until__gt=timezone.now()).order_by("until").last()
+    return Bar(longest.until) if longest else None
 
 
 def in_force(profile_id: int) -> Sanction | None:
@@ -44,12 +64,36 @@ def suspend(
     """Bar the member until a time. It replaces an earlier suspension, but never shortens a ban."""
     if until <= timezone.now():
         raise DomainError("A suspension must end in the future.", field="until")
-    return _bar(profile_id, SanctionKind.SUSPENSION, until=until, by=by, reason=reason, report=report)
+    sanction = _bar(profile_id, SanctionKind.SUSPENSION, until=until, by=by, reason=reason, report=report)
+    _bar_accounts(_other_accounts(profile_id), Bar(until), by=by)
+    return sanction
 
 
 @transaction.atomic
 def ban(profile_id: int, *, by: User | None, reason: str = "", report: Report | None = None) -> Sanction:
-    return _bar(profile_id, SanctionKind.BAN, by=by, reason=reason, report=report)
+    sanction = _bar(profile_id, SanctionKind.BAN, by=by, reason=reason, report=report)
+    _bar_accounts(_other_accounts(profile_id), Bar(None), by=by)
+    return sanction
+
+
+@transaction.atomic
+def bar_deleted(profile_id: int, *, by: User | None, report: Report | None = None) -> int:
+    """Ban the owner of a deleted account, and count the live accounts that this shuts."""
+    if not identities.is_recognisable(profile_id):
+        raise ConflictError("Nothing is kept by which the owner of this account could be recognised.")
+    if identities.is_barred([profile_id]) and report is None:  # A second click.
+        raise ConflictError("This person is already barred.", code="already_banned")
+    others = _other_accounts(profile_id)
+    identities.set_barred([profile_id])
+    _record(profile_id, SanctionKind.BAN, by=by, report=report)
+    return _bar_accounts(others, Bar(None), by=by)
+
+
+@transaction.atomic
+def readmit_deleted(profile_id: int, *, by: User | None) -> None:
+    """Lift what bars the owner of a deleted account."""
+    _lift_accounts([profile_id, *_other_accounts(profile_id)], by=by)
+    _record(profile_id, SanctionKind.UNBAN, by=by)
 
 
 @transaction.atomic
@@ -57,7 +101,16 @@ def unban(profile_id: int, *, by: User | None, reason: str = "") -> Sanction:
     """Lift a ban, or a suspension before its time."""
     if _locked_status(profile_id) != Status.BANNED:
         raise ConflictError("This member is neither banned nor suspended.", code="not_banned")
-    return _lift(profile_id, SanctionKind.UNBAN, by=by, reason=reason)
+    sanction = _lift(profile_id, SanctionKind.UNBAN, by=by, reason=reason)
+    _lift_accounts(_other_accounts(profile_id), by=by)
+    return sanction
+
+
+@receiver(identities.accounts_linked)
+def follow_person(accounts: list[int], **_: Any) -> None:
+    if bar := bar_on(accounts):
+        live = Profile.objects.filter(pk__in=accounts).exclude(status=Status.DELETED).values_list("pk", flat=True)
+        _bar_accounts([one for one in live if bar_on([one]) != bar], bar, by=None)
 
 
 def lift_expired() -> None:
@@ -69,6 +122,33 @@ def lift_expired() -> None:
                 expired.filter(pk=pk).update(in_force=False)
             elif expired.filter(pk=pk).exists():  # Not replaced by a ban meanwhile.
                 _lift(profile_id, SanctionKind.EXPIRY)
+
+
+def _other_accounts(profile_id: int) -> list[int]:
+    identities.hold_links()
+    return [one for one in identities.accounts_of(profile_id) if one != profile_id]
+
+
+def _bar_accounts(accounts: list[int], bar: Bar, *, by: User | None) -> int:
+    kind, barred = SanctionKind.SUSPENSION if bar.until else SanctionKind.BAN, 0
+    for one in accounts:
+        with suppress(ConflictError):  # Deleted, or banned already.
+            _bar(one, kind, until=bar.until, by=by, reason=_FOLLOWS)
+            barred += 1
+    # What a deleted account was serving is replaced too, or it would outlast a shorter suspension.
+    replaced = Sanction.objects.filter(profile__in=accounts, profile__status=Status.DELETED, until__isnull=False)
+    replaced.update(in_force=False)
+    if bar.until is None:
+        identities.set_barred(accounts)
+    return barred
+
+
+def _lift_accounts(accounts: list[int], *, by: User | None) -> None:
+    for profile in Profile.objects.select_for_update(no_key=True).filter(pk__in=accounts).order_by("pk"):
+        if profile.status == Status.BANNED:
+            _lift(profile.pk, SanctionKind.UNBAN, by=by, reason=_FOLLOWS)
+    Sanction.objects.filter(profile__in=accounts, in_force=True).update(in_force=False)
+    identities.set_barred(accounts, barred=False)
 
 
 def _locked_status(profile_id: int) -> str:

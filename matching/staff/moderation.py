@@ -6,11 +6,12 @@ from datetime import timedelta
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from cmb.errors import ConflictError, DomainError
 from matching.accounts.leaving import erase_account
-from matching.people import marks, photos
+from matching.people import photos
 from matching.people.models import Profile, Status
 from matching.people.services import lock_profile
 from matching.safety import sanctions
@@ -54,16 +55,14 @@ def ban(case: Case) -> str:
         sanctions.ban(case.profile.pk, by=case.by, reason=case.reason, report=case.report)
         return "Banned the member."
     # Deleting the account must not be a way out of a ban.
-    if not case.profile.marks.exists():
-        raise ConflictError("Nothing is kept by which the owner of this account could be recognised.")
-    marks.ban_deleted(case.profile.pk)
-    _close(case)
-    return "Barred the owner of the erased account from signing up again."
+    shut = sanctions.bar_deleted(case.profile.pk, by=case.by, report=case.report)
+    also = f" Banned their {shut} live account{pluralize(shut)}." if shut else ""
+    return f"Barred the owner of the erased account from signing up again.{also}"
 
 
 def unban(case: Case) -> str:
     if case.profile.status == Status.DELETED:
-        marks.ban_deleted(case.profile.pk, banned=False)
+        sanctions.readmit_deleted(case.profile.pk, by=case.by)
         return "Allowed the owner of the erased account to sign up again."
     sanctions.unban(case.profile.pk, by=case.by, reason=case.reason)
     return "Let the member back in."

@@ -8,7 +8,7 @@ from cmb.batch.engine import literal
 from cmb.batch.problems import BadFile, quoted
 from cmb.sql import Statement
 from matching.files.times import reject_future
-from matching.people import marks
+from matching.people import identities
 from matching.people.ids import LONGEST_ID, erased_id, look_up_ids
 from matching.people.models import PRESENT
 from raffles import standing
@@ -80,7 +80,7 @@ def _find_people(batch: Batch, raffle: Raffle, guests: bool) -> None:
         {"email": "VARCHAR", "pk": "INTEGER"},
         (_by_email.rows(emails=some) for some in batch.distinct(addresses)),
     )
-    gone = ([(one,) for one in marks.banned_or_deleted(some)] for some in batch.distinct(addresses))
+    gone = ([(one,) for one in identities.banned_or_deleted(some)] for some in batch.distinct(addresses))
     batch.add_table("gone", {"email": "VARCHAR"}, gone)
     batch.replace_rows("""WITH bundles AS (SELECT bundle, max(email) AS email FROM rows GROUP BY bundle),
         people AS (

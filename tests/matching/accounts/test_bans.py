@@ -6,7 +6,7 @@ from django.core.management import call_command
 
 from cmb.queue.worker import run_until_empty
 from matching.accounts.leaving import erase_account
-from matching.people import marks
+from matching.people import identities
 from matching.people.models import Profile
 from matching.safety import sanctions
 from tests.matching.accounts.visitor import EMAIL, PASSWORD, post, refusal, sign_in, sign_up, ticket, try_sign_up, works
@@ -40,9 +40,9 @@ def test_a_ban_covers_the_mailbox_until_it_is_lifted():
     sign_up("ada.l@gmail.com")
     sanctions.ban(only_member(), by=None)
     assert refusal(try_sign_up("A.dal+2@googlemail.com")) == (403, "banned")
-    assert marks.mailbox('"ad\\al"@\uff47mail.com') == "adal@gmail.com"
+    assert identities.mailbox('"ad\\al"@\uff47mail.com') == "adal@gmail.com"
     sanctions.unban(only_member(), by=None)
-    assert try_sign_up("adal+2@gmail.com").status_code == 201
+    assert refusal(try_sign_up("adal+2@gmail.com")) == (409, "account_exists")
 
 
 def test_a_banned_member_may_leave_and_stays_banned():
@@ -68,7 +68,7 @@ def test_leaving_neither_shortens_a_suspension_nor_makes_it_a_ban():
 def test_someone_who_left_ahead_of_a_ban_can_still_be_barred():
     sign_up()
     erase_account(only_member())
-    marks.ban_deleted(only_member())
+    identities.set_barred([only_member()])
     assert refusal(try_sign_up()) == (403, "banned")
 
 
@@ -85,7 +85,7 @@ def test_an_old_file_revives_nobody_but_they_may_return_themselves(tmp_path, wor
         run_until_empty(["erasure"])
     load(tmp_path, "active")
     assert Profile.objects.values_list("status", "name").get() == ("deleted", "")
-    assert marks.banned_or_deleted([EMAIL, "bo@example.com"]) == {EMAIL}
+    assert identities.banned_or_deleted([EMAIL, "bo@example.com"]) == {EMAIL}
     token = sign_up()
     run_until_empty(["erasure"])
     assert works(token)

@@ -32,6 +32,8 @@ EMAIL = f"{TELLTALE}@example.com"
 # The rows that may still point at the blank profile, as "What is kept" in docs/api.md lists them.
 KEPT = {
     "people.IdentityMark.profile",
+    "people.Block.blocker",
+    "people.Block.blocked",
     "contacts.ContactList.profile",
     "decisions.Decision.candidate",
     "decisions.Match.low",

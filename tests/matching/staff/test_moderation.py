@@ -8,7 +8,7 @@ from django.utils import timezone
 from cmb.queue.worker import run_until_empty
 from matching.accounts.leaving import erase_account
 from matching.decisions.models import Match
-from matching.people import marks
+from matching.people import identities
 from matching.people.models import Profile
 from matching.safety.models import Report, Sanction
 from matching.staff.models import EmptyFeed, Note
@@ -138,6 +138,6 @@ def test_deleting_the_account_does_not_escape_a_ban(moderator):
     run_until_empty()
     assert "Send money" in moderator.get(f"/admin/safety/report/{report.pk}/change/?messages").text
     act(moderator, reported, "ban", report=report.pk)
-    assert marks.find(["scam@example.com"]).get().banned
+    assert identities.find(["scam@example.com"]).get().banned
     act(moderator, reported, "unban")
-    assert not marks.find(["scam@example.com"]).get().banned
+    assert not identities.find(["scam@example.com"]).get().banned

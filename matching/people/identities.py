@@ -1,0 +1,176 @@
+"""Which accounts are one person's.
+
+An identity is a mailbox, or a provider's name and its id for the person. Each one that an account has ever had is kept
+as a keyed hash, after deletion too. Accounts that share one, directly or through other accounts, are one person's.
+"""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+
+from django.conf import settings
+from django.db import connection
+from django.db.models import QuerySet
+from django.dispatch import Signal
+from django.utils.crypto import salted_hmac
+from django.utils.encoding import punycode
+
+from cmb.errors import ConflictError, NotFoundError
+from cmb.sql import Statement, insert_many
+from matching.people.access import find_ids
+from matching.people.models import IdentityMark
+
+# Sent with `accounts`, all of one person's ids, inside the transaction that has added to them.
+accounts_linked = Signal()
+# An outbox topic, for links that a migration has found. The subject is the id of one of the accounts.
+LINK_FOUND = "accounts.link_found"
+
+_SHARING = "people_identitymark mine JOIN people_identitymark theirs ON theirs.digest = mine.digest"
+_accounts = Statement(
+    f"""WITH RECURSIVE found(id) AS (
+        SELECT CAST(:profile AS integer)
+        UNION SELECT theirs.profile_id FROM {_SHARING} JOIN found ON mine.profile_id = found.id)
+    SELECT id FROM found ORDER BY id"""
+)
+_linked = Statement(
+    """SELECT DISTINCT profile_id FROM people_identitymark mine WHERE profile_id IN INTEGERS(:ids) AND (
+        SELECT 1 FROM people_identitymark WHERE digest = mine.digest AND profile_id <> mine.profile_id LIMIT 1) = 1"""
+)
+_holders = Statement(
+    "SELECT digest, profile_id FROM people_identitymark WHERE digest IN TEXTS(:digests) AND slot IS NOT NULL"
+)
+_release = Statement(
+    "UPDATE people_identitymark SET slot = NULL WHERE profile_id IN INTEGERS(:ids) AND slot + 0 IS NOT NULL"
+)
+_gone = Statement(
+    "SELECT m.digest FROM people_identitymark m JOIN people_profile p ON p.id = m.profile_id"
+    " WHERE m.digest IN TEXTS(:digests) AND p.status IN ('banned', 'deleted')"
+)
+# No pair has these ids, so `lock_pair` never takes this lock.
+_lock_to_link = Statement("SELECT pg_advisory_xact_lock(0, 0)")
+_lock_to_read = Statement("SELECT pg_advisory_xact_lock_shared(0, 0)")
+
+
+def mailbox(email: str) -> str:
+    """An address without the variations that reach the same inbox: case, quotes, a +tag, Gmail's dots and the like."""
+    name, _, domain = email.lower().rpartition("@")
+    name = name.replace('"', "").replace("\\", "").partition("+")[0]
+    with suppress(UnicodeError):
+        domain = punycode(domain)  # As it is when mail is sent, which folds look-alike letters.
+    if domain in ("gmail.com", "googlemail.com"):
+        name, domain = name.replace(".", ""), "gmail.com"
+    return f"{name}@{domain}"
+
+
+def provider_identity(provider: str, subject: str) -> str:
+    return f"{provider} {subject}"  # No address has a space.
+
+
+def digest(identity: str) -> str:
+    return salted_hmac("identity mark", identity, settings.HASH_KEY, algorithm="sha256").hexdigest()
+
+
+def accounts_of(profile_id: int) -> list[int]:
+    """All of this person's accounts, oldest first: this one, and deleted ones too."""
+    return [found for (found,) in _accounts.rows(profile=profile_id)]
+
+
+def with_other_accounts(profile_ids: Collection[int]) -> set[int]:
+    """Those of many profiles for which `accounts_of` has more to say."""
+    return {found for (found,) in _linked.rows(ids=list(profile_ids))}
+
+
+def hold_links() -> None:
+    """Keep `accounts_of` true until the transaction ends, so that an account made this instant is not missed."""
+    if connection.vendor == "postgresql":  # SQLite has one writer.
+        _lock_to_read.rows()
+
+
+def account_with_id(public_id: str) -> int:
+    """The account that has this public id, or had it until it was deleted. This checks no access."""
+    for found in find_ids([public_id]) or find([_former_id(public_id)]).values_list("profile", flat=True):
+        return int(found)
+    raise NotFoundError()
+
+
+def find(identities: Iterable[str]) -> QuerySet[IdentityMark]:
+    return IdentityMark.objects.filter(digest__in=list(map(digest, identities)))
+
+
+def mailbox_holders(emails: Iterable[str]) -> dict[str, set[int]]:
+    """The live accounts whose present address is in the mailbox of each of these, where there are any."""
+    digests = {email: digest(mailbox(email)) for email in emails}
+    holders = _holders_of(digests.values())
+    return {email: holders[one] for email, one in digests.items() if one in holders}
+
+
+def banned_or_deleted(emails: Sequence[str]) -> set[str]:
+    """Those of the addresses that a file must not bring in."""
+    digests = {email: digest(mailbox(email)) for email in emails}
+    gone = {found for (found,) in _gone.rows(digests=list(digests.values()))}
+    return {email for email, one in digests.items() if one in gone}
+
+
+def remember(profile_id: int, identities: Iterable[str]) -> None:
+    """Call it in the transaction that gives an account a way to sign in."""
+    marks = [IdentityMark(profile_id=profile_id, digest=digest(identity)) for identity in identities]
+    IdentityMark.objects.bulk_create(marks, ignore_conflicts=True)
+    announce_links([profile_id])
+
+
+def set_mailboxes(emails: Mapping[int, str]) -> None:
+    """Call it in the transaction that gives these profiles their addresses, or takes them away with an empty one.
+
+    A mailbox that another live account has is a ConflictError, or an IntegrityError if that one took it this instant.
+    """
+    digests = {pk: digest(mailbox(email)) for pk, email in emails.items() if email}
+    holders = _holders_of(digests.values())
+    staying = {pk for pk, one in digests.items() if pk in holders.get(one, ())}
+    arriving = {pk: one for pk, one in digests.items() if pk not in staying}
+    if not holders.keys().isdisjoint(arriving.values()):
+        message = "This mailbox has an account, perhaps under another +tag or spelling. Sign in with that address."
+        raise ConflictError(message, code="account_exists")
+    _release.rows(ids=list(emails.keys() - staying))
+    if arriving:
+        rows = [(pk, one, 0, False) for pk, one in arriving.items()]
+        returning = "ON CONFLICT (digest, profile_id) DO UPDATE SET slot = 0"
+        insert_many(IdentityMark, ("profile_id", "digest", "slot", "banned"), rows, returning)
+        announce_links(arriving)
+
+
+def retire(profile_id: int, public_id: str) -> None:
+    """At deletion: free the mailbox, and let whoever holds the public id still block and report its owner."""
+    _release.rows(ids=[profile_id])
+    IdentityMark.objects.create(profile_id=profile_id, digest=digest(_former_id(public_id)), signs_in=False)
+
+
+def is_recognisable(profile_id: int) -> bool:
+    """Whether a deleted account left an identity by which its owner would be known again."""
+    return IdentityMark.objects.filter(profile=profile_id, signs_in=True).exists()
+
+
+def set_barred(profile_ids: Iterable[int], *, barred: bool = True) -> None:
+    """Say whether the owner of these deleted accounts is barred for good."""
+    IdentityMark.objects.filter(profile__in=profile_ids, profile__status="deleted").update(banned=barred)
+
+
+def is_barred(profile_ids: Iterable[int]) -> bool:
+    return IdentityMark.objects.filter(profile__in=profile_ids, banned=True).exists()
+
+
+def announce_links(profile_ids: Collection[int]) -> None:
+    """Let each app carry what it holds against a person over to all their accounts."""
+    for profile_id in sorted(with_other_accounts(profile_ids)):
+        if connection.vendor == "postgresql":
+            _lock_to_link.rows()
+        accounts_linked.send(IdentityMark, accounts=accounts_of(profile_id))
+
+
+def _holders_of(digests: Iterable[str]) -> dict[str, set[int]]:
+    holders: dict[str, set[int]] = {}
+    for one, profile_id in _holders.rows(digests=list(digests)):
+        holders.setdefault(one, set()).add(profile_id)
+    return holders
+
+
+def _former_id(public_id: str) -> str:
+    return f"public-id {public_id}"
