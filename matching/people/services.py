@@ -18,7 +18,10 @@ PROFILE_CHANGED = "profile.changed"
 PROFILES_LOADED = "profiles.loaded"
 
 # Enough for a day's travel, and too few to sweep a country for its members.
-MOVES = (Throttle("moves an hour", 10, timedelta(hours=1)), Throttle("moves a day", 40, timedelta(days=1)))
+MOVES = (
+    Throttle("moves an hour", 10, timedelta(hours=1), durable=True),
+    Throttle("moves a day", 40, timedelta(days=1), durable=True),
+)
 
 # The conditions are those of the partial index, which is used only if they are spelt the same.
 _owners = Statement(

@@ -59,6 +59,21 @@ def test_moves_are_limited_but_staying_put_is_not():
     assert me.change(latitude=10.001, longitude=here["longitude"] + 0.001) == here
 
 
+def test_the_limit_on_moves_holds_through_an_outage_and_a_loss_of_redis(redis, redis_down):
+    me = person()
+
+    def moves(latitudes):
+        return sum(
+            me.request("patch", "me/", {"latitude": one, "longitude": 0}).status_code == 200 for one in latitudes
+        )
+
+    assert moves(range(4)) == 4
+    with redis_down():
+        assert moves(range(4, 20)) == 6
+    redis.flushall()
+    assert moves([20]) == 0
+
+
 def test_sending_the_same_place_writes_nothing():
     me = person()
     me.get("me/")
