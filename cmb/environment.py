@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
+from cmb import countries
 from cmb.locks import file_lock
 from cmb.redis.urls import RedisURL
 from cmb.redis.urls import with_next_database as with_next_database
@@ -62,6 +63,11 @@ def web_url(name: str, default: str = "") -> str:
 
 def choice(name: str, *choices: str) -> str:
     return read(name, {one: one for one in choices}.__getitem__, "", " or ".join(choices))
+
+
+def phone_country(name: str, default: str) -> str:
+    codes = {code: code for code in countries.WITH_PHONE_NUMBERS}
+    return read(name, lambda value: codes[value.upper()], default, countries.EXPECTED)
 
 
 def redis_url(name: str, default: str = "") -> str:

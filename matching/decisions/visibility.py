@@ -1,10 +1,9 @@
-"""Whom a member may look at, and whom they may block or report."""
+"""Whom a member may look at."""
 
-from cmb.errors import NotFoundError
 from cmb.sql import Statement
-from matching.decisions.rules import ELIGIBLE_SQL, MY_VERDICT_SQL, PAIR_SQL, THEIR_VERDICT_SQL, UNSEEN_SQL
+from matching.decisions.rules import ELIGIBLE_SQL, PAIR_SQL, UNSEEN_SQL
 from matching.people.access import REACHABLE_SQL
-from matching.people.preferences import SUIT_SQL, today
+from matching.people.preferences import today
 
 _LIKES_ME = "(SELECT awaiting FROM decisions_decision WHERE viewer_id = c.id AND candidate_id = v.id)"
 # One probe of the pair's index. With EXISTS and an OR, PostgreSQL reads all of the viewer's matches.
@@ -15,19 +14,8 @@ _MATCHED = (
 _visible = Statement(
     f"SELECT 1 {PAIR_SQL} AND ({ELIGIBLE_SQL} AND {UNSEEN_SQL} OR ({_LIKES_ME} OR {_MATCHED}) AND {REACHABLE_SQL})"
 )
-_acquainted = Statement(
-    f"SELECT 1 {PAIR_SQL} AND c.status <> 'deleted' AND ({SUIT_SQL}"
-    f" OR {MY_VERDICT_SQL} IS NOT NULL OR {THEIR_VERDICT_SQL} IS NOT NULL OR {_MATCHED}"
-    " OR EXISTS (SELECT 1 FROM people_block WHERE blocker_id = v.id AND blocked_id = c.id))"
-)
 
 
 def is_visible(viewer: int, other: int) -> bool:
     """Whether they are in the viewer's feed, likes or matches."""
     return bool(_visible.rows(viewer=viewer, candidate=other, today=today()))
-
-
-def require_acquainted(viewer: int, other: int) -> None:
-    """They could have met in the feed, or did. Blocking or unmatching first must not put anyone beyond a report."""
-    if not _acquainted.rows(viewer=viewer, candidate=other, today=today()):
-        raise NotFoundError()

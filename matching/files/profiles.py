@@ -12,7 +12,7 @@ from django.contrib.auth.hashers import get_hashers_by_algorithm
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from cmb import outbox
+from cmb import countries, outbox
 from cmb.batch.batch import Batch
 from cmb.batch.columns import Choice, ChoiceSet, Date, Integer, Number, Text, Timestamp
 from cmb.errors import ConflictError
@@ -61,7 +61,9 @@ COLUMNS = (
     ),
     Text("bio", required=False, max_length=_longest("bio")),
     Text("timezone", required=False),
-    Text("country", required=False, pattern="[A-Za-z]{2}", expected="a two-letter code, such as US"),
+    Text(
+        "country", required=False, pattern=f"(?i){'|'.join(sorted(countries.COUNTRIES))}", expected=countries.EXPECTED
+    ),
     Choice("status", required=False, choices=STATUS_WORDS),
     Timestamp("last_active", required=False),
     Text("password_hash", required=False, secret=True, max_length=_longest("password_hash") - len("bcrypt$")),

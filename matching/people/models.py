@@ -3,12 +3,13 @@ from typing import Any
 
 import msgspec
 from django.core.exceptions import ValidationError
-from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.db.models import F, Q
 from django.db.models.functions import Lower
 from django.utils import timezone as clock
 
+from cmb.countries import validate_country
 from matching.people import derived
 from matching.people.preferences import FARTHEST_KM, GENDER_NAMES, OLDEST, YOUNGEST, gender_names
 from matching.people.validators import validate_adult, validate_prompts, validate_time_zone
@@ -52,9 +53,7 @@ class Profile(models.Model):
     email = models.EmailField(blank=True)
     password_hash = models.CharField(max_length=256, blank=True, editable=False)
     timezone = models.CharField(max_length=64, default="UTC", validators=[validate_time_zone])
-    country = models.CharField(
-        max_length=2, blank=True, validators=[RegexValidator(r"^[A-Z]{2}\Z", "Use a two-letter code, such as US.")]
-    )
+    country = models.CharField(max_length=2, blank=True, validators=[validate_country])
     latitude = models.FloatField(validators=between(-90, 90), help_text="Snapped to about 1 km when saved.")
     longitude = models.FloatField(validators=between(-180, 180))
 

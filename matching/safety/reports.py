@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
@@ -62,9 +61,16 @@ def _copy_note(report: Report) -> str:
 
 
 def file_report(
-    reporter: int, reported: int, *, reason: str, details: str = "", message: str = "", block: bool = False
+    reporter: int,
+    reported: int,
+    *,
+    reason: str,
+    details: str = "",
+    message: str = "",
+    block: bool = False,
+    known_id: str = "",
 ) -> Report:
-    """Anyone else may be reported, even once deleted. `message` is a public id.
+    """Anyone else may be reported, even once deleted. `message` is a public id, and `known_id` theirs as it was sent.
 
     A retry adds a row only if the evidence is new or the first is closed. Either way it has the first one's public id
     and time, which therefore tell the reporter nothing about a person who is hidden from them.
@@ -76,10 +82,9 @@ def file_report(
     # Before the transaction, since storage may be slow.
     report.evidence = {section: collect(report) for section, collect in _collectors.items()}
     with transaction.atomic():
+        if block:  # First, since a block takes another lock before the pair's.
+            blocks.block(reporter, reported, known_id=known_id)
         lock_pair(reporter, reported)
-        if block:
-            with suppress(NotFoundError):  # They have deleted their account meanwhile, and the report must stand.
-                blocks.block(reporter, reported)
         for earlier in Report.objects.filter(**said, created_at__gt=report.created_at - RETRIED_WITHIN):
             if earlier.status == ReportStatus.OPEN and earlier.evidence == report.evidence:
                 return earlier

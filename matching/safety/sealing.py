@@ -41,6 +41,13 @@ def _likes(member: int) -> Iterator[tuple[int, str]]:
     return Decision.objects.filter(viewer=member, verdict=Verdict.LIKE).values_list("candidate", "note").iterator()
 
 
+@source("block")
+def _blocks(member: int) -> Iterator[tuple[int, bool]]:
+    """Nothing to copy, but proof of a dealing that erasure may remove."""
+    made = Block.objects.filter(blocker=member, inherited=False)
+    return ((blocked, True) for blocked in made.values_list("blocked", flat=True))
+
+
 def seal_profile(profile: Profile) -> None:
     """One row, in the transaction that blanks the profile. The worker seals all that grows with a member's history."""
     shown = {"name": profile.name, "bio": profile.bio, "prompts": profile.prompts, "photo_keys": profile.photo_keys}
@@ -114,7 +121,7 @@ def _dealt_with(record: SealedRecord, reporter: int) -> bool:
     proofs = (
         between(member, reporter),
         Decision.objects.filter(decided, at__lte=until),
-        Block.objects.filter(blocked, created_at__lte=until),
+        Block.objects.filter(blocked, inherited=False, created_at__lte=until),
         _unexpired(member).filter(reporter=reporter),
     )
     return any(proof.exists() for proof in proofs)

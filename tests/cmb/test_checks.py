@@ -15,7 +15,12 @@ def test_defaults_pass_and_are_safe(settings):
 
 @pytest.mark.parametrize(
     ("read", "value"),
-    [(environment.flag, "maybe"), (environment.redis_url, "localhost:6379"), (environment.web_url, "example.com")],
+    [
+        (environment.flag, "maybe"),
+        (environment.redis_url, "localhost:6379"),
+        (environment.web_url, "example.com"),
+        (lambda name: environment.phone_country(name, "US"), "UK"),
+    ],
 )
 def test_unusable_variable_is_named_with_a_hint(monkeypatch, read, value):
     monkeypatch.setattr(environment, "problems", [])

@@ -69,6 +69,7 @@ def test_times_are_typed_and_shown_in_the_raffles_zone(staff):
         ({"source_kind": "public"}, "which public value"),
         ({"triggers-0-kind": "code"}, "at least four"),
         ({"timezone": "Mars/Olympus"}, "time zone"),
+        ({"countries": "us, uk"}, "UK is not a country"),
     ],
 )
 def test_terms_that_cannot_work_are_refused(staff, changes, message):

@@ -9,9 +9,9 @@ from rest_framework.viewsets import ViewSet
 
 from cmb.api.input import validated
 from cmb.throttling import Throttle
-from matching.people.access import find_id
 from matching.people.api.serializers import ProfileReferenceSerializer, PublicIdField
 from matching.people.authentication import member_id
+from matching.people.identities import account_with_id
 from matching.safety import reports
 from matching.safety.models import LONGEST_DETAILS, ReportReason
 
@@ -35,7 +35,8 @@ class ReportSerializer(serializers.Serializer[Any]):
 class ReportViewSet(ViewSet):
     @extend_schema(
         summary="Report a person or a message",
-        description="It works after an unmatch or a block by either side. The other person is not told.",
+        description="It works for any id that I hold, even after an unmatch, a block or the account's deletion."
+        " The other person is not told.",
         request=NewReportSerializer,
         responses={201: ReportSerializer},
         examples=[OpenApiExample("A scam", _EXAMPLE, request_only=True)],
@@ -43,5 +44,6 @@ class ReportViewSet(ViewSet):
     def create(self, request: Request) -> Response:
         body, reporter = validated(NewReportSerializer, request), member_id(request)
         REPORTING.spend(reporter)
-        report = reports.file_report(reporter, find_id(body.pop("profile")), **body)
+        public_id = body.pop("profile")
+        report = reports.file_report(reporter, account_with_id(public_id), known_id=public_id, **body)
         return Response(ReportSerializer(report).data, 201)

@@ -31,6 +31,7 @@ def test_what_i_write_is_on_my_card_and_what_is_private_is_not():
         ({"latitude": 10}, "longitude"),
         ({"latitude": 91, "longitude": 0}, "latitude"),
         ({"country": "France"}, "country"),
+        ({"country": "UK"}, "country"),
         ({"min_age": 17}, "min_age"),
         ({"min_age": 50, "max_age": 40}, "min_age"),
         ({"birth_date": "1990-05-05"}, "birth_date"),
