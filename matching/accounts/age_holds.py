@@ -2,14 +2,12 @@
 
 from datetime import date, timedelta
 
-from django.conf import settings
 from django.db.models import Q, QuerySet
 from django.utils import timezone
-from django.utils.crypto import salted_hmac
 
 from cmb.errors import DomainError, ForbiddenError
 from matching.accounts.models import AgeHold, Verification
-from matching.people.marks import mailbox
+from matching.people.identities import digest, mailbox, provider_identity
 from matching.people.preferences import YOUNGEST
 
 
@@ -25,10 +23,10 @@ def refuse_if_held(proof: Verification) -> None:
 def hold_if_minor(proof: Verification, birth_date: date) -> None:
     """Call it outside a transaction, which the refusal would undo. A date still to come is a slip, not an age."""
     if birth_date <= _today() and _today() < (until := _comes_of_age(birth_date)):
-        digest = _digest(mailbox(proof.email))
-        AgeHold.objects.filter(mailbox_digest=digest, until__lte=_today()).delete()
+        theirs = _digest(mailbox(proof.email))
+        AgeHold.objects.filter(mailbox_digest=theirs, until__lte=_today()).delete()
         AgeHold.objects.get_or_create(
-            {"until": until, "provider_digest": _provider_digest(proof)}, mailbox_digest=digest
+            {"until": until, "provider_digest": _provider_digest(proof)}, mailbox_digest=theirs
         )
         raise DomainError(f"Members are {YOUNGEST} or older.", field="birth_date")
 
@@ -55,8 +53,9 @@ def _comes_of_age(born: date) -> date:
 
 
 def _provider_digest(proof: Verification) -> str:
-    return proof.provider and _digest(f"{proof.provider} {proof.subject}")
+    return proof.provider and _digest(provider_identity(proof.provider, proof.subject))
 
 
 def _digest(identity: str) -> str:
-    return salted_hmac("age hold", identity, settings.HASH_KEY, algorithm="sha256").hexdigest()
+    """Unlike an account's marks, so that the two cannot be joined."""
+    return digest(f"age-hold {identity}")

@@ -9,7 +9,7 @@ from cmb.errors import ConflictError, DomainError
 from matching.accounts import age_holds, apple_grants, bans, passwords, verification
 from matching.accounts.models import ProviderLink
 from matching.people import tokens
-from matching.people.marks import mailbox
+from matching.people.identities import mailbox, provider_identity, remember
 from matching.people.models import Profile, Token
 from matching.people.services import create_profile, lock_profile, owners_of
 
@@ -27,7 +27,7 @@ def account_of(email: str) -> Profile | None:
 
 def sign_up(*, ticket: str, password: str = "", device: str = "", **fields: Any) -> Session:
     proof = verification.check_ticket(ticket, or_from_provider=True)
-    bans.refuse_barred_identities([mailbox(proof.email), bans.provider_identity(proof.provider, proof.subject)])
+    bans.refuse_barred_identities([mailbox(proof.email), provider_identity(proof.provider, proof.subject)])
     if owner := account_of(proof.email):
         bans.refuse_if_barred(owner)
         raise account_exists()
@@ -68,6 +68,8 @@ def add_link(profile: Profile, provider: str, subject: str) -> None:
     """For a person who has proved the account's address."""
     ProviderLink.objects.create(profile=profile, provider=provider, subject=subject)
     apple_grants.assign(provider, subject, profile)
+    remember(profile.pk, [provider_identity(provider, subject)])
+    profile.refresh_from_db(fields=["status"])  # A ban on another of their accounts has now reached this one.
 
 
 def open_session(profile: Profile, device: str) -> Session:

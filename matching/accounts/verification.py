@@ -18,7 +18,7 @@ from cmb.queue.jobs import job
 from cmb.throttling import Throttle
 from matching.accounts import mail
 from matching.accounts.models import Verification
-from matching.people.marks import mailbox
+from matching.people.identities import mailbox
 from matching.people.services import owners_of
 
 CODE_DIGITS = 8

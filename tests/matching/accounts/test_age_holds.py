@@ -8,6 +8,7 @@ from django.contrib.auth.models import Group, User
 from matching.accounts import jobs
 from matching.accounts.models import AgeHold
 from matching.staff.groups import create_groups
+from tests import browsing
 from tests.matching.accounts.provider_visitor import finish, provider_server, through  # noqa: F401
 from tests.matching.accounts.visitor import DETAILS, EMAIL, PASSWORD, call, post, refusal, sign_up, ticket, try_sign_up
 
@@ -72,3 +73,22 @@ def test_a_moderator_finds_a_hold_by_its_address_and_lifts_it(client):
     assert try_sign_up().status_code == 201
     assert refusal(try_sign_up("other@example.com")) == HELD
     assert LogEntry.objects.get().change_message == "Lifted"
+
+
+@pytest.mark.browser
+@pytest.mark.django_db(transaction=True)
+def test_lifting_in_a_browser(page, live_server):
+    try_sign_up(birth_date=MINOR)
+    User.objects.create_superuser("root", password=browsing.PASSWORD)
+    with browsing.watched(page, live_server.url):
+        browsing.sign_in(page, f"{live_server.url}/admin/", "root")
+        page.get_by_role("link", name="Age holds").click()
+        browsing.look(page, "age-holds-empty")
+        page.locator("#searchbar").fill(EMAIL)
+        page.keyboard.press("Enter")
+        page.locator("input.action-select").check()
+        page.locator("select[name=action]").select_option("lift")
+        browsing.look(page, "age-holds")
+        page.get_by_role("button", name="Run").click()
+        page.get_by_text("The hold is lifted").wait_for()
+    assert not AgeHold.objects.exists()

@@ -14,6 +14,7 @@ from matching.accounts import providers
 from matching.accounts.leaving import erase_account
 from matching.accounts.models import ProviderLink, UsedToken
 from matching.people import tokens
+from matching.people.identities import accounts_of
 from matching.people.models import Profile
 from matching.safety import sanctions
 from tests.matching.accounts.provider_visitor import (
@@ -173,6 +174,23 @@ def test_a_ban_follows_the_providers_id_to_a_new_address():
     assert refusal(through("apple")) == (403, "banned")
     erase_account(banned)
     assert refusal(finish(through("apple", email="other@icloud.com"))) == (403, "banned")
+
+
+def test_a_banned_id_cannot_open_a_second_account():
+    finish(through("apple"))
+    banned = Profile.objects.get().pk
+    sanctions.ban(banned, by=None)
+    erase_account(banned)
+    sign_up("other@icloud.com")
+    assert refusal(through("apple", email="other@icloud.com")) == (403, "banned")
+
+
+def test_an_id_ties_a_persons_accounts_together():
+    finish(through("apple"))
+    first = Profile.objects.get().pk
+    erase_account(first)
+    finish(through("apple", email="x1@privaterelay.appleid.com"))
+    assert len(accounts_of(first)) == 2
 
 
 def test_a_provider_that_is_down_or_not_set_up_says_so(provider_server, settings):  # noqa: F811

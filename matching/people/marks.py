@@ -1,1 +1,0 @@
-from matching.people.identities import mailbox as mailbox
