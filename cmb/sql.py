@@ -15,6 +15,9 @@ _PARAMETER = re.compile(r"(?<!:):([a-z_]+)")
 _LIST = re.compile(r"(IN|FROM) (INTEGERS|TEXTS)\(:(\w+)\)")
 _SQLITE_LISTS = {"IN": "IN (SELECT value FROM json_each(:{name}))", "FROM": "FROM json_each(:{name})"}
 _POSTGRESQL_LISTS = {"IN": "= ANY(:{name}::{type}[])", "FROM": "FROM unnest(:{name}::{type}[]) AS listed(value)"}
+_DAYS_BEFORE = re.compile(r"DAYS_BEFORE\((:\w+), (\w+)\)")
+_SQLITE_DAYS_BEFORE = r"datetime(\1, -\2 || ' days')"
+_POSTGRESQL_DAYS_BEFORE = r"(CAST(\1 AS timestamptz) - \2 * interval '1 day')"
 _TYPES = {"INTEGERS": "bigint", "TEXTS": "text"}
 
 
@@ -30,6 +33,7 @@ class Statement:
 
     Parameters are `:name`. Lists are written `IN INTEGERS(:name)` or `IN TEXTS(:name)`, so that the statement's text
     does not depend on their length; `FROM INTEGERS(:name)` is a table with the column `value`.
+    `DAYS_BEFORE(:moment, column)` is a `timestamp` less a column's number of days.
     Values arrive as the driver gives them, without the ORM's conversions.
     """
 
@@ -38,8 +42,9 @@ class Statement:
             return _LIST.sub(lambda found: forms[found[1]].format(name=found[3], type=_TYPES[found[2]]), sql)
 
         self._lists = {name: kind for _, kind, name in _LIST.findall(sql)}
-        self._sqlite = with_lists(_SQLITE_LISTS)
-        self._postgresql = _PARAMETER.sub(r"%(\1)s", with_lists(_POSTGRESQL_LISTS).replace("%", "%%"))
+        self._sqlite = _DAYS_BEFORE.sub(_SQLITE_DAYS_BEFORE, with_lists(_SQLITE_LISTS))
+        postgresql = _DAYS_BEFORE.sub(_POSTGRESQL_DAYS_BEFORE, with_lists(_POSTGRESQL_LISTS))
+        self._postgresql = _PARAMETER.sub(r"%(\1)s", postgresql.replace("%", "%%"))
 
     def rows(self, **parameters: Any) -> list[tuple[Any, ...]]:
         connection = _connected()

@@ -13,6 +13,7 @@ from benchmarks.figures import Figure
 from benchmarks.loaders.rig import Cost, Rig, rig
 from cmb.batch.engine import literal
 from matching.feed.recommendations import Recommendations
+from matching.people.geo import DIRECTORY
 
 HISTORY_TABLES = ("decisions_decision", "decisions_match", "people_block", "chat_change", "chat_changecounter")
 # What is emptied before a load, if not just these. Messages need the matches of the load before them.
@@ -116,7 +117,7 @@ def _load(bench: Rig, kind: str, rows: int, people: int, *, baseline: bool = Fal
     cost = bench.baseline(kind, file) if baseline else bench.cmb(f"load_{kind}", file)
     _confirm(f"The number of {kind}", bench.value(WRITTEN[kind]), rows)
     if kind == "profiles":
-        indexed = bench.redis.zcard("baseline:geo") if baseline else bench.redis.hlen("{geo}:people")
+        indexed = bench.redis.zcard("baseline:geo") if baseline else bench.redis.hlen(DIRECTORY)
         _confirm("The geo index", indexed, rows)
         bench.database.execute("VACUUM ANALYZE people_profile")
     return cost

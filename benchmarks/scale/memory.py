@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from numpy.lib.recfunctions import require_fields
 
 from benchmarks.feed import published
 from benchmarks.figures import Figure
@@ -17,7 +18,7 @@ from matching.feed.deck import DealtCard, Deck
 from matching.feed.recommendations import Recommendations
 from matching.feed.seen import SeenFilter
 from matching.learning.vectors import VectorTable
-from matching.people.geo import GeoIndex
+from matching.people.geo import RECORD, GeoIndex
 
 SAMPLE = 2000
 SEEN, CONTACTS, FEATURES = 1000, 300, 100
@@ -48,6 +49,8 @@ def per_person(world: World) -> Iterator[Figure]:
             generation = deck.start(1, replacing=0).generation
             deck.append(generation, [DealtCard(one, 1) for one in listed[:DEAL]], more=True)
 
+        records = require_fields(world.traits[: world.size][located], RECORD)
+        records["prominent"] = random.random(len(records)) < 0.5
         places = np.column_stack(
             [world.columns[name][: world.size][located] for name in ("longitude", "latitude", "id")]
         )
@@ -55,7 +58,7 @@ def per_person(world: World) -> Iterator[Figure]:
         contact_sets = each(lambda person: ContactSets(client).replace([(person, contacts)]))
         costs = {
             "geo index": (
-                cost(lambda: GeoIndex(client).put(world.traits[: world.size][located]), len(places)),
+                cost(lambda: GeoIndex(client).put(records), len(places)),
                 cost(lambda: client.geoadd("geo", places.ravel().tolist()), len(places)),
             ),
             f"{LIST_LENGTH} recommendations": (

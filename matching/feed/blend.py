@@ -39,6 +39,11 @@ def feed_settings() -> FeedSettings:
     return FeedSettings.objects.first() or FeedSettings(pk=1)
 
 
+def models_in_use(viewer: int) -> set[int]:
+    weight = "trial_weight" if in_trial(viewer, feed_settings().trial_percent) else "weight"
+    return set(Recommender.objects.filter(retired=False, **{f"{weight}__gt": 0}).values_list("pk", flat=True))
+
+
 def blend_changed() -> None:
     """Call after changing weights or settings, so that every deck is dealt anew."""
     FeedSettings.objects.get_or_create(pk=1)

@@ -2,32 +2,36 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
 from itertools import chain, islice
 
 import numpy as np
 
 from cmb import mending, outbox
 from cmb.redis.client import get_client
-from cmb.sql import Statement
+from cmb.sql import Statement, timestamp
 from matching.contacts.mutual import mutual_friends
 from matching.decisions.models import Source, Verdict
-from matching.decisions.rules import ELIGIBLE_AMONG_SQL, UNSEEN_SQL
+from matching.decisions.rules import ELIGIBLE_AMONG_SQL, LIKES_ME_SQL, UNSEEN_SQL
 from matching.feed import history
 from matching.feed.blend import in_trial, interleave
 from matching.feed.deck import DealtCard
-from matching.feed.models import FeedSettings
+from matching.feed.dormancy import AWAKE_SQL, may_be_awake
+from matching.feed.models import DORMANT_AFTER_DAYS, FeedSettings
 from matching.feed.recommendations import LONGEST_LIST, Ids, Recommendations
+from matching.people.activity import PROMINENCE_CHANGED, PROMINENT_SQL, recent
 from matching.people.geo import GeoIndex, nearest_first
 from matching.people.indexing import active_traits
 from matching.people.preferences import suit_each_other, today
 from matching.people.services import PROFILE_CHANGED
 
-MOST_ADMIRERS = 200
+FIRST_ADMIRERS = 200
 LIST_DEPTHS = (256, 1024, LONGEST_LIST)
 MOST_CONFIRMED_AT_ONCE = 2000
 
 _confirm = Statement(
-    f"SELECT c.id, {UNSEEN_SQL} FROM people_profile v, people_profile c WHERE v.id = :viewer AND {ELIGIBLE_AMONG_SQL}"
+    f"""SELECT c.id, {UNSEEN_SQL}, {PROMINENT_SQL}, {LIKES_ME_SQL} FROM people_profile v, people_profile c
+    WHERE v.id = :viewer AND {ELIGIBLE_AMONG_SQL} AND {AWAKE_SQL}"""
 )
 _UNDONE_SQL = (
     f"SELECT candidate_id AS id, at FROM decisions_decision WHERE viewer_id = :viewer AND verdict = {Verdict.UNDONE}"
@@ -36,18 +40,19 @@ _UNDONE_SQL = (
 _ADMIRERS_SQL = (
     "SELECT d.viewer_id AS id, d.at FROM decisions_decision d WHERE d.candidate_id = :viewer AND d.awaiting AND"
     " (SELECT 1 FROM decisions_decision WHERE viewer_id = :viewer AND candidate_id = d.viewer_id) IS NULL"
-    f" ORDER BY d.at DESC LIMIT {MOST_ADMIRERS}"
+    " ORDER BY d.at DESC"
 )
+_admirers = Statement(_ADMIRERS_SQL)
 _undone = Statement(_UNDONE_SQL)
-# All that a deal reads before it starts, as (kind, id or percentage, weight, trial weight, time).
+# All that a deal reads before it starts, as (kind, three values, time).
 _inputs = Statement(
     f"""SELECT 'undone', id, 0, 0, at FROM ({_UNDONE_SQL}) undone
-    UNION ALL SELECT 'admirer', id, 0, 0, at FROM ({_ADMIRERS_SQL}) admirers
+    UNION ALL SELECT 'admirer', id, 0, 0, at FROM ({_ADMIRERS_SQL} LIMIT {FIRST_ADMIRERS}) admirers
     UNION ALL SELECT 'model', id, weight, trial_weight, NULL FROM feed_recommender WHERE NOT retired
-    UNION ALL SELECT 'settings', trial_percent, admirer_weight, 0, NULL FROM feed_feedsettings
+    UNION ALL SELECT 'settings', trial_percent, admirer_weight, dormant_after_days, NULL FROM feed_feedsettings
     ORDER BY 5 DESC, 2"""
 )
-_DEFAULT_SETTINGS = (FeedSettings().trial_percent, FeedSettings().admirer_weight)
+_DEFAULT_SETTINGS = (FeedSettings().trial_percent, FeedSettings().admirer_weight, DORMANT_AFTER_DAYS)
 
 
 def undone_by(viewer: int) -> list[int]:
@@ -69,6 +74,7 @@ class Dealer:
         self.seen = history.seen_by(viewer)
         self.wanted = 0
         self.index_is_whole = True
+        self.met_admirer = False
         self.spent_models: list[int] = []
         # Per source, how many candidates were left after each stage.
         self.stages: dict[int, Counter[str]] = defaultdict(Counter)
@@ -79,7 +85,7 @@ class Dealer:
         inputs = defaultdict(list)
         for kind, *values, _ in _inputs.rows(viewer=self.viewer):
             inputs[kind].append(values)
-        trial_percent, admirer_weight, *_ = inputs["settings"][0] if inputs["settings"] else _DEFAULT_SETTINGS
+        trial_percent, admirer_weight, dormant_days = inputs["settings"][0] if inputs["settings"] else _DEFAULT_SETTINGS
         trial = in_trial(self.viewer, trial_percent)
         weights = {model: trial_weight if trial else weight for model, weight, trial_weight in inputs["model"]}
         total = sum(weights.values())
@@ -88,10 +94,10 @@ class Dealer:
             for model, weight in weights.items()
             if weight
         )
-        strangers = chain(recommended, self._confirmed(Source.NEARBY, self._nearby()))
-        admirers = self._confirmed(Source.ADMIRER, [[row[0] for row in inputs["admirer"]]])
+        strangers = chain(recommended, self._nearby(int(dormant_days)))
+        admirers = self._confirmed(Source.ADMIRER, self._admirers([row[0] for row in inputs["admirer"]]))
         undone = self._confirmed(Source.UNDO, [[row[0] for row in inputs["undone"]]])
-        cards = chain(undone, interleave([(admirer_weight, admirers), (1, strangers)]))
+        cards = chain(undone, interleave([(admirer_weight, admirers), (1, strangers)]), admirers)
         return with_mutual_friends(self.viewer, list(islice(cards, wanted)))
 
     def _recommended(self, model: int) -> Iterator[list[int]]:
@@ -109,21 +115,32 @@ class Dealer:
             earlier = listed
         self.spent_models.append(model)
 
-    def _nearby(self) -> Iterator[list[int]]:
+    def _admirers(self, latest: list[int]) -> Iterator[list[int]]:
+        yield latest
+        if len(latest) == FIRST_ADMIRERS:
+            yield [one for one, _ in _admirers.rows(viewer=self.viewer)]
+
+    def _nearby(self, dormant_days: int) -> Iterator[DealtCard]:
         for me in active_traits([self.viewer]):
             self.index_is_whole = mending.is_whole()
-            yield from self._around(me)
+            prominent = self._around(me, dormant_days, only_prominent=True)
+            yield from self._confirmed(Source.NEARBY, prominent, only_prominent=True)
+            for stage in ("proposed", "suit each other", "unseen"):  # The search of everyone counts them again.
+                del self.stages[Source.NEARBY][stage]
+            yield from self._confirmed(Source.NEARBY, self._around(me, dormant_days))
             # Before saying that nobody is left, index anyone whose change a crash or an outage has held up.
-            if outbox.sweep(topic=PROFILE_CHANGED):
-                yield from self._around(me)
+            if outbox.sweep(topic=PROFILE_CHANGED) + outbox.sweep(topic=PROMINENCE_CHANGED):
+                yield from self._confirmed(Source.NEARBY, self._around(me, dormant_days))
             self.index_is_whole &= mending.is_whole()
+            if self.met_admirer:  # Their like may have come after the admirers were read.
+                yield from self._confirmed(Source.ADMIRER, [[one for one, _ in _admirers.rows(viewer=self.viewer)]])
 
-    def _around(self, me: np.void) -> Iterator[list[int]]:
+    def _around(self, me: np.void, dormant_days: int, *, only_prominent: bool = False) -> Iterator[list[int]]:
         stages = self.stages[Source.NEARBY]
         for people, gaps in GeoIndex(get_client()).outward(
-            int(me["cell"]), int(me["max_distance_km"]), int(me["seeks"])
+            int(me["cell"]), int(me["max_distance_km"]), int(me["seeks"]), only_prominent=only_prominent
         ):
-            suit = suit_each_other(me, people, gaps)
+            suit = suit_each_other(me, people, gaps) & may_be_awake(people, dormant_days)
             ids, gaps = people["id"][suit], gaps[suit]
             stages["proposed"] += len(people)
             stages["suit each other"] += len(ids)
@@ -132,14 +149,16 @@ class Dealer:
                 ids, gaps = ids[unseen], gaps[unseen]
             yield ids[nearest_first(ids, gaps, self.viewer)].tolist()
 
-    def _confirmed(self, source: int, batches: Iterable[list[int]], share: float = 1) -> Iterator[DealtCard]:
+    def _confirmed(
+        self, source: int, batches: Iterable[list[int]], share: float = 1, *, only_prominent: bool = False
+    ) -> Iterator[DealtCard]:
         """The candidates that SQL allows, in order, asking about a few more than this source is likely to supply."""
         count = int(self.wanted * share * 1.25) + 8
         for batch in batches:
             self.stages[source]["unseen"] += len(batch)
             remaining = (one for one in batch if one not in self.taken)
             while ids := list(islice(remaining, min(count, MOST_CONFIRMED_AT_ONCE))):
-                allowed = self._allowed(ids)
+                allowed = self._allowed(ids, source, only_prominent)
                 self.stages[source]["checked"] += len(ids)
                 self.stages[source]["confirmed"] += len(allowed)
                 for one in ids:
@@ -149,8 +168,14 @@ class Dealer:
                 if len(allowed) * 2 < len(ids):
                     count *= 2
 
-    def _allowed(self, ids: list[int]) -> set[int]:
-        rows = _confirm.rows(viewer=self.viewer, ids=ids, today=today())
-        if missed := [one for one, unseen in rows if not unseen]:
+    def _allowed(self, ids: list[int], source: int, only_prominent: bool) -> set[int]:
+        now = timestamp(datetime.now(UTC))
+        rows = _confirm.rows(viewer=self.viewer, ids=ids, today=today(), now=now, recent=recent())
+        if missed := [one for one, unseen, _, _ in rows if not unseen]:
             history.note_seen(self.viewer, missed)
-        return {one for one, unseen in rows if unseen}
+        allowed = {one for one, unseen, prominent, _ in rows if unseen and (prominent or not only_prominent)}
+        # An admirer's place among the nearby would tell how far away they are now.
+        if source == Source.NEARBY and (admirers := {one for one, _, _, likes_me in rows if likes_me}):
+            self.met_admirer = True
+            allowed -= admirers
+        return allowed

@@ -1,6 +1,7 @@
 """Filling decks, for a request that has run out or a worker that is ahead of one."""
 
 from enum import StrEnum
+from typing import NamedTuple
 
 from django.dispatch import Signal
 
@@ -9,7 +10,7 @@ from cmb.redis.client import get_client
 from cmb.sql import Statement
 from matching.decisions.models import Source
 from matching.feed.dealer import Dealer, undone_by, with_mutual_friends
-from matching.feed.deck import Contents, DealtCard, Deck
+from matching.feed.deck import Contents, DealtCard, Deck, Window
 
 DEAL = 96  # A deck of these just fits an allocation of 1 KiB.
 MOST_UNREPORTED = 20_000
@@ -32,15 +33,28 @@ class Supply(StrEnum):
     NOBODY_NEARBY = "nobody_nearby"
 
 
+class Deal(NamedTuple):
+    """What a deal found, and the state of the deck that it added to."""
+
+    supply: Supply = Supply.MORE
+    generation: int = 0
+    drops: int = 0
+    viewer_has_history: bool = False
+
+    def was_last_for(self, window: Window) -> bool:
+        """A deal passes over those in the deck, so its "nobody else" holds only until a card is dropped."""
+        return self.supply != Supply.MORE and (self.generation, self.drops) == (window.generation, window.drops)
+
+
 def top_up(
     viewer: int, contents: Contents | None = None, *, at_most: int = MOST_UNREPORTED, only_if_low: bool = False
-) -> Supply:
+) -> Deal:
     """Add to the viewer's deck, if there is one. Pass its `contents` if they were just read."""
     deck = Deck(get_client(), viewer)
-    generation, unserved, held = contents or deck.contents()
+    generation, unserved, held, drops = contents or deck.contents()
     # A request may have dealt since this was asked for.
     if not generation or (only_if_low and unserved >= DEAL):
-        return Supply.MORE
+        return Deal()
     if len(held) >= MOST_UNREPORTED:
         raise ConflictError("Report cards as seen before reading further.", code="too_many_unreported")
     # A client that pages on without reporting makes `held` long; larger deals keep its total cost linear.
@@ -51,7 +65,11 @@ def top_up(
     if dealer.spent_models:
         list_ran_low.send(None, viewer=viewer, models=dealer.spent_models)
     if len(cards) == wanted:
-        return Supply.MORE
+        return Deal()
+    return Deal(_why_short(dealer), generation, drops, viewer_has_history=dealer.seen.count > 0)
+
+
+def _why_short(dealer: Dealer) -> Supply:
     if not dealer.index_is_whole:
         return Supply.UNKNOWN
     return Supply.SEEN_EVERYONE if dealer.stages[Source.NEARBY]["suit each other"] else Supply.NOBODY_NEARBY

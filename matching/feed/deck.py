@@ -1,7 +1,8 @@
 """A person's next cards, in order. A card keeps its position for as long as the deck lives, so cursors are stable.
 
-deck:{<person>}   a head, then the cards by position; all numbers are big-endian
-    head   generation (8 bytes), stamp (8), start time (4), last position dealt (4), last served (4), is low (1)
+deck:v2:{<person>}   a head, then the cards by position; all numbers are big-endian
+    head   generation (8 bytes), stamp (8), start time (4), last position dealt (4), last served (4),
+           last served more than once (4), times that cards were dropped unshown (4), is low (1)
     card   position (3), candidate (4), source (2), mutual friends (1)
 
 A sorted set of the same cards takes twice the memory, and longer to read.
@@ -22,8 +23,8 @@ TOP = -(2**23)  # A position before every card.
 # A card with this many has them counted again when it is served.
 MOST_MUTUAL_FRIENDS = 255
 
-_HEAD = struct.Struct(">qqIii?")
-_WINDOW = struct.Struct(">qqIi5xI?")
+_HEAD = struct.Struct(">qqIii4xI?")
+_WINDOW = struct.Struct(">qqIi8xIxI?")
 _CARD = struct.Struct(">3xIhB")
 _UNPLACED_CARD = struct.Struct(">IhB")
 
@@ -32,8 +33,8 @@ def _script(name: str) -> Script:
     return Script(*(Path(__file__).with_name(f"deck_{part}.lua") for part in ("shared", name)))
 
 
-_read, _start, _append, _put_first, _take, _refresh = map(
-    _script, ("read", "start", "append", "put_first", "take", "refresh")
+_read, _start, _append, _put_first, _find, _take, _withdraw, _refresh = map(
+    _script, ("read", "start", "append", "put_first", "find", "take", "withdraw", "refresh")
 )
 
 
@@ -50,16 +51,21 @@ class Window(NamedTuple):
     stamp: int = -1  # What the deck was dealt for; its owner gives it meaning.
     started: int = 0
     last_position: int = 0
+    drops: int = 0
     skipped: int = 0
     ran_low: bool = False
     cards: Sequence[tuple[int, int, int]] = ()  # The fields of DealtCard.
-    reached: int = TOP  # The position of the last of them.
+    packed: bytes = b""
+
+    def position_of(self, index: int) -> int:
+        return _position(self.packed, index * _CARD.size)
 
 
 class Contents(NamedTuple):
     generation: int = 0
     unserved: int = 0
     candidates: Sequence[int] = ()
+    drops: int = 0  # While this stands still, no card has left the deck that could be dealt again.
 
 
 class Deck:
@@ -73,8 +79,7 @@ class Deck:
         if not reply:
             return Window()
         cards = reply[_WINDOW.size :]
-        reached = _position(cards, len(cards) - _CARD.size) if cards else after
-        return Window._make((*_WINDOW.unpack_from(reply), list(_CARD.iter_unpack(cards)), reached))
+        return Window._make((*_WINDOW.unpack_from(reply), list(_CARD.iter_unpack(cards)), cards))
 
     def contents(self) -> Contents:
         """Nothing counts as served by this."""
@@ -90,9 +95,19 @@ class Deck:
     def put_first(self, card: DealtCard) -> None:
         _put_first(self.client, self.keys, [_packed(card)])
 
-    def take(self, candidates: Sequence[int]) -> list[DealtCard]:
-        """Remove up to a few thousand cards, and return those that were there."""
-        return list(map(DealtCard._make, _CARD.iter_unpack(_take(self.client, self.keys, candidates))))
+    def find(self, candidates: Sequence[int]) -> list[DealtCard]:
+        return _cards(_find(self.client, self.keys, candidates))
+
+    def take(self, candidates: Sequence[int]) -> None:
+        """Remove up to a few thousand cards. SQL must already say that they are seen, or they may be dealt again."""
+        _take(self.client, self.keys, candidates)
+
+    def withdraw(self, generation: int, candidates: Sequence[int]) -> list[DealtCard]:
+        """Remove cards that were just read and will not be shown, and return those that had to stay.
+
+        One that another read may have shown stays, since dealing it again would put it in front of that read's cursor.
+        """
+        return _cards(_withdraw(self.client, self.keys, (generation, *candidates)))
 
     def discard(self) -> None:
         self.client.unlink(*self.keys)
@@ -110,9 +125,13 @@ def drop_unserved(client: Redis, people: Sequence[int], *, restart: bool = False
 def _contents(deck: bytes | None) -> Contents:
     if not deck:
         return Contents()
-    generation, _, _, _, served, _ = _HEAD.unpack_from(deck)
+    generation, _, _, _, served, drops, _ = _HEAD.unpack_from(deck)
     unserved = sum(_position(deck, at) > served for at in range(_HEAD.size, len(deck), _CARD.size))
-    return Contents(generation, unserved, [card[0] for card in _CARD.iter_unpack(deck[_HEAD.size :])])
+    return Contents(generation, unserved, [card[0] for card in _CARD.iter_unpack(deck[_HEAD.size :])], drops)
+
+
+def _cards(packed: bytes) -> list[DealtCard]:
+    return list(map(DealtCard._make, _CARD.iter_unpack(packed)))
 
 
 def _position(cards: bytes, at: int) -> int:
@@ -124,4 +143,4 @@ def _packed(card: DealtCard) -> bytes:
 
 
 def _key(person: int) -> str:
-    return f"deck:{{{person}}}"
+    return f"deck:v2:{{{person}}}"

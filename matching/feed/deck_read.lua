@@ -8,8 +8,9 @@ local skipped = count_up_to(tonumber(ARGV[1]))
 local stop = math.min(size, skipped + ARGV[2])
 local reached = stop > skipped and position_at(stop - 1) or served
 local ran_low = low == 0 and size - skipped - ARGV[2] < tonumber(ARGV[3]) and 1 or 0
-if reached > served or ran_low == 1 then
-  served, low = math.max(served, reached), low + ran_low
+local again = stop > skipped and position_at(skipped) <= served and math.min(reached, served) or reread
+if reached > served or again > reread or ran_low == 1 then
+  served, reread, low = math.max(served, reached), math.max(reread, again), low + ran_low
   redis.call('SETRANGE', key, 0, head())
   redis.call('EXPIRE', key, LIFETIME)
 end

@@ -3,6 +3,8 @@
 if not deck then
   return 0
 end
+local kept = count_up_to(served)
 stamp, last = ARGV[1] == '1' and -1 or stamp, served
-redis.call('SET', key, head() .. cards(0, count_up_to(served)), 'KEEPTTL')
+drops = kept < size and drops + 1 or drops
+redis.call('SET', key, head() .. cards(0, kept), 'KEEPTTL')
 return 1

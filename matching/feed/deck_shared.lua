@@ -1,10 +1,10 @@
 -- Joined to the front of each deck script. KEYS: the deck, whose layout deck.py gives.
 local key = KEYS[1]
-local HEAD, HEAD_BYTES, CARD_BYTES, LIFETIME = '>i8i8I4i4i4B', 29, 10, 6 * 3600
+local HEAD, HEAD_BYTES, CARD_BYTES, LIFETIME = '>i8i8I4i4i4i4I4B', 37, 10, 6 * 3600
 local deck = redis.call('GET', key)
-local generation, stamp, started, last, served, low, size
+local generation, stamp, started, last, served, reread, drops, low, size
 if deck then
-  generation, stamp, started, last, served, low = struct.unpack(HEAD, deck)
+  generation, stamp, started, last, served, reread, drops, low = struct.unpack(HEAD, deck)
   size = (#deck - HEAD_BYTES) / CARD_BYTES
 end
 
@@ -39,13 +39,21 @@ local function count_up_to(position)
 end
 
 local function head()
-  return struct.pack(HEAD, generation, stamp, started, last, served, low)
+  return struct.pack(HEAD, generation, stamp, started, last, served, reread, drops, low)
 end
 
--- Returns the cards whose ids are keys of `ids`, then the others.
-local function split(ids, count)
+local function ids_from(first_argument)
+  local ids = {}
+  for at = first_argument, #ARGV do
+    ids[tonumber(ARGV[at])] = true
+  end
+  return ids, #ARGV - first_argument + 1
+end
+
+-- Returns the cards whose ids are keys of `ids`, then the others. Cards before the index `first` count as others.
+local function split(ids, count, first)
   local found, kept, from = {}, {}, 0
-  for index = 0, size - 1 do
+  for index = first or 0, size - 1 do
     if #found == count then
       break
     elseif ids[id_at(index)] then

@@ -3,6 +3,6 @@
 if deck and generation ~= tonumber(ARGV[1]) then
   return deck
 end
-generation, stamp, started, last, served, low = ARGV[2], ARGV[3], ARGV[4], 0, 0, 0
+generation, stamp, started, last, served, reread, drops, low = ARGV[2], ARGV[3], ARGV[4], 0, 0, 0, 0, 0
 redis.call('SET', key, head(), 'EX', LIFETIME)
 return head()

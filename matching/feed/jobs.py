@@ -1,12 +1,13 @@
 from contextlib import suppress
+from datetime import timedelta
 
 from cmb import mending, outbox
 from cmb.errors import ConflictError
-from cmb.queue.jobs import job
+from cmb.queue.jobs import job, periodic
 from cmb.redis.client import get_bulk_client, get_client
 from cmb.redis.keys import delete_matching
 from matching.decisions.services import PASS_UNDONE
-from matching.feed import dealing
+from matching.feed import allowance, dealing
 from matching.feed.deck import drop_unserved
 from matching.feed.models import Recommender
 from matching.feed.recommendations import Recommendations
@@ -25,6 +26,11 @@ def free_model(model: str) -> None:
         Recommendations(get_bulk_client(), int(model)).clear()
 
 
+@periodic("feed.forget_past_days", every=timedelta(hours=6), queue="system")
+def forget_past_days() -> None:
+    allowance.forget_past_days()
+
+
 @outbox.effect(PASS_UNDONE)
 def return_cards(subjects: list[str]) -> None:
     for viewer in subjects:
@@ -39,7 +45,7 @@ def follow_changes(subjects: list[str]) -> None:
 @mending.step("seen filters and decks")
 def drop_derived() -> None:
     """Each is built again from SQL when its owner next reads the feed."""
-    for pattern in ("seen:{*", "deck:{*"):
+    for pattern in ("seen:{*", "deck:*"):
         delete_matching(get_bulk_client(), pattern)
     for model in Recommender.objects.filter(retired=True):
         free_model.enqueue(str(model.pk))

@@ -2,9 +2,10 @@ from django.core.validators import RegexValidator
 from django.db import models
 from django.utils import timezone
 
-from matching.people.models import between
+from matching.people.models import Profile, between
 
 MODEL_NAME_PATTERN = r"[^\x00-\x1f]{1,60}"
+DORMANT_AFTER_DAYS = 90
 
 
 class Recommender(models.Model):
@@ -36,11 +37,16 @@ class FeedSettings(models.Model):
     admirer_weight = models.FloatField(
         default=1,
         validators=between(0, 1000),
-        help_text="Cards of people who already like the viewer, for each other card. 0 gives them no lead.",
+        help_text="Cards of people who already like the viewer, for each other card. 0 puts them last.",
     )
     daily_cards = models.PositiveIntegerField(null=True, blank=True, help_text="From noon to noon. Empty is no limit.")
     daily_likes = models.PositiveIntegerField(
         null=True, blank=True, help_text="From noon to noon; answering a like is always allowed. Empty is no limit."
+    )
+    dormant_after_days = models.PositiveSmallIntegerField(
+        default=DORMANT_AFTER_DAYS,
+        validators=between(1, 10_000),
+        help_text="Someone away for this many days is in nobody's feed until they return.",
     )
     trial_percent = models.PositiveSmallIntegerField(
         default=0, validators=between(0, 100), help_text="The share of members who get blend B."
@@ -54,3 +60,14 @@ class FeedSettings(models.Model):
 
     def __str__(self) -> str:
         return "Feed settings"
+
+
+class AllowanceDay(models.Model):
+    """The day that a member's allowances were last counted over. See `allowance`."""
+
+    profile = models.OneToOneField(Profile, models.CASCADE, primary_key=True, related_name="+")
+    began = models.DateTimeField()
+    ends = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"Day of {self.pk}"

@@ -7,7 +7,8 @@ from cmb.sql import Statement
 from matching.contacts.mutual import mutual_friends
 from matching.decisions.models import Verdict
 from matching.feed import history
-from matching.feed.blend import replace_lists
+from matching.feed.blend import feed_settings, replace_lists
+from matching.feed.dormancy import may_be_awake
 from matching.feed.recommendations import PART
 from matching.learning.models import Version
 from matching.learning.numeric.choices import Choices
@@ -78,8 +79,9 @@ def pool_of(me: np.void) -> list[int]:
     """The nearest people who suit this person both ways, whom they have not seen, and who have not passed on them."""
     viewer = int(me["id"])
     seen, pool = history.seen_by(viewer), list[int]()
+    dormant_days = feed_settings().dormant_after_days
     for people, gaps in GeoIndex(get_client()).outward(int(me["cell"]), int(me["max_distance_km"]), int(me["seeks"])):
-        suit = suit_each_other(me, people, gaps)
+        suit = suit_each_other(me, people, gaps) & may_be_awake(people, dormant_days)
         ids = people["id"][suit][nearest_first(people["id"][suit], gaps[suit], viewer)]
         unseen = ids[~seen.contains(ids)].tolist()
         while unseen and (room := POOL - len(pool)):

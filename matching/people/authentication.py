@@ -4,18 +4,26 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, cast
 
+from django.db import transaction
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed, NotAuthenticated
 from rest_framework.request import Request
 
+from cmb import outbox
 from cmb.sql import Statement, timestamp
+from matching.people.activity import LAST_HERE_SQL, PROMINENCE_CHANGED, RECENT
 from matching.people.tokens import SIGNED_IN_SQL, Claim, read_claim
 
 ACTIVITY_RESOLUTION = timedelta(minutes=15)
+# Short of RECENT, so that a visit at the very moment of being demoted counts as a return.
+RETURN_AFTER = RECENT - timedelta(hours=1)
 
 _sign_in = Statement(f"SELECT t.id, t.last_used > :recently FROM {SIGNED_IN_SQL}")
 _mark_active = Statement("UPDATE people_profile SET last_active = :now WHERE id = :viewer")
+_mark_still_active = Statement(
+    f"UPDATE people_profile AS c SET last_active = :now WHERE id = :viewer AND {LAST_HERE_SQL} > :since RETURNING id"
+)
 _mark_used = Statement("UPDATE people_token SET last_used = :now WHERE id = :token")
 
 
@@ -51,10 +59,17 @@ def sign_in(claim: Claim) -> Member:
     recently = timestamp(now - ACTIVITY_RESOLUTION)
     for token_id, active_recently in _sign_in.rows(viewer=claim.viewer, digest=claim.digest, recently=recently):
         if not active_recently:
-            _mark_active.rows(viewer=claim.viewer, now=timestamp(now))
+            _note_visit(claim.viewer, now)
             _mark_used.rows(token=token_id, now=timestamp(now))
         return Member(claim.viewer, token_id)
     raise rejected()
+
+
+def _note_visit(viewer: int, now: datetime) -> None:
+    if not _mark_still_active.rows(viewer=viewer, now=timestamp(now), since=timestamp(now - RETURN_AFTER)):
+        with transaction.atomic():
+            _mark_active.rows(viewer=viewer, now=timestamp(now))
+            outbox.publish(PROMINENCE_CHANGED, [viewer])
 
 
 class BearerAuthentication(BaseAuthentication):

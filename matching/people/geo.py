@@ -1,8 +1,10 @@
-"""Who is where. Redis GEO holds the occupied cells, and each cell's people are packed TRAITS records.
+"""Who is where. Redis GEO holds the occupied cells, and each cell's people are packed RECORDs.
 
-{geo}:people                  hash of id to record, to find what a move must remove
-{geo}:cells:<gender>          GEO set of the cells where someone of that gender is
-{geo}:shelf:<gender>:<cell>   their records, end to end
+{geo}v2:people                 hash of id to record, to find what a move must remove
+{geo}v2:cells:<group>          GEO set of the cells where someone of that group is
+{geo}v2:shelf:<group>:<cell>   their records, end to end
+
+A group is a gender, and whether its people are prominent (see `activity`), so that those can be searched alone.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -16,9 +18,17 @@ from redis import Redis
 from cmb.redis.keys import delete_matching
 from cmb.redis.scripts import Argument, Call, Script, execute
 from matching.people import grid
-from matching.people.preferences import GENDER_NAMES, TRAITS, Traits
+from matching.people.preferences import GENDER_NAMES, TRAITS
 
-DIRECTORY = "{geo}:people"
+# What is stored of a person. A change to it needs a new PREFIX, so that old records are never misread.
+# `last_here` is a `day_number`, or LATELY for anyone recent, whose record thus need not change with each visit.
+RECORD = np.dtype([*TRAITS.descr, ("last_here", "<i4"), ("prominent", "u1")])
+LATELY = 9999_12_31
+Records = NDArray[np.void]
+
+PREFIX = "{geo}v2"
+DIRECTORY = f"{PREFIX}:people"
+PROMINENT_GROUP = 8  # Added to a gender's bit.
 GEO_LATITUDE_LIMIT = 85.0
 # GEOSEARCH bounds its circle with a box that fails near the poles and for huge radii. Past these, scan the cells.
 SEARCHED_LATITUDE = 80.0
@@ -35,26 +45,26 @@ class GeoIndex:
     def __init__(self, client: Redis) -> None:
         self.client: Any = client
 
-    def put(self, people: Traits) -> None:
+    def put(self, people: Records) -> None:
         """Add people, or replace what is held of them."""
         ordered = people[np.argsort(people["cell"], kind="stable")]  # So that a script touches few shelves.
-        self._write(dict(zip(ordered["id"].tolist(), ordered.view(f"V{TRAITS.itemsize}").tolist(), strict=True)))
+        self._write(dict(zip(ordered["id"].tolist(), ordered.view(f"V{RECORD.itemsize}").tolist(), strict=True)))
 
     def remove(self, ids: Iterable[int]) -> None:
         self._write(dict.fromkeys(ids, b""))
 
     def clear(self) -> None:
         # The directory goes last: it must never list someone whose shelf is gone.
-        delete_matching(self.client, "{geo}:*:*")
+        delete_matching(self.client, f"{PREFIX}:*:*")
         self.client.unlink(DIRECTORY)
 
-    def traits_of(self, ids: Sequence[int]) -> Traits:
+    def traits_of(self, ids: Sequence[int]) -> Records:
         """The records of those who are indexed, in the order given."""
-        return np.frombuffer(b"".join(self._held(ids)), TRAITS)
+        return np.frombuffer(b"".join(self._held(ids)), RECORD)
 
     def nearest(
         self, cell: int, radius_km: float, genders: int = 7, *, shuffle: int = 0
-    ) -> Iterator[tuple[Traits, grid.Floats]]:
+    ) -> Iterator[tuple[Records, grid.Floats]]:
         """People within the radius and their gaps, nearest first, in batches that grow. Stop when you have enough.
 
         People equally far away come in an order that depends on `shuffle`.
@@ -63,23 +73,25 @@ class GeoIndex:
             order = nearest_first(people["id"], gaps, shuffle)
             yield people[order], gaps[order]
 
-    def outward(self, cell: int, radius_km: float, genders: int = 7) -> Iterator[tuple[Traits, grid.Floats]]:
+    def outward(
+        self, cell: int, radius_km: float, genders: int = 7, *, only_prominent: bool = False
+    ) -> Iterator[tuple[Records, grid.Floats]]:
         """As `nearest`, but unsorted within each batch, for callers that would rather filter first."""
-        count = 2
-        for keys, gaps in self._rings(cell, radius_km, [bit for bit in GENDER_NAMES if bit & genders]):
+        kinds = [PROMINENT_GROUP] if only_prominent else [PROMINENT_GROUP, 0]
+        groups = [bit + kind for bit in GENDER_NAMES if bit & genders for kind in kinds]
+        count = 2 * len(kinds)
+        for keys, gaps in self._rings(cell, radius_km, groups):
             start = 0
             while start < len(keys):
                 end = int(np.searchsorted(gaps, gaps[min(start + count, len(keys)) - 1], side="right"))
                 names = [_shelf(*key) for key in keys[start:end].tolist()]
                 shelves = [shelf or b"" for shelf in execute(self.client, "MGET", *names)]
-                sizes = [len(shelf) // TRAITS.itemsize for shelf in shelves]
-                yield np.frombuffer(b"".join(shelves), TRAITS), np.repeat(gaps[start:end], sizes)
+                sizes = [len(shelf) // RECORD.itemsize for shelf in shelves]
+                yield np.frombuffer(b"".join(shelves), RECORD), np.repeat(gaps[start:end], sizes)
                 start, count = end, min(count * 3, MOST_SHELVES_PER_READ)
 
-    def _rings(
-        self, cell: int, radius_km: float, genders: list[int]
-    ) -> Iterator[tuple[NDArray[np.int64], grid.Floats]]:
-        """Occupied (gender, cell) pairs and their gaps, sorted, in ever wider rings."""
+    def _rings(self, cell: int, radius_km: float, groups: list[int]) -> Iterator[tuple[NDArray[np.int64], grid.Floats]]:
+        """Occupied (group, cell) pairs and their gaps, sorted, in ever wider rings."""
         latitude, longitude = map(float, grid.centre_of(cell))
         ring_km, covered_km, inner_gap = FIRST_RING_KM, -1.0, -1.0
         while covered_km < radius_km:
@@ -87,12 +99,12 @@ class GeoIndex:
             if covered_km <= SEARCHED_RADIUS_KM and abs(latitude) + covered_km / KM_PER_DEGREE < SEARCHED_LATITUDE:
                 # Redis's Earth is a little larger than ours; the exact cut is made below.
                 area = ("FROMLONLAT", longitude, latitude, "BYRADIUS", covered_km * 1.001 + 0.01, "km")
-                found = [execute(self.client, "GEOSEARCH", _cells(one), *area) for one in genders]
+                found = [execute(self.client, "GEOSEARCH", _cells(one), *area) for one in groups]
             else:
                 covered_km = radius_km
-                found = [{member for member, _ in self.client.zscan_iter(_cells(one), count=2000)} for one in genders]
+                found = [{member for member, _ in self.client.zscan_iter(_cells(one), count=2000)} for one in groups]
             cells = np.array([int(member) for members in found for member in members], dtype=np.int64)
-            keys = np.column_stack([np.repeat(genders, [len(members) for members in found]), cells])
+            keys = np.column_stack([np.repeat(groups, [len(members) for members in found]), cells])
             gaps, outer_gap = grid.gap_between(cell, cells), grid.gap_of_km(covered_km)
             order = np.argsort(gaps)
             order = order[(gaps[order] > inner_gap) & (gaps[order] <= outer_gap)]
@@ -120,24 +132,26 @@ def nearest_first(ids: NDArray[Any], gaps: grid.Floats, shuffle: int) -> NDArray
     return np.lexsort((mixed, gaps))
 
 
-def _cells(gender: int) -> str:
-    return f"{{geo}}:cells:{gender}"
+def _cells(group: int) -> str:
+    return f"{PREFIX}:cells:{group}"
 
 
-def _shelf(gender: int, cell: int) -> str:
-    return f"{{geo}}:shelf:{gender}:{cell}"
+def _shelf(group: int, cell: int) -> str:
+    return f"{PREFIX}:shelf:{group}:{cell}"
 
 
 def _move_call(moves: list[tuple[int, bytes, bytes]]) -> Call:
     records = [record for _, old, new in moves for record in (old, new) if record]
-    places = dict(zip(records, np.frombuffer(b"".join(records), TRAITS)[["gender", "cell"]].tolist(), strict=True))
+    people = np.frombuffer(b"".join(records), RECORD)
+    groups = people["gender"] + people["prominent"] * PROMINENT_GROUP
+    places = dict(zip(records, zip(groups.tolist(), people["cell"].tolist(), strict=True), strict=True))
     numbers = {place: number for number, place in enumerate(dict.fromkeys(places.values()), 1)}
     latitudes, longitudes = grid.centre_of([cell for _, cell in numbers])
     latitudes = latitudes.clip(-GEO_LATITUDE_LIMIT, GEO_LATITUDE_LIMIT)
     keys = [DIRECTORY]
     args: list[Argument] = [len(numbers)]
-    for (gender, cell), longitude, latitude in zip(numbers, longitudes.tolist(), latitudes.tolist(), strict=True):
-        keys += _cells(gender), _shelf(gender, cell)
+    for (group, cell), longitude, latitude in zip(numbers, longitudes.tolist(), latitudes.tolist(), strict=True):
+        keys += _cells(group), _shelf(group, cell)
         args += cell, longitude, latitude
     for one, old, new in moves:
         args += one, old, numbers[places[old]] if old else 0, new, numbers[places[new]] if new else 0

@@ -1,5 +1,5 @@
 -- Replace people's records, if they are still what the caller read.
--- KEYS: the directory (hash of id to record), then for each shelf touched: its gender's GEO set and the shelf itself.
+-- KEYS: the directory (hash of id to record), then for each shelf touched: its group's GEO set and the shelf itself.
 -- ARGV: the number of shelves; for each its cell, longitude and latitude;
 --       then per person: id, old record, old shelf's number, new record, new shelf's number ('' and 0 for none).
 -- A shelf is a string of fixed-size records. Returns the ids that had changed meanwhile.

@@ -1,6 +1,7 @@
 """Keeps the geo index equal to the active profiles in SQL."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 
 import numpy as np
 from django.db.models import Max
@@ -8,16 +9,26 @@ from redis import Redis
 
 from cmb.redis.client import get_bulk_client
 from cmb.sql import Statement
-from matching.people.geo import GeoIndex
+from matching.people import activity
+from matching.people.activity import LAST_HERE_SQL, PROMINENT_SQL, RECENT
+from matching.people.geo import LATELY, RECORD, GeoIndex, Records
 from matching.people.models import Profile
 from matching.people.preferences import TRAIT_COLUMNS, TRAITS, Traits
 
 BATCH = 20_000
 
-_active = Statement(
-    f"SELECT {', '.join(TRAIT_COLUMNS)} FROM people_profile"
-    " WHERE id IN INTEGERS(:ids) AND status = 'active' ORDER BY id"
-)
+# How long the worker may be down without leaving records that make searches slower.
+DEMOTION_WINDOW = timedelta(days=7)
+
+_DAY_SQL = f"CAST(REPLACE(SUBSTR(CAST({LAST_HERE_SQL} AS text), 1, 10), '-', '') AS integer)"
+# The fields of RECORD that are not columns.
+_COMPUTED_SQL = {
+    "last_here": f"CASE WHEN {LAST_HERE_SQL} > :recent THEN {LATELY} ELSE {_DAY_SQL} END",
+    "prominent": PROMINENT_SQL,
+}
+_ACTIVE_SQL = "FROM people_profile c WHERE id IN INTEGERS(:ids) AND status = 'active' ORDER BY id"
+_active = Statement(f"SELECT {', '.join(TRAIT_COLUMNS)} {_ACTIVE_SQL}")
+_records = Statement(f"SELECT {', '.join(_COMPUTED_SQL.get(name, name) for name in RECORD.names or ())} {_ACTIVE_SQL}")
 
 
 def active_traits(ids: Sequence[int]) -> Traits:
@@ -25,16 +36,27 @@ def active_traits(ids: Sequence[int]) -> Traits:
     return np.array(_active.rows(ids=ids), dtype=TRAITS)
 
 
+def active_records(ids: Sequence[int]) -> Records:
+    """What the index should hold of them."""
+    return np.array(_records.rows(ids=ids, recent=activity.recent()), dtype=RECORD)
+
+
 def reindex(client: Redis, ids: Sequence[int]) -> None:
     index = GeoIndex(client)
     for start in range(0, len(ids), BATCH):
         batch = list(ids[start : start + BATCH])
-        written, current = None, active_traits(batch)
+        written, current = None, active_records(batch)
         # Read again after writing: another process may have indexed a newer change just before ours landed.
         while written is None or written.tobytes() != current.tobytes():
             index.put(current)
             index.remove(set(batch).difference(current["id"].tolist()))
-            written, current = current, active_traits(batch)
+            written, current = current, active_records(batch)
+
+
+def demote_absent() -> None:
+    """Reindex those who have lately stopped being recent. Until then SQL turns them down, at some cost in time."""
+    absent = activity.away_between(RECENT, RECENT + DEMOTION_WINDOW)
+    reindex(get_bulk_client(), list(absent.values_list("pk", flat=True)))
 
 
 def last_profile_id() -> int:

@@ -15,6 +15,7 @@ from cmb import outbox
 from cmb.errors import ConflictError, NotFoundError
 from cmb.sql import Statement
 from matching.people import images
+from matching.people.activity import PROMINENCE_CHANGED
 from matching.people.models import Photo, Profile
 from matching.people.services import PROFILE_CHANGED, lock_profile
 
@@ -78,6 +79,8 @@ def remove_photo(profile_id: int, key: str) -> None:
     _set_order(profile_id, [other for other in keys if other != key])
     Photo.objects.filter(key=key).update(state=Photo.State.REMOVED)
     outbox.publish(PHOTO_REMOVED, [key])
+    if keys == [key]:
+        outbox.publish(PROMINENCE_CHANGED, [profile_id])
 
 
 @transaction.atomic
@@ -114,6 +117,8 @@ def _show(photo: Photo) -> Photo:
     photo.state = Photo.State.SHOWN
     photo.save(update_fields=["state"])
     _set_order(photo.profile_id, [*keys, photo.key])
+    if not keys:
+        outbox.publish(PROMINENCE_CHANGED, [photo.profile_id])
     return photo
 
 

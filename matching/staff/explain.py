@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from django.utils import timezone
+
 from cmb.redis.client import get_client
-from cmb.sql import Statement
+from cmb.sql import Statement, timestamp
 from matching.decisions.models import Source, Verdict
 from matching.decisions.rules import MY_VERDICT_SQL, UNSEEN_SQL
 from matching.feed import allowance, history
@@ -12,12 +14,13 @@ from matching.feed.blend import feed_settings, in_trial
 from matching.feed.dealer import Dealer, undone_by
 from matching.feed.dealing import DEAL
 from matching.feed.deck import Deck
+from matching.feed.dormancy import AWAKE_SQL
 from matching.feed.models import Recommender
 from matching.feed.recommendations import Recommendations
 from matching.learning.versions import serving
 from matching.people import grid
 from matching.people.geo import GeoIndex
-from matching.people.indexing import active_traits
+from matching.people.indexing import active_records
 from matching.people.models import Block, Profile, Status
 from matching.people.preferences import CONDITIONS_SQL, today
 
@@ -31,7 +34,7 @@ _FIXED_SOURCES = {
 }
 
 _standing = Statement(
-    f"SELECT {MY_VERDICT_SQL}, {UNSEEN_SQL}, {', '.join(CONDITIONS_SQL.values())}"
+    f"SELECT {MY_VERDICT_SQL}, {UNSEEN_SQL}, {AWAKE_SQL}, {', '.join(CONDITIONS_SQL.values())}"
     " FROM people_profile v, people_profile c WHERE v.id = :viewer AND c.id = :candidate"
 )
 
@@ -110,10 +113,13 @@ def explain_feed(viewer: Profile) -> Feed:
 
 def explain_pair(viewer: Profile, candidate: Profile) -> Pair:
     """Every condition for the viewer to be shown the candidate."""
-    verdict, unseen, *suits = _standing.rows(viewer=viewer.pk, candidate=candidate.pk, today=today())[0]
+    now = timestamp(timezone.now())
+    verdict, unseen, awake, *suits = _standing.rows(viewer=viewer.pk, candidate=candidate.pk, today=today(), now=now)[0]
+    away = (timezone.now() - (candidate.last_active or candidate.created_at)).days
     checks = [
         *_viewer_checks(viewer),
         Check("the candidate is active", candidate.status == Status.ACTIVE, candidate.get_status_display()),
+        Check("the candidate is not dormant", bool(awake), f"Days away: {away}"),
         *(Check(condition, bool(holds)) for condition, holds in zip(CONDITIONS_SQL, suits, strict=True)),
         Check("the viewer has not blocked the candidate", not _blocks(viewer, candidate)),
         Check("the candidate has not blocked the viewer", not _blocks(candidate, viewer)),
@@ -138,7 +144,7 @@ def _scores(viewer: int, candidates: list[int]) -> dict[int, dict[int, float]]:
 def _viewer_checks(viewer: Profile) -> list[Check]:
     checks = [Check("the viewer is active", viewer.status == Status.ACTIVE, viewer.get_status_display())]
     if (daily := feed_settings().daily_cards) is not None:
-        left = max(0, allowance.cards_left(viewer.pk, daily))
+        left = max(0, allowance.cards_left(viewer.pk, daily, begin_day=False))
         checks.append(Check("the viewer has cards left today", left > 0, f"{left} of {daily}"))
     return checks
 
@@ -146,7 +152,10 @@ def _viewer_checks(viewer: Profile) -> list[Check]:
 def _index_checks(viewer: Profile, candidate: Profile) -> list[Check]:
     """What Redis may hold against someone whom SQL allows."""
     claimed = history.seen_by(viewer.pk).contains([candidate.pk])[0] and candidate.pk not in undone_by(viewer.pk)
-    indexed = GeoIndex(get_client()).traits_of([candidate.pk]).tobytes() == active_traits([candidate.pk]).tobytes()
+    held, due = GeoIndex(get_client()).traits_of([candidate.pk]), active_records([candidate.pk])
+    if len(held) and len(due) and held["last_here"] > due["last_here"]:  # Awaiting demotion, which hides nobody.
+        due["last_here"], due["prominent"] = held["last_here"], held["prominent"]
+    indexed = held.tobytes() == due.tobytes()
     return [
         Check("the seen filter lets the candidate through", not claimed, "A false positive" if claimed else ""),
         Check("the geo index is up to date on the candidate", indexed, "" if indexed else "Run `cmb rebuild`"),

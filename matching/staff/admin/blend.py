@@ -41,7 +41,7 @@ class RecommenderAdmin(FixedRowsAdmin):
 
 @admin.register(FeedSettings)
 class FeedSettingsAdmin(FixedRowsAdmin):
-    fields = ["admirer_weight", "daily_cards", "daily_likes", "trial_percent", "trial_started_at"]
+    fields = ["admirer_weight", "daily_cards", "daily_likes", "dormant_after_days", "trial_percent", "trial_started_at"]
     readonly_fields = ["trial_started_at"]
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:

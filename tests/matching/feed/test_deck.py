@@ -17,9 +17,19 @@ def read(deck, after=TOP, count=9):
     return [card[0] for card in deck.read(after, count).cards]
 
 
-def test_taking_returns_the_cards_that_were_there(deck):
-    assert deck.take([10, 99, 13]) == [(10, -2, 7), (13, 1, 7)]
+def test_finding_leaves_cards_and_taking_removes_them(deck):
+    assert deck.find([10, 99, 13]) == [(10, -2, 7), (13, 1, 7)]
+    assert read(deck) == [10, 11, 12, 13]
+    deck.take([10, 99, 13])
     assert read(deck) == [11, 12]
+
+
+def test_card_that_two_reads_returned_cannot_be_withdrawn(deck):
+    deck.read(TOP, 2)
+    generation = deck.read(TOP, 4).generation
+    assert deck.withdraw(generation + 1, [13]) == []
+    assert deck.withdraw(generation, [11, 12]) == [(11, -1, 7)]
+    assert read(deck) == [10, 11, 13]
 
 
 def test_card_dealt_twice_keeps_its_place(deck):
@@ -38,11 +48,11 @@ def test_only_the_first_of_two_restarts_counts(deck):
 def test_refresh_keeps_what_was_served(deck):
     deck.read(TOP, 2)
     assert drop_unserved(deck.client, [1, 2]) == [1]
-    assert deck.contents()[1:] == (0, [10, 11])
+    assert deck.contents()[1:] == (0, [10, 11], 1)
 
 
 def test_cards_put_first_are_behind_a_cursor(deck):
-    cursor = deck.read(TOP, 1).reached
+    cursor = deck.read(TOP, 1).position_of(0)
     for one in (20, 21, 12):
         deck.put_first(DealtCard(one, -2))
     assert read(deck, count=4) == [12, 21, 20, 10]
@@ -76,12 +86,14 @@ def test_it_agrees_with_two_plain_lists(redis, seed):
             deck.append(generation, [DealtCard(one, 1) for one in some], more=True)
             ahead += [one for one in some if one not in behind + ahead]
         elif action == "take":
-            assert [card.candidate for card in deck.take(some)] == [one for one in behind + ahead if one in some]
+            assert [card.candidate for card in deck.find(some)] == [one for one in behind + ahead if one in some]
+            deck.take(some)
             behind, ahead = ([one for one in part if one not in some] for part in (behind, ahead))
         elif action == "read":
             window = deck.read(cursor, len(some))
             assert ([card[0] for card in window.cards], window.skipped) == (ahead[: len(some)], len(behind))
-            cursor, behind, ahead = window.reached, behind + ahead[: len(some)], ahead[len(some) :]
+            cursor = window.position_of(len(window.cards) - 1) if window.cards else cursor
+            behind, ahead = behind + ahead[: len(some)], ahead[len(some) :]
         elif action == "first" and cursor != TOP:
             deck.put_first(DealtCard(some[0], 1))
             behind, ahead = ([one for one in part if one != some[0]] for part in (behind, ahead))
@@ -89,4 +101,4 @@ def test_it_agrees_with_two_plain_lists(redis, seed):
         elif action == "drop":
             drop_unserved(redis, [1])
             ahead = []
-        assert deck.contents() == (generation, len(ahead), behind + ahead)
+        assert deck.contents()[:3] == (generation, len(ahead), behind + ahead)

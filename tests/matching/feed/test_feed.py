@@ -59,8 +59,8 @@ def test_either_side_can_rule_a_pair_out_after_the_deal(mine, limit):
 
 
 def test_age_changes_on_the_birthday():
-    viewer, other = person(max_age=30), person(age=30)
     with time_machine.travel(f"{timezone.now().year}-12-31 23:59 +0000"):
+        viewer, other = person(max_age=30), person(age=30)
         assert viewer.feed() == [other.id]
     with time_machine.travel(f"{timezone.now().year + 1}-01-01 00:00 +0000"):
         assert viewer.feed() == []
@@ -239,8 +239,8 @@ def test_stale_index_never_shows_the_wrong_person():
 
 def test_card_allowance_holds_for_cursors_and_renews_at_local_noon():
     FeedSettings.objects.create(pk=1, daily_cards=3)
-    viewer, _ = person(timezone="Asia/Tokyo"), crowd(8)
     with time_machine.travel("2030-05-01 02:00 +0000", tick=False) as clock:
+        viewer, _ = person(timezone="Asia/Tokyo"), crowd(8)
         first = viewer.get("feed/?limit=2")
         second = viewer.get(first["next"])
         assert (len(second["results"]), second["next"]) == (1, None)

@@ -11,7 +11,7 @@ from cmb.batch.models import Load
 from cmb.queue.worker import run_until_empty
 from matching.people.geo import GeoIndex
 from matching.people.ids import erased_id
-from matching.people.indexing import active_traits
+from matching.people.indexing import active_records
 from matching.people.models import Profile
 from matching.people.services import update_profile
 from matching.safety import sanctions
@@ -19,7 +19,7 @@ from matching.safety import sanctions
 
 def assert_indexed(redis):
     ids = list(Profile.objects.order_by("pk").values_list("pk", flat=True))
-    assert GeoIndex(redis).traits_of(ids).tolist() == active_traits(ids).tolist()
+    assert GeoIndex(redis).traits_of(ids).tolist() == active_records(ids).tolist()
 
 
 def test_a_row_becomes_the_profile_that_the_app_would_have_saved(load_people, redis):

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 
 from matching.people import grid
-from matching.people.geo import GeoIndex
-from matching.people.preferences import TRAITS
+from matching.people.geo import RECORD, GeoIndex
 
 
 def people_at(latitudes, longitudes, gender=1):
-    people = np.zeros(len(latitudes), TRAITS)
+    people = np.zeros(len(latitudes), RECORD)
     people["id"], people["gender"] = np.arange(1, len(people) + 1), gender
+    people["prominent"] = people["id"] % 2
     people["cell"] = grid.cell_at(latitudes, longitudes)
     return people
 
