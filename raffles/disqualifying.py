@@ -1,11 +1,14 @@
 """Staff's rulings on a person or an entry. An empty reason reinstates."""
 
+from contextlib import suppress
+
 from django.db import transaction
 
 from cmb.errors import ConflictError
+from matching.people import identities
 from raffles import audit, awards, standing
 from raffles.locks import lock
-from raffles.models import UNFROZEN, Award, Entrant, Entry, Removal, State
+from raffles.models import UNFROZEN, Award, Entrant, Entry, Raffle, Removal, State
 
 
 def _action(reason: str) -> str:
@@ -14,8 +17,29 @@ def _action(reason: str) -> str:
 
 @transaction.atomic
 def rule_on_person(entrant: Entrant, actor: str, *, reason: str, note: str = "") -> None:
+    """The ruling covers whatever they have entered under their other accounts."""
     raffle = lock(entrant.raffle_id)
     entrant = Entrant.objects.get(pk=entrant.pk)
+    _rule(raffle, entrant, actor, reason, note)
+    if profile_id := entrant.profile_id or entrant.former_profile_id:
+        for other in standing.entrants_of_person(raffle, profile_id).exclude(disqualified=reason):
+            with suppress(ConflictError):  # Already out of the draw.
+                _rule(raffle, other, actor, reason, "")
+
+
+def follow_person(profile_id: int) -> None:
+    """Accounts that turn out to be one person's share a disqualification, in raffles that have yet to close."""
+    entered = Entrant.objects.filter(profile__in=identities.accounts_of(profile_id), raffle__state__in=UNFROZEN)
+    for raffle_id in sorted(set(entered.values_list("raffle", flat=True))):
+        with transaction.atomic():
+            raffle = lock(raffle_id)
+            reason = standing.inherited_disqualifications(raffle, [profile_id]).get(profile_id)
+            if reason and raffle.state in UNFROZEN:
+                for entrant in standing.entrants_of_person(raffle, profile_id).filter(disqualified=""):
+                    _rule(raffle, entrant, audit.SYSTEM, reason, "")
+
+
+def _rule(raffle: Raffle, entrant: Entrant, actor: str, reason: str, note: str) -> None:
     if raffle.state == State.CANCELLED:
         raise ConflictError("This raffle was cancelled.")
     if raffle.state in UNFROZEN:

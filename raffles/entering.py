@@ -76,7 +76,7 @@ def enter(
                 raise ConflictError(f"Do what is mandatory first: {keys}.", code="mandatory_first")
             entry = _add(raffle, entrant, trigger, occurrence, triggers)
         if raffle.phase == State.OPEN:
-            _join(raffle, entrant, plain_code(referral_code), triggers)
+            _join(raffle, entrant, profile_id, plain_code(referral_code), triggers)
     entry.trigger = trigger
     return entry, not earlier
 
@@ -106,7 +106,8 @@ def _locked_entrant(raffle: Raffle, profile_id: int) -> Entrant:
     for entrant in rows.filter(raffle=raffle, profile=profile_id):
         return entrant
     standing.adopt_guests(raffle, [profile_id])
-    return rows.get_or_create(raffle=raffle, profile_id=profile_id)[0]
+    reason = standing.inherited_disqualifications(raffle, [profile_id]).get(profile_id, "")
+    return rows.get_or_create(raffle=raffle, profile_id=profile_id, defaults={"disqualified": reason})[0]
 
 
 def _require_open(raffle: Raffle) -> None:
@@ -147,7 +148,7 @@ def _add(raffle: Raffle, entrant: Entrant, trigger: Trigger, occurrence: str, tr
     return entry
 
 
-def _join(raffle: Raffle, entrant: Entrant, referral_code: str, triggers: Sequence[Trigger]) -> None:
+def _join(raffle: Raffle, entrant: Entrant, profile_id: int, referral_code: str, triggers: Sequence[Trigger]) -> None:
     """At a member's first request, give them a code and credit whoever referred them.
 
     A referrer has always joined earlier, so referrals form no ring, and neither do the locks that they take.
@@ -161,8 +162,10 @@ def _join(raffle: Raffle, entrant: Entrant, referral_code: str, triggers: Sequen
         referrer = with_codes.filter(referral_code=referral_code).first()
         if referrer is None:
             raise DomainError("Nobody in this raffle has that code.", code="unknown_referral", field="referral_code")
+        # Someone who is here under another account too, even a deleted one, is no new friend.
+        is_new = not standing.entrants_of_person(raffle, profile_id).exclude(pk=entrant.pk).exists()
         for trigger in triggers:
-            if trigger.kind == Kind.REFERRAL:
+            if trigger.kind == Kind.REFERRAL and is_new:
                 with suppress(DomainError):  # The referrer's cap or standing is no concern of the friend's.
                     _require_open_to(raffle, referrer)
                     _add(raffle, referrer, trigger, str(entrant.pk), triggers)

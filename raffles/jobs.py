@@ -12,12 +12,14 @@ from cmb.queue.jobs import batch_job, job, periodic
 from crdt import Unavailable
 from matching.decisions.matches import MATCH_MADE
 from matching.demo.signals import demo_seeded
+from matching.people.identities import accounts_linked
 from matching.people.services import PROFILE_CHANGED, PROFILES_LOADED
-from raffles import audit, awards, drawing, events, indexing, lifecycle, privacy
+from raffles import audit, awards, disqualifying, drawing, events, indexing, lifecycle, privacy
 from raffles.models import RUNNING, UNFROZEN, Entrant, Raffle, SourceKind, State
 
 personal_data.exporter("raffles")(privacy.export)
 personal_data.eraser("raffles")(privacy.erase)
+periodic("raffles.forget_former_members", every=timedelta(minutes=10), queue="raffles")(privacy.forget_former_members)
 
 
 @periodic("raffles.clock", every=timedelta(seconds=1), queue="raffles")
@@ -102,6 +104,18 @@ def follow_loaded_bans(ranges: list[str]) -> None:
     for subject in ranges:
         first, last = map(int, subject.split("-"))
         events.follow_bans(Entrant.objects.filter(profile__gte=first, profile__lte=last))
+
+
+@receiver(accounts_linked)
+def share_disqualifications_soon(accounts: list[int], **_: Any) -> None:
+    # In a job, so that a sign-in does not wait for a raffle's lock.
+    if Entrant.objects.filter(profile__in=accounts).exists():
+        share_disqualifications.enqueue_durably(str(accounts[0]))
+
+
+@job("raffles.share_disqualifications", queue="raffles")
+def share_disqualifications(profile_id: str) -> None:
+    disqualifying.follow_person(int(profile_id))
 
 
 @receiver(demo_seeded)

@@ -201,6 +201,8 @@ class Entrant(models.Model):
     raffle = models.ForeignKey(Raffle, models.CASCADE, related_name="entrants", db_index=False)
     pseudonym = models.CharField(max_length=16, default=new_pseudonym)
     profile = models.ForeignKey(Profile, models.PROTECT, null=True, related_name="+", db_index=False)
+    # Whose it was before erasure. Kept until the close, so that a new account is not a new person.
+    former_profile = models.ForeignKey(Profile, models.PROTECT, null=True, related_name="+", db_index=False)
     bundle = models.CharField(max_length=128, db_default="", help_text="A guest's id in files.")
     email = models.EmailField(db_default="")
     # Given at the first entry that the member asks for.
@@ -215,7 +217,10 @@ class Entrant(models.Model):
     erased = models.BooleanField(db_default=False)
 
     class Meta:
-        indexes = [models.Index(fields=["email"], name="entrant_email", condition=Q(email__gt=""))]
+        indexes = [
+            models.Index(fields=["email"], name="entrant_email", condition=Q(email__gt="")),
+            models.Index(fields=["former_profile"], name="entrant_former", condition=Q(former_profile__isnull=False)),
+        ]
         constraints = [
             models.UniqueConstraint(fields=["raffle", "pseudonym"], name="entrant_pseudonym"),
             models.UniqueConstraint(

@@ -21,7 +21,9 @@ def my_part(raffle: Raffle, profile_id: int) -> dict[str, Any]:
     why_not = standing.ineligibility(raffle, born, country, timezone.localdate(timezone=raffle.zone))
     totals = indexing.totals([raffle]).get(raffle.pk)
     tickets = entrant.tickets if entrant else 0
-    out = entrant.disqualified if entrant else ""
+    out = (
+        entrant.disqualified if entrant else standing.inherited_disqualifications(raffle, [profile_id]).get(profile_id)
+    )
     if entrant and raffle.state in (State.CLOSED, State.DRAWN):
         out = Removal.objects.filter(entrant=entrant).values_list("reason", flat=True).first() or out
     # The store may be a moment behind SQL.

@@ -42,12 +42,19 @@ def erase(profile_id: int) -> None:
         erase_entrant(entrant, audit.SYSTEM)
 
 
+def forget_former_members() -> None:
+    """Once a raffle takes no more entries, nobody needs to be known again."""
+    linked = Entrant.objects.filter(former_profile__isnull=False)
+    linked.exclude(raffle__state__in=UNFROZEN).update(former_profile=None)
+
+
 @transaction.atomic
 def erase_entrant(entrant: Entrant, actor: str) -> None:
     raffle = lock(entrant.raffle_id)
     mark = erased_id(entrant.bundle) if entrant.bundle else ""  # So that an old file does not bring a guest back.
     identified = Entrant.objects.filter(pk=entrant.pk, erased=False)
-    if not identified.update(profile=None, bundle=mark, email="", referral_code="", erased=True):
+    former = entrant.profile_id if raffle.state in UNFROZEN else None
+    if not identified.update(profile=None, former_profile=former, bundle=mark, email="", referral_code="", erased=True):
         return
     entrant = Entrant.objects.get(pk=entrant.pk)
     entrant.awards.update(details="")

@@ -3,10 +3,11 @@
 from collections.abc import Collection, Iterable
 from datetime import date
 
-from django.db.models import F, Value
+from django.db.models import F, Q, QuerySet, Value
 from django.db.models.functions import Greatest
 
 from cmb.sql import Statement
+from matching.people import identities
 from matching.people.models import PRESENT, Status
 from matching.people.preferences import age, day_number
 from raffles import indexing
@@ -31,6 +32,23 @@ def ineligibility(raffle: Raffle, born: int, country: str, today: date) -> str:
     if raffle.countries and country not in raffle.countries.split():
         return f"This raffle is for people whose profile's country is one of: {raffle.countries}."
     return ""
+
+
+def entrants_of_person(raffle: Raffle, profile_id: int) -> QuerySet[Entrant]:
+    """In this raffle, under any of their accounts, deleted ones too."""
+    accounts = identities.accounts_of(profile_id)
+    # Picked by raffle here, since SQLite would otherwise read all of the raffle's entrants.
+    rows = Entrant.objects.filter(Q(profile__in=accounts) | Q(former_profile__in=accounts)).values_list("pk", "raffle")
+    return Entrant.objects.filter(pk__in=[pk for pk, raffle_id in rows if raffle_id == raffle.pk]).order_by("pk")
+
+
+def inherited_disqualifications(raffle: Raffle, profile_ids: Collection[int]) -> dict[int, str]:
+    """The reason, for each of these members who has other accounts and is disqualified under any."""
+    return {
+        profile_id: entrant.disqualified
+        for profile_id in identities.with_other_accounts(profile_ids)
+        for entrant in entrants_of_person(raffle, profile_id).exclude(disqualified="")
+    }
 
 
 def obstacle(entrant: Entrant) -> str:
@@ -66,6 +84,8 @@ def adopt_guests(raffle: Raffle, profile_ids: Collection[int]) -> None:
 
 def adopt(raffle: Raffle, entrant_id: int, profile_id: int) -> None:
     if Entrant.objects.filter(pk=entrant_id, profile=None, erased=False).update(profile=profile_id, email=""):
+        if reason := inherited_disqualifications(raffle, [profile_id]).get(profile_id):
+            Entrant.objects.filter(pk=entrant_id).update(disqualified=reason)
         recount(raffle, Entrant.objects.get(pk=entrant_id))
 
 

@@ -46,6 +46,7 @@ class _Person:
     earned: int = 0
     tickets: int = 0
     counts: bool = True
+    disqualified: str = ""
 
 
 def write(batch: Batch, raffle: Raffle, actor: str, source: str) -> None:
@@ -111,13 +112,16 @@ def _write_people(raffle: Raffle, people: Sequence[_Person]) -> Counter[str]:
     for entrant_id, trigger_id, occurrence, weight in _held.rows(ids=[one.id for one in people if one.id]):
         held[entrant_id][trigger_id, occurrence] = weight
 
+    newcomers = [one.profile for one in people if one.profile and not one.id]
+    inherited = standing.inherited_disqualifications(raffle, newcomers)
     additions = []
     for person in people:
         known = held[person.id] if person.id else {}
         rules = mandatory if person.profile else []
         if fitting := _fit(raffle, person, known, triggers, rules, outcomes):
             if not person.id:
-                person.counts = not standing.outstanding(rules, {trigger for trigger, _ in known})
+                person.disqualified = inherited.get(person.profile or 0, "")
+                person.counts = not (person.disqualified or standing.outstanding(rules, {one for one, _ in known}))
             if person.counts:
                 person.tickets += sum(entry[2] for entry in fitting)
             if person.id:
@@ -194,7 +198,7 @@ def _create_entrants(raffle: Raffle, people: Sequence[_Person]) -> None:
     named = {new_pseudonym(): person for person in people}
     insert_many(
         Entrant,
-        ["raffle_id", "pseudonym", "profile_id", "bundle", "email", "earned", "tickets", "counts"],
+        ["raffle_id", "pseudonym", "profile_id", "bundle", "email", "earned", "tickets", "counts", "disqualified"],
         [
             (
                 raffle.pk,
@@ -205,6 +209,7 @@ def _create_entrants(raffle: Raffle, people: Sequence[_Person]) -> None:
                 one.earned,
                 one.tickets,
                 one.counts,
+                one.disqualified,
             )
             for name, one in named.items()
         ],

@@ -47,5 +47,5 @@ class MatchAdmin(MemberRecordAdmin):
 
 @admin.register(Block)
 class BlockAdmin(MemberRecordAdmin):
-    list_display = fields = ["created_at", "blocker", "blocked"]
+    list_display = fields = ["created_at", "blocker", "blocked", "inherited"]
     list_select_related = search_fields = ["blocker", "blocked"]

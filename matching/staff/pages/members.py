@@ -13,6 +13,7 @@ from cmb.dashboard.pages import page, show
 from cmb.dashboard.panels import Link
 from matching.chat.models import Message
 from matching.decisions.models import Match
+from matching.people import identities
 from matching.people.images import SIZES
 from matching.people.models import Photo, Profile, Status
 from matching.people.photos import file_name
@@ -58,16 +59,20 @@ def dossier(profile: Profile) -> dict[str, Any]:
         }
         if barring and barring.until:
             facts["Status"] = f"Suspended until {barring.until:%Y-%m-%d %H:%M} UTC"
-    reports = Report.objects.order_by("-pk")
+    accounts = identities.accounts_of(profile.pk)
+    reports = Report.objects.select_related("reporter", "reported").defer("evidence").order_by("-pk")
     return {
         "profile": profile,
         "facts": facts | {"Public id": profile.public_id},
         "photos": profile.photo_keys.split(),
         "is_suspended": bool(barring and barring.until),
-        "is_barred_for_good": profile.marks.filter(banned=True).exists(),
-        "reports": reports.filter(reported=profile).select_related("reporter")[:LISTED],
-        "reports_made": reports.filter(reporter=profile).select_related("reported")[:LISTED],
-        "sanctions": Sanction.objects.filter(profile=profile).select_related("by").order_by("-pk")[:LISTED],
+        "is_barred_for_good": identities.is_barred([profile.pk]),
+        "other_accounts": Profile.objects.filter(pk__in=accounts).exclude(pk=profile.pk).order_by("-pk"),
+        "reports": reports.filter(reported__in=accounts)[:LISTED],
+        "reports_made": reports.filter(reporter__in=accounts)[:LISTED],
+        "sanctions": Sanction.objects.filter(profile__in=accounts)
+        .select_related("by", "profile")
+        .order_by("-pk")[:LISTED],
         "notes": Note.objects.filter(profile=profile).select_related("author").order_by("-pk"),
     }
 

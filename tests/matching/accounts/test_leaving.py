@@ -34,6 +34,7 @@ KEPT = {
     "people.IdentityMark.profile",
     "people.Block.blocker",
     "people.Block.blocked",
+    "raffles.Entrant.former_profile",
     "contacts.ContactList.profile",
     "decisions.Decision.candidate",
     "decisions.Match.low",

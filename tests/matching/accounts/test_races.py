@@ -48,3 +48,19 @@ def test_uploads_at_once_stop_at_six(settings, tmp_path):
     replies = at_once(8, lambda number: upload(phones[number], picture(number)))
     assert Counter(reply.status_code for reply in replies) == {201: 6, 409: 2}
     assert (len(owner.get("me/")["photos"]), len(list(tmp_path.rglob("*.jpg")))) == (6, 12)
+
+
+def test_a_mailbox_makes_one_account():
+    proofs = [ticket(f"ada+{number}@example.com") for number in range(4)]
+    replies = at_once(4, lambda number: post("sign-up", ticket=proofs[number], password=PASSWORD, **DETAILS))
+    assert sorted(reply.status_code for reply in replies) == [201, 409, 409, 409]
+
+
+def test_a_block_reaches_an_account_made_in_the_same_instant():
+    ann = person()
+    for number in range(10):
+        email = f"max{number}@example.com"
+        old = person(email=email)
+        assert old.request("delete", "account/").status_code == 202
+        new, _ = at_once(2, lambda turn, old=old, email=email: ann.block(old) if turn else person(email=email))
+        assert new.decide(ann, "like").status_code == 404

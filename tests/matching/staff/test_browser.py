@@ -131,3 +131,17 @@ def test_an_analyst_compares_models_and_explains_a_feed(page, visit):
     press(page, "Explain")
     expect(page.locator("#answer")).to_contain_text("the candidate is within the viewer's distance")
     look(page, "explain-pair")
+
+
+def test_a_moderator_follows_a_member_to_their_deleted_account(page, live_server, visit):
+    _, old, _ = reported_member(email="scam@example.com")
+    assert old.request("delete", "account/").status_code == 202
+    new = person(name="Back again", email="scam+2@example.com")
+    visit("Moderator")
+    page.goto(f"{live_server.url}/admin/people/profile/{new.pk}/overview/")
+    page.locator("#accounts").get_by_role("link").click()
+    press(page, "Bar from signing up again")
+    expect(page.locator("#accounts")).to_contain_text("Banned")
+    page.locator("#accounts").get_by_role("link").click()
+    expect(page.locator("#reports")).to_contain_text(old.id)
+    look(page, "linked-accounts")

@@ -141,3 +141,16 @@ def test_deleting_the_account_does_not_escape_a_ban(moderator):
     assert identities.find(["scam@example.com"]).get().banned
     act(moderator, reported, "unban")
     assert not identities.find(["scam@example.com"]).get().banned
+
+
+def test_a_bar_reaches_the_account_already_made_whose_page_shows_the_old_record(moderator):
+    _, old, report = reported_member(email="scam@example.com")
+    erase_account(old.pk)
+    new = person(email="scam+2@example.com")
+    page = moderator.get(f"/admin/people/profile/{new.pk}/overview/").text
+    assert f"/admin/people/profile/{old.pk}/overview/" in page
+    assert f"/admin/safety/report/{report.pk}/change/" in page
+    assert "Banned their 1 live account." in act(moderator, old, "ban", report=report.pk)
+    assert status(new) == "banned"
+    act(moderator, old, "unban")
+    assert status(new) == "active"
