@@ -26,7 +26,7 @@ def export_safety(member: int) -> dict[str, Any]:
         ],
         "reports": [
             {
-                "profile": one.reported.public_id,
+                "profile": one.known_id or one.reported.public_id,
                 "reason": one.reason,
                 "details": one.details,
                 "created_at": one.created_at,

@@ -78,7 +78,7 @@ def file_report(
     if reporter == reported:
         raise NotFoundError()
     said = {"reporter_id": reporter, "reported_id": reported, "reason": reason, "details": details, "message": message}
-    report = Report(**said)
+    report = Report(**said, known_id=known_id)
     # Before the transaction, since storage may be slow.
     report.evidence = {section: collect(report) for section, collect in _collectors.items()}
     with transaction.atomic():

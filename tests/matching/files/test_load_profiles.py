@@ -127,6 +127,7 @@ BAD_ROWS = {
     "column min_age: .* less than 18": {"min_age": "16"},
     "column gender: .* not one of": {"gender": "robot"},
     "column timezone: .* not a time zone": {"timezone": "Mars"},
+    "column country: .* such as US or GB": {"country": "UK"},
     "column email: .* not an e-mail address": {"email": "ana at example.com"},
     "column last_active: .* future": {"last_active": "2999-01-01"},
     "column password_hash: is not a hash": {"password_hash": "hunter2"},
