@@ -53,9 +53,11 @@ def _refuse_unknown_parameters(request: HttpRequest, view: Any) -> HttpResponse 
 
 @lru_cache(maxsize=1024)
 def _declared_parameters(view: Any, method: str) -> frozenset[str] | None:
-    """The names that the OpenAPI schema gives the operation's query, or None if it is no operation."""
+    """The names that the OpenAPI schema gives the operation's query, or None if the schema does not describe it."""
     generator = SchemaGenerator()  # type: ignore[no-untyped-call]
-    if not hasattr(view, "cls") or method not in generator.endpoint_inspector_cls([]).get_allowed_methods(view):
+    if not hasattr(getattr(getattr(view, "cls", None), "schema", None), "query_names"):
+        return None
+    if method not in generator.endpoint_inspector_cls([]).get_allowed_methods(view):
         return None
     names: frozenset[str] = generator.create_view(view, method).schema.query_names(method, generator.registry)
     return names

@@ -1,7 +1,12 @@
 """What an operation does not know is refused by name, never dropped."""
 
 import pytest
+from django.http import JsonResponse
+from django.urls import path
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
+from rest_framework.decorators import api_view, schema
+from rest_framework.response import Response
 
 from benchmarks.api.calls import CALLS
 from cmb.api.input import BodySerializer
@@ -10,18 +15,44 @@ from tests.people import person
 pytestmark = pytest.mark.usefixtures("town")
 
 
+@extend_schema(parameters=[OpenApiParameter("colour")])
+@api_view()
+def declared(request):
+    return Response({})
+
+
+@api_view()
+@schema(None)
+def undescribed(request):
+    return Response({})
+
+
+urlpatterns = [
+    path("api/v1/declared/", declared),
+    path("api/v1/undescribed/", undescribed),
+    path("api/v1/plain/", lambda request: JsonResponse({})),
+]
+
+
+@pytest.mark.urls(__name__)
+def test_an_outside_view_is_held_to_its_schema_if_it_has_one():
+    ann = person()
+    expected = {"declared/?colour=red": 200, "declared/?size=1": 400, "undescribed/?size=1": 200, "plain/?size=1": 200}
+    assert {url: ann.request("get", url).status_code for url in expected} == expected
+
+
 def test_every_operation_takes_the_query_parameters_of_its_schema_and_no_other(send, operations, check_declared):
-    declared = {
+    taken = {
         name: {one["name"] for one in operation.get("parameters", ()) if one["in"] == "query"}
         for name, operation in operations.items()
     }
-    names = set().union(*declared.values()) | {"gender", "format"}
+    names = set().union(*taken.values()) | {"gender", "format"}
     assert {"limit", "cursor", "state", "size"} < names
     for name in CALLS:
-        method, path = name.split()
-        url = f"/api/v1/{path.replace('{', '').replace('}', '')}?" + "&".join(f"{one}=1" for one in names)
+        method, route = name.split()
+        url = f"/api/v1/{route.replace('{', '').replace('}', '')}?" + "&".join(f"{one}=1" for one in names)
         response = send(method, url, b"", "application/json")
-        assert (response.status_code, set(response.json()["error"]["fields"])) == (400, names - declared[name]), name
+        assert (response.status_code, set(response.json()["error"]["fields"])) == (400, names - taken[name]), name
         check_declared(name, response)
 
 
