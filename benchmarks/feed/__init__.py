@@ -1,4 +1,4 @@
-"""The feed beside the published design and beside PostgreSQL alone; its memory; and the two main loaders."""
+"""The feed beside the published design, PostgreSQL alone and version 0.1.0; its memory; and the two main loaders."""
 
 import argparse
 import multiprocessing
@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.figures import Figure
 from benchmarks.servers import product
 
-PARTS = ("postgresql", "sqlite", "loaders")
+PARTS = ("postgresql", "release", "sqlite", "loaders")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,8 +29,9 @@ def run(options: argparse.Namespace) -> Iterator[Figure]:
             yield from process.submit(_on_database, part, options.quick, options.density).result()
 
 
-def _on_database(database: str, quick: bool, density: Path | None) -> list[Figure]:
-    with product(postgres=database == "postgresql", settings="benchmarks.feed.settings"):
-        from benchmarks.feed import figures
+def _on_database(part: str, quick: bool, density: Path | None) -> list[Figure]:
+    with product(postgres=part != "sqlite", settings="benchmarks.feed.settings"):
+        from benchmarks.feed import figures, release
 
-        return list((figures.on_postgresql if database == "postgresql" else figures.on_sqlite)(quick, density))
+        measure = {"postgresql": figures.on_postgresql, "release": release.first_feed, "sqlite": figures.on_sqlite}
+        return list(measure[part](quick, density))

@@ -21,6 +21,9 @@ from matching.people.preferences import TRAIT_COLUMNS, TRAITS, Traits, suit_each
 MEASURED = 500
 LIST_LENGTH = 1000
 STALE_SHARE = 0.2
+# With `mixed_activity`: the share of people last here within each span of days, and the share with photos.
+DAYS_AWAY = {(0, 13): 0.35, (15, 89): 0.25, (91, 1500): 0.4}
+WITH_PHOTOS = 0.8
 MODELS = ("first", "second")
 
 Ids = NDArray[np.int64]
@@ -45,10 +48,11 @@ def pk_of(card: dict[str, Any]) -> int:
 
 
 def store_people(columns: Columns) -> None:
-    """Write `invent`'s people to SQL, each with a bio and three photos."""
+    """Write `invent`'s people to SQL, each with a bio. By default all were here just now and have photos."""
     now = timestamp(datetime.now(UTC))
     fixed = {"bio": "Invented for a benchmark. " * 4, "created_at": now, "last_active": now}
-    fixed["photo_keys"] = " ".join(public_id(2**32 - n) for n in (1, 2, 3))
+    fixed["photo_keys"] = _three_photos()
+    fixed = {name: value for name, value in fixed.items() if name not in columns}
     blank = Profile()
     for field in Profile._meta.concrete_fields:
         if field.attname not in columns and not field.has_db_default():
@@ -69,9 +73,11 @@ def analyse() -> None:
 
 
 class City:
-    def __init__(self, size: int, density: Path | None) -> None:
+    def __init__(self, size: int, density: Path | None, *, mixed_activity: bool = False) -> None:
         self.random = np.random.default_rng(2)
         self.columns = _invent_city(self.random, size, density)
+        if mixed_activity:
+            self.columns |= _activity(size)
         self.traits = traits_of(self.columns)
         self.active = self.columns["status"] == "active"
         self._unmeasured = iter(range(1, MEASURED + 1))
@@ -135,6 +141,21 @@ def invent(random: np.random.Generator, places: grid.Floats) -> Columns:
         "longitude": places[:, 1],
     }
     return columns | derived.derive(columns)
+
+
+def _three_photos() -> str:
+    return " ".join(public_id(2**32 - n) for n in (1, 2, 3))
+
+
+def _activity(size: int) -> Columns:
+    random, now = np.random.default_rng(5), datetime.now(UTC)
+    spans = random.choice(list(DAYS_AWAY), size, p=list(DAYS_AWAY.values()))
+    days = random.uniform(spans[:, 0], spans[:, 1])
+    days[:MEASURED] = 0
+    return {
+        "last_active": np.array([timestamp(now - timedelta(days=away)) for away in days.tolist()]),
+        "photo_keys": np.where(random.random(size) < WITH_PHOTOS, _three_photos(), ""),
+    }
 
 
 def _born(days_ago: Any) -> NDArray[np.str_]:

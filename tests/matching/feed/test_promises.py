@@ -2,12 +2,18 @@
 
 import math
 import random
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from cmb import mending
 from matching.feed import blend, dealing
+from matching.feed.deck import Deck
+from matching.feed.jobs import deal_ahead
+from matching.feed.models import Recommender
+from matching.feed.retiring import retire
+from matching.people import indexing
+from matching.people.models import Profile, Token
 from matching.people.services import update_profile
 from tests.people import ids, person
 
@@ -24,20 +30,16 @@ def kilometres(one, other):
     )
 
 
-def accepts(one, other):
+def accepts(one, other, km):
     age = datetime.now(UTC).year - int(other["birth_date"][:4])  # Everyone was born on 1 January.
-    return (
-        other["gender"] in one["seeks"]
-        and one["min_age"] <= age <= one["max_age"]
-        and kilometres(one, other) <= one["max_distance_km"]
-    )
+    return other["gender"] in one["seeks"] and one["min_age"] <= age <= one["max_age"] and km <= one["max_distance_km"]
 
 
 class World:
     def __init__(self, seed, redis):
         self.random, self.redis, self.centre = random.Random(seed), redis, CENTRES[seed % len(CENTRES)]
         self.people, self.state, self.seen, self.blocks, self.last_pass = [], {}, set(), set(), {}
-        self.snapshot = {}
+        self.snapshot, self.km_at_like, self.dormant, self.undone = {}, {}, set(), set()
         for _ in range(30):
             self.join()
 
@@ -90,12 +92,36 @@ class World:
         decision = self.random.choice(["like", "pass"])
         if one.decide(other, decision).status_code == 200:
             self.seen.add((one.id, other.id))
+            if decision == "like":
+                self.km_at_like.setdefault((one.id, other.id), self.km(other, one))
             if (
                 decision == "pass"
                 and self.random.random() < 0.5
                 and one.post("decisions/undo/", {"profile": other.id}).status_code == 200
             ):
                 self.seen.remove((one.id, other.id))
+                self.undone.add((one.id, other.id))
+
+    def go_away(self, _, other):
+        if other not in self.people[:4]:
+            long_ago = datetime.now(UTC) - timedelta(days=91)
+            Profile.objects.filter(pk=other.pk).update(last_active=long_ago)
+            Token.objects.filter(profile=other.pk).update(last_used=long_ago)
+            self.dormant.add(other.id)
+            if self.random.random() < 0.5:  # Else the worker is behind.
+                indexing.reindex(self.redis, [other.pk])
+
+    def step(self, steps, one=None, other=None):
+        one = one or self.random.choice(self.people[: self.random.choice([4, None])])
+        other = other or self.random.choice([other for other in self.people if other is not one])
+        if one.id in self.dormant:
+            one.get("me/")
+            self.dormant.remove(one.id)
+        self.random.choice(steps)(one, other)
+
+    def km(self, viewer, other):
+        live = kilometres(self.state[viewer.id], self.state[other.id])
+        return self.km_at_like.get((other.id, viewer.id), live)
 
     def recommend(self, one, _):
         listed = [other.pk for other in self.random.sample(self.people, 15)]
@@ -116,10 +142,11 @@ class World:
             for other in self.people
             if other is not viewer
             and not (me["paused"] or self.state[other.id]["paused"])
+            and other.id not in self.dormant
             and (viewer.id, other.id) not in self.seen
             and not {(viewer.id, other.id), (other.id, viewer.id)} & self.blocks
-            and accepts(me, self.state[other.id])
-            and accepts(self.state[other.id], me)
+            and accepts(me, self.state[other.id], self.km(viewer, other))
+            and accepts(self.state[other.id], me, self.km(viewer, other))
         }
 
     def drain(self, viewer):
@@ -145,11 +172,90 @@ def test_drained_feed_equals_brute_force(town, redis, monkeypatch, seed):
     monkeypatch.setattr(dealing, "DEAL", 5)
     world = World(seed, redis)
     steps = [world.join, world.move, world.prefer, world.pause, world.ban, world.block, world.see, world.decide]
-    steps += [world.move, world.decide, world.recommend, world.take_snapshot, world.lose_redis]
+    steps += [world.move, world.decide, world.go_away, world.recommend, world.take_snapshot, world.lose_redis]
     shown = 0
     for _ in range(30):
         for _ in range(3):
-            one = world.random.choice(world.people[: world.random.choice([4, None])])
-            world.random.choice(steps)(one, world.random.choice([other for other in world.people if other is not one]))
+            world.step(steps)
         shown += world.drain(world.random.choice(world.people[:4]))
     assert shown > 20
+
+
+class Interleaving:
+    """Runs other people's requests, and the viewer's own, between the steps of each of the viewer's reads."""
+
+    def __init__(self, world, monkeypatch):
+        self.world, self.random, self.viewer = world, world.random, world.people[0]
+        self.reading, self.moments, self.budget = False, [], 0
+        for name in ("read", "contents", "start", "append", "withdraw"):
+            monkeypatch.setattr(Deck, name, self.interrupted(getattr(Deck, name)))
+
+    def interrupted(self, method):
+        def call(*args, **kwargs):
+            self.interrupt()
+            result = method(*args, **kwargs)
+            self.interrupt()
+            return result
+
+        return call
+
+    def interrupt(self):
+        if self.reading and self.budget and self.random.random() < 0.2:
+            self.reading, self.budget = False, self.budget - 1
+            self.disturb()
+            self.reading = True
+
+    def disturb(self):
+        world, viewer, other = self.world, self.viewer, self.random.choice(self.world.people[1:])
+        if self.random.random() < 0.5:
+            world.step([world.pause, world.pause, world.decide, world.move, world.prefer], other, viewer)
+        else:
+            own = [self.edit, self.edit, self.glance, self.glance, self.work, self.retire, world.recommend]
+            world.step([*own, world.see, world.decide, world.go_away], viewer, other)
+        self.moments.append(world.expected(viewer))
+
+    def edit(self, viewer, _):
+        viewer.change(bio=str(self.random.random()))
+
+    def glance(self, viewer, _):
+        viewer.feed(self.random.randint(1, 12))
+
+    def work(self, viewer, _):
+        deal_ahead(str(viewer.pk))
+
+    def retire(self, *_):
+        for model in Recommender.objects.filter(name=self.random.choice("ab"), retired=False):
+            retire(model)
+
+    def walk(self):
+        """Follow `next` to the end, and say whether the deck lasted that long."""
+        limit, shown = self.random.randint(1, 7), []
+        link, throughout = f"feed/?limit={limit}", self.world.expected(self.viewer)
+        self.world.undone.clear()
+        while link:
+            self.moments, self.reading, self.budget = [self.world.expected(self.viewer)], True, 3
+            response = self.viewer.request("get", link)
+            self.reading = False
+            if response.status_code == 410:
+                return False
+            page, link = ids(response.json()), response.json()["next"]
+            assert set(page) <= set.union(*self.moments)
+            assert len(page) == limit or not link
+            shown += page
+            self.disturb()
+            throughout = throughout.intersection(*self.moments)
+        undone = {other for viewer, other in self.world.undone if viewer == self.viewer.id}
+        once = [one for one in shown if one not in undone]
+        assert len(once) == len(set(once))
+        assert throughout - undone <= set(shown)  # An undone pass goes on top, which is behind the cursor.
+        return True
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_promises_hold_between_interleaved_requests(town, redis, monkeypatch, seed):
+    monkeypatch.setattr(dealing, "DEAL", 5)
+    world = World(seed, redis)
+    for one in world.people:
+        world.state[one.id] = one.change(seeks=GENDERS, min_age=18, max_age=60, max_distance_km=3000)
+    interleaving = Interleaving(world, monkeypatch)
+    assert sum(interleaving.walk() for _ in range(10)) >= 2
