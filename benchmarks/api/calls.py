@@ -11,8 +11,9 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 
 from benchmarks.api.provider import id_token, notification
-from benchmarks.api.scene import CENTRE, PASSWORD, Scene, new_address, picture
+from benchmarks.api.scene import CENTRE, PASSWORD, Scene, invent, new_address, picture
 from cmb.api.middleware import API_PREFIX
+from matching.accounts.models import ProviderLink
 from matching.chat.models import Notification
 from matching.people.links import photo_links
 
@@ -49,6 +50,12 @@ def _through_provider(scene: Scene) -> Call:
     return Call({"provider": "google", "id_token": token})
 
 
+def _apple_notification(scene: Scene) -> Call:
+    leaver = invent()
+    ProviderLink.objects.create(profile=leaver, provider="apple", subject=leaver.public_id)
+    return Call({"payload": notification("consent-revoked", leaver.public_id)})
+
+
 def _sign_up(scene: Scene) -> Call:
     about = {"name": "Invented", "gender": "woman", "birth_date": "1995-01-01", "seeks": ["man"], **CENTRE}
     return Call({"ticket": scene.ticket(new_address()), "password": PASSWORD, **about})
@@ -81,7 +88,7 @@ CALLS: dict[str, Callable[[Scene], Call]] = {
     "POST auth/sign-up/": _sign_up,
     "POST auth/sign-in/": lambda s: Call({"email": s.email, "password": PASSWORD}),
     "POST auth/provider/": _through_provider,
-    "POST auth/apple-notifications/": lambda s: Call({"payload": notification("consent-revoked", new_address())}),
+    "POST auth/apple-notifications/": _apple_notification,
     "POST auth/reset-password/": lambda s: Call({"ticket": s.ticket(s.email), "password": PASSWORD}),
     "POST auth/sign-out/": _plain,
     "GET account/": _plain,

@@ -138,7 +138,7 @@ def signed(provider: str, *, key: Any = "", algorithm: str = "RS256", kid: str =
 
 
 def id_token(subject: str, email: str | None, provider: str = "apple", **changes: Any) -> str:
-    claims = {"sub": subject, "email": email, "email_verified": "true", "exp": time.time() + 600}
+    claims: dict[str, Any] = {"sub": subject, "email": email, "email_verified": "true", "exp": time.time() + 600}
     return signed(provider, **(claims | changes))
 
 

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db import migrations
 from django.db.models import Exists, OuterRef
 
@@ -7,7 +9,7 @@ HOSTED = {
 }
 
 
-def doubt_unproved_links(apps, schema_editor):
+def doubt_unproved_links(apps: Any, schema_editor: Any) -> None:
     """0.1.0 took a provider's word for any address, and let several of its ids into one account."""
     links = apps.get_model("accounts", "ProviderLink").objects
     links.update(address_proved=False, last_used=None)

@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.contrib import admin
+from django.core.paginator import Paginator
 from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest
@@ -18,6 +19,7 @@ class AgeHoldAdmin(RecordAdmin):
 
     list_display = ["hold", "until"]
     list_display_links = None
+    paginator = Paginator  # A search finds one row at most, so counting is cheap.
     search_fields = ["mailbox_digest"]  # Shows the box; `get_search_results` does the work.
     search_help_text = "The refused e-mail address"
     actions = ["lift"]
