@@ -35,9 +35,8 @@ def evidence(section: str) -> Callable[[Collector], Collector]:
 @evidence("profile")
 def _copy_profile(report: Report) -> dict[str, Any]:
     pair = (report.reported_id, report.reporter_id)
-    profile = Profile.objects.get(pk=report.reported_id)
-    shown = {"name": profile.name, "bio": profile.bio, "prompts": profile.prompts, "photo_keys": profile.photo_keys}
-    shown = sealing.open_profile(*pair, "profile") or shown
+    live = sealing.shown_of(Profile.objects.get(pk=report.reported_id))
+    shown = sealing.open_profile(*pair, "profile") or live
     keys = shown.pop("photo_keys").split()
     stored = list(filter(None, map(_thumbnail, keys)))
     # Asked after storage, because erasure seals the photos before it deletes their files.

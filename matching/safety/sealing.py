@@ -48,10 +48,14 @@ def _blocks(member: int) -> Iterator[tuple[int, bool]]:
     return ((blocked, True) for blocked in made.values_list("blocked", flat=True))
 
 
+def shown_of(profile: Profile) -> dict[str, Any]:
+    """The part of a profile that a report copies."""
+    return {"name": profile.name, "bio": profile.bio, "prompts": profile.prompts, "photo_keys": profile.photo_keys}
+
+
 def seal_profile(profile: Profile) -> None:
     """One row, in the transaction that blanks the profile. The worker seals all that grows with a member's history."""
-    shown = {"name": profile.name, "bio": profile.bio, "prompts": profile.prompts, "photo_keys": profile.photo_keys}
-    content = _encrypt(_cipher(profile.pk), shown)
+    content = _encrypt(_cipher(profile.pk), shown_of(profile))
     SealedRecord.objects.create(member=profile, section="profile", content=content)
 
 
@@ -61,22 +65,16 @@ def seal_dealings(member: int) -> None:
         return
     cipher = _cipher(member)
     for section, supply in _sources.items():
-        records = (
-            SealedRecord(
-                member_id=member,
-                reporter_id=reporter,
-                section=section,
-                content=_encrypt(cipher, value),
-                deleted_at=profile.deleted_at,
-            )
-            for reporter, value in supply(member)
-        )
-        while some := list(islice(records, WRITTEN_AT_ONCE)):
-            left = Profile.objects.filter(pk__in=[one.reporter_id for one in some], status=Status.DELETED)
-            gone = set(left.values_list("pk", flat=True))
-            SealedRecord.objects.bulk_create(
-                (one for one in some if one.reporter_id not in gone), ignore_conflicts=True
-            )
+        supplied = iter(supply(member))
+        while some := dict(islice(supplied, WRITTEN_AT_ONCE)):
+            gone = set(Profile.objects.filter(pk__in=some, status=Status.DELETED).values_list("pk", flat=True))
+            common = {"member_id": member, "section": section, "deleted_at": profile.deleted_at}
+            records = [
+                SealedRecord(reporter_id=reporter, content=_encrypt(cipher, value), **common)
+                for reporter, value in some.items()
+                if reporter not in gone
+            ]
+            SealedRecord.objects.bulk_create(records, ignore_conflicts=True)
 
 
 def seal_photos(member: int) -> None:

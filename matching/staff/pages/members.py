@@ -80,7 +80,8 @@ def dossier(profile: Profile) -> dict[str, Any]:
 @page("photos/<slug:key>/<slug:size>/", "photo", VIEW_MEMBERS)
 def photo(request: HttpRequest, key: str, size: str) -> Any:
     """From storage, because the links on cards stop working when a member is banned."""
-    if size not in SIZES or not Photo.objects.filter(key=key, state=Photo.State.SHOWN).exists():
+    shown = Photo.objects.filter(key=key, state=Photo.State.SHOWN).exclude(profile__status=Status.DELETED)
+    if size not in SIZES or not shown.exists():
         raise Http404("There is no such photo.")
     try:
         return FileResponse(default_storage.open(file_name(key, size)), content_type="image/jpeg")
@@ -93,6 +94,8 @@ def conversation(request: HttpRequest, pk: int) -> HttpResponse:
     match = get_object_or_404(Match.objects.select_related("low", "high"), pk=pk)
     record_reading(request, match.low, match.high)
     newest_first = Message.objects.filter(match=match).order_by("-created_at", "-pk")
+    if Status.DELETED in (match.low.status, match.high.status):
+        newest_first = newest_first.none()  # Sealed from the deletion on, although a worker has yet to move them.
     shown = Paginator(newest_first, MESSAGES_PER_PAGE).get_page(request.GET.get("page"))
     names = {one.pk: one.name or one.public_id for one in (match.low, match.high)}
     lines = [{"name": names[one.sender_id], "at": one.created_at, "text": one.text} for one in reversed(shown)]
