@@ -3,22 +3,10 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from django.db import transaction
-from django.db.models import QuerySet
-
 from cmb.errors import ForbiddenError
-from matching.accounts.models import ProviderLink
 from matching.people import identities
-from matching.people.identities import provider_identity as provider_identity
 from matching.people.models import Profile, Status
 from matching.safety import sanctions
-
-
-def remember(profiles: QuerySet[Profile]) -> None:
-    """Mark the providers through which these members sign in."""
-    for link in ProviderLink.objects.filter(profile__in=profiles):
-        with transaction.atomic():
-            identities.remember(link.profile_id, [provider_identity(link.provider, link.subject)])
 
 
 def suspended_until(profile_id: int) -> datetime | None:

@@ -35,7 +35,6 @@ def erase_account(profile_id: int) -> None:
     profile = Profile.objects.select_for_update(no_key=True).get(pk=profile_id)
     if profile.status == Status.DELETED:
         return
-    bans.remember(Profile.objects.filter(pk=profile_id))
     identities.retire(profile_id, profile.public_id)
     Token.objects.filter(profile=profile).delete()
     ProviderLink.objects.filter(profile=profile).delete()

@@ -21,6 +21,10 @@ _lifted = Statement(
     f"""SELECT blocker_id, blocked_id FROM INTEGERS(:pairs) CROSS JOIN people_liftedblock
     WHERE blocker_id = {ONE} AND blocked_id = {OTHER}"""
 )
+_gone_for_good = Statement(
+    """SELECT id FROM people_profile p WHERE id IN INTEGERS(:ids) AND status = 'deleted'
+    AND (SELECT 1 FROM people_identitymark WHERE profile_id = p.id AND signs_in LIMIT 1) IS NULL"""
+)
 _known = Statement("SELECT id, public_id, name FROM people_profile WHERE id IN INTEGERS(:ids)")
 _REPLACING_INHERITED = """ON CONFLICT (blocker_id, blocked_id) DO UPDATE SET inherited = false,
     created_at = excluded.created_at, known_id = excluded.known_id, known_name = excluded.known_name
@@ -33,7 +37,11 @@ _matched = Statement(
 
 def validate(batch: Batch, *, ids: str | None) -> None:
     reject_future(batch, "at")
-    resolve_profiles(batch, "profile_id", "blocked_id", ids=ids)
+    resolve_profiles(batch, "profile_id", "blocked_id", ids=ids, may_be_deleted="blocked_id")
+    # A block of a deleted account still counts, provided that its owner could be known again.
+    gone = (_gone_for_good.rows(ids=some) for some in batch.distinct("SELECT blocked_id_pk FROM rows"))
+    batch.add_table("gone", {"pk": "INTEGER"}, gone)
+    batch.skip("blocked_id_pk IN (FROM gone)", "a member has been deleted")
     batch.reject("profile_id_pk = blocked_id_pk", "blocked_id", "is the person who blocks")
     batch.unique("profile_id_pk", "blocked_id_pk", compare=[])
 

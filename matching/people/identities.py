@@ -6,6 +6,8 @@ as a keyed hash, after deletion too. Accounts that share one, directly or throug
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
+from hmac import HMAC
 
 from django.conf import settings
 from django.db import connection
@@ -54,8 +56,9 @@ def mailbox(email: str) -> str:
     """An address without the variations that reach the same inbox: case, quotes, a +tag, Gmail's dots and the like."""
     name, _, domain = email.lower().rpartition("@")
     name = name.replace('"', "").replace("\\", "").partition("+")[0]
-    with suppress(UnicodeError):
-        domain = punycode(domain)  # As it is when mail is sent, which folds look-alike letters.
+    if not domain.isascii():
+        with suppress(UnicodeError):
+            domain = punycode(domain)  # As it is when mail is sent, which folds look-alike letters.
     if domain in ("gmail.com", "googlemail.com"):
         name, domain = name.replace(".", ""), "gmail.com"
     return f"{name}@{domain}"
@@ -66,7 +69,9 @@ def provider_identity(provider: str, subject: str) -> str:
 
 
 def digest(identity: str) -> str:
-    return salted_hmac("identity mark", identity, settings.HASH_KEY, algorithm="sha256").hexdigest()
+    keyed = _keyed_hash(settings.HASH_KEY).copy()
+    keyed.update(identity.encode())
+    return keyed.hexdigest()
 
 
 def accounts_of(profile_id: int) -> list[int]:
@@ -170,6 +175,12 @@ def _holders_of(digests: Iterable[str]) -> dict[str, set[int]]:
     for one, profile_id in _holders.rows(digests=list(digests)):
         holders.setdefault(one, set()).add(profile_id)
     return holders
+
+
+@cache
+def _keyed_hash(key: str) -> HMAC:
+    """Made once, since a load hashes millions of addresses."""
+    return salted_hmac("identity mark", "", key, algorithm="sha256")
 
 
 def _former_id(public_id: str) -> str:

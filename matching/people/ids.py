@@ -64,8 +64,11 @@ def look_up_ids(batch: Batch, ids_query: str) -> None:
     batch.add_table("by_text", _LOOKUP_TYPES, map(look_up, batch.distinct(ids_query)))
 
 
-def resolve_profiles(batch: Batch, *columns: str, ids: str | None = None) -> None:
-    """Add `<column>_pk` for each column. Reject rows with an unknown id, and skip those with a deleted member."""
+def resolve_profiles(batch: Batch, *columns: str, ids: str | None = None, may_be_deleted: str = "") -> None:
+    """Add `<column>_pk` for each column. Reject rows with an unknown id, and skip those with a deleted member.
+
+    The column `may_be_deleted` keeps its deleted members.
+    """
     kinds = {column: ids or _kind_by_header(batch.headers.get(column, column)) for column in columns}
     if wanted := [column for column in columns if kinds[column] != "number"]:
         look_up_ids(batch, _values_of(wanted))
@@ -76,7 +79,10 @@ def resolve_profiles(batch: Batch, *columns: str, ids: str | None = None) -> Non
         kinds |= dict.fromkeys(unsure, _kind_by_values(batch, unsure))
 
     # A deleted member's key is negative until their rows have been skipped.
-    keys = [f"CASE WHEN p{n}.deleted THEN -1 ELSE p{n}.pk END AS {column}_pk" for n, column in enumerate(columns)]
+    keys = [
+        f"CASE WHEN p{n}.deleted AND {column != may_be_deleted} THEN -1 ELSE p{n}.pk END AS {column}_pk"
+        for n, column in enumerate(columns)
+    ]
     joins = [f"LEFT JOIN by_{kinds[column]} p{n} ON p{n}.id = rows.{column}" for n, column in enumerate(columns)]
     batch.replace_rows(f"SELECT rows.*, {', '.join(keys)} FROM rows {' '.join(joins)}")
     for column in columns:

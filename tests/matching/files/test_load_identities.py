@@ -52,3 +52,12 @@ def test_a_loaded_block_reaches_his_other_account(load):
     load("blocks", "profile_id,blocked_id\nann,old\n")
     assert blocked_ids() == {"old", "new"}
     assert [(one["profile"], one["name"]) for one in ann.get("blocks/")["results"]] == [(him.id, "Max")]
+
+
+def test_a_loaded_block_of_a_deleted_account_reaches_its_owner(load):
+    person(external_id="ann")
+    for one in (person(external_id="old", email="max@example.com"), person(external_id="unknown")):
+        erase_account(one.pk)
+    person(external_id="new", email="max+2@example.com")
+    assert "1 skipped: a member has been deleted" in load("blocks", "profile_id,blocked_id\nann,old\nann,unknown\n")
+    assert blocked_ids() == {"old", "new"}

@@ -39,3 +39,8 @@ def test_stored_accounts_are_linked_and_stay():
     erase_account(first.pk)
     with pytest.raises(ConflictError):
         person(email="max@example.com")
+
+
+def test_digests_are_those_that_were_stored(settings):
+    settings.HASH_KEY = "fixed"
+    assert identities.digest("ada@example.com") == "1cd2f56710f904ddca425f6b481957e432f66e2f519e8dda9481a149bcc7fb38"
