@@ -174,8 +174,10 @@ class Dealer:
         if missed := [one for one, unseen, _, _ in rows if not unseen]:
             history.note_seen(self.viewer, missed)
         allowed = {one for one, unseen, prominent, _ in rows if unseen and (prominent or not only_prominent)}
-        # An admirer's place among the nearby would tell how far away they are now.
-        if source == Source.NEARBY and (admirers := {one for one, _, _, likes_me in rows if likes_me}):
+        # An admirer's place among the nearby, or on a list made from them, would tell where they are now.
+        if source not in (Source.ADMIRER, Source.UNDO) and (
+            admirers := {one for one, _, _, likes_me in rows if likes_me}
+        ):
             self.met_admirer = True
             allowed -= admirers
         return allowed

@@ -19,10 +19,11 @@ from matching.feed.models import Recommender
 from matching.feed.recommendations import Recommendations
 from matching.learning.versions import serving
 from matching.people import grid
+from matching.people.cards import KNOWN_GAP_SQL
 from matching.people.geo import GeoIndex
 from matching.people.indexing import active_records
 from matching.people.models import Block, Profile, Status
-from matching.people.preferences import CONDITIONS_SQL, today
+from matching.people.preferences import CONDITIONS_SQL, GAP_SQL, today
 
 DEEPEST_SEARCH = 300
 STAGES = ("proposed", "suit each other", "unseen", "checked", "confirmed")
@@ -34,7 +35,7 @@ _FIXED_SOURCES = {
 }
 
 _standing = Statement(
-    f"SELECT {MY_VERDICT_SQL}, {UNSEEN_SQL}, {AWAKE_SQL}, {', '.join(CONDITIONS_SQL.values())}"
+    f"SELECT {MY_VERDICT_SQL}, {UNSEEN_SQL}, {AWAKE_SQL}, {', '.join(CONDITIONS_SQL.values()).replace(GAP_SQL, KNOWN_GAP_SQL)}"
     " FROM people_profile v, people_profile c WHERE v.id = :viewer AND c.id = :candidate"
 )
 

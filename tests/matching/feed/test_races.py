@@ -101,4 +101,5 @@ def test_admirers_without_a_lead_come_last_of_all():
     FeedSettings.objects.create(pk=1, admirer_weight=0)
     viewer, admirer, stranger = person(), person(), person(km_north=20)
     admirer.like(viewer)
+    recommend(viewer, [admirer])
     assert viewer.feed() == public([stranger, admirer])
