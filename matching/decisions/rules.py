@@ -12,6 +12,8 @@ THEIR_VERDICT_SQL = "(SELECT verdict FROM decisions_decision WHERE viewer_id = c
 LIKES_ME_SQL = "(SELECT awaiting FROM decisions_decision WHERE viewer_id = c.id AND candidate_id = v.id)"
 
 # An admirer is judged by the distance on their card. Else the radius at which they enter the feed would locate them.
+KNOWN_CONDITIONS_SQL = {name: sql.replace(GAP_SQL, KNOWN_GAP_SQL) for name, sql in CONDITIONS_SQL.items()}
+# Its two conditions on distance as one, which looks for the like once.
 _IN_REACH_SQL = f"{KNOWN_GAP_SQL} <= CASE WHEN v.reach < c.reach THEN v.reach ELSE c.reach END"
 _SUIT_SQL = " AND ".join([*(sql for sql in CONDITIONS_SQL.values() if GAP_SQL not in sql), _IN_REACH_SQL])
 

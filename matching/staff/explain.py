@@ -8,7 +8,7 @@ from django.utils import timezone
 from cmb.redis.client import get_client
 from cmb.sql import Statement, timestamp
 from matching.decisions.models import Source, Verdict
-from matching.decisions.rules import MY_VERDICT_SQL, UNSEEN_SQL
+from matching.decisions.rules import KNOWN_CONDITIONS_SQL, MY_VERDICT_SQL, UNSEEN_SQL
 from matching.feed import allowance, history
 from matching.feed.blend import feed_settings, in_trial
 from matching.feed.dealer import Dealer, undone_by
@@ -19,11 +19,10 @@ from matching.feed.models import Recommender
 from matching.feed.recommendations import Recommendations
 from matching.learning.versions import serving
 from matching.people import grid
-from matching.people.cards import KNOWN_GAP_SQL
 from matching.people.geo import GeoIndex
 from matching.people.indexing import active_records
 from matching.people.models import Block, Profile, Status
-from matching.people.preferences import CONDITIONS_SQL, GAP_SQL, today
+from matching.people.preferences import today
 
 DEEPEST_SEARCH = 300
 STAGES = ("proposed", "suit each other", "unseen", "checked", "confirmed")
@@ -35,7 +34,7 @@ _FIXED_SOURCES = {
 }
 
 _standing = Statement(
-    f"SELECT {MY_VERDICT_SQL}, {UNSEEN_SQL}, {AWAKE_SQL}, {', '.join(CONDITIONS_SQL.values()).replace(GAP_SQL, KNOWN_GAP_SQL)}"
+    f"SELECT {MY_VERDICT_SQL}, {UNSEEN_SQL}, {AWAKE_SQL}, {', '.join(KNOWN_CONDITIONS_SQL.values())}"
     " FROM people_profile v, people_profile c WHERE v.id = :viewer AND c.id = :candidate"
 )
 
@@ -121,7 +120,7 @@ def explain_pair(viewer: Profile, candidate: Profile) -> Pair:
         *_viewer_checks(viewer),
         Check("the candidate is active", candidate.status == Status.ACTIVE, candidate.get_status_display()),
         Check("the candidate is not dormant", bool(awake), f"Days away: {away}"),
-        *(Check(condition, bool(holds)) for condition, holds in zip(CONDITIONS_SQL, suits, strict=True)),
+        *(Check(condition, bool(holds)) for condition, holds in zip(KNOWN_CONDITIONS_SQL, suits, strict=True)),
         Check("the viewer has not blocked the candidate", not _blocks(viewer, candidate)),
         Check("the candidate has not blocked the viewer", not _blocks(candidate, viewer)),
         Check("the viewer has not seen or decided on the candidate", bool(unseen), _verdict_name(verdict)),

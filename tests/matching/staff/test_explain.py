@@ -66,6 +66,13 @@ def test_the_exact_reason_is_given(candidate, reason):
     assert obstacles(person(), person(**candidate)) == [reason]
 
 
+def test_an_admirer_is_judged_by_the_distance_at_the_like():
+    viewer, admirer = crowd(2)
+    admirer.like(viewer)
+    admirer.change(latitude=10, longitude=10)
+    assert (obstacles(viewer, admirer), explained(viewer, admirer).position) == ([], 1)
+
+
 def test_a_block_is_told_from_its_reverse():
     one, other = crowd(2)
     one.block(other)
