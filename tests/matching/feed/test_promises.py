@@ -200,25 +200,38 @@ class Interleaving:
         return call
 
     def interrupt(self):
-        if self.reading and self.budget and self.random.random() < 0.2:
+        if self.reading and self.budget and self.random.random() < 0.35:
             self.reading, self.budget = False, self.budget - 1
             self.disturb()
             self.reading = True
 
     def disturb(self):
         world, viewer, other = self.world, self.viewer, self.random.choice(self.world.people[1:])
-        if self.random.random() < 0.5:
-            world.step([world.pause, world.pause, world.decide, world.move, world.prefer], other, viewer)
+        chance = self.random.random()
+        if chance < 0.4:
+            viewer.change(bio=str(chance))
+        elif chance < 0.5:
+            self.step_out(other)
+        elif chance < 0.75:
+            world.step([world.pause, world.decide, world.decide, world.move], other, viewer)
         else:
-            own = [self.edit, self.edit, self.glance, self.glance, self.work, self.retire, world.recommend]
-            world.step([*own, world.see, world.decide, world.go_away], viewer, other)
+            own = [self.glance, self.work, self.retire, world.recommend, world.see, world.decide, world.go_away]
+            world.step(own, viewer, other)
         self.moments.append(world.expected(viewer))
 
-    def edit(self, viewer, _):
-        viewer.change(bio=str(self.random.random()))
+    def step_out(self, other):
+        """They pause for just as long as the viewer takes to read without a cursor."""
+        for paused in (True, False):
+            self.world.step([lambda one, _, paused=paused: self.set_paused(one, paused)], other)
+            self.moments.append(self.world.expected(self.viewer))
+            if paused:
+                self.glance(self.viewer, other)
+
+    def set_paused(self, one, paused):
+        self.world.state[one.id] = one.change(paused=paused)
 
     def glance(self, viewer, _):
-        viewer.feed(self.random.randint(1, 12))
+        viewer.feed(self.random.randint(1, 30))
 
     def work(self, viewer, _):
         deal_ahead(str(viewer.pk))
@@ -229,11 +242,12 @@ class Interleaving:
 
     def walk(self):
         """Follow `next` to the end, and say whether the deck lasted that long."""
-        limit, shown = self.random.randint(1, 7), []
+        limit, shown = self.random.choice([2, 5, 9, 30]), []
         link, throughout = f"feed/?limit={limit}", self.world.expected(self.viewer)
         self.world.undone.clear()
+        Deck(self.world.redis, self.viewer.pk).discard()
         while link:
-            self.moments, self.reading, self.budget = [self.world.expected(self.viewer)], True, 3
+            self.moments, self.reading, self.budget = [self.world.expected(self.viewer)], True, 2
             response = self.viewer.request("get", link)
             self.reading = False
             if response.status_code == 410:
@@ -253,7 +267,7 @@ class Interleaving:
 
 @pytest.mark.parametrize("seed", range(6))
 def test_promises_hold_between_interleaved_requests(town, redis, monkeypatch, seed):
-    monkeypatch.setattr(dealing, "DEAL", 5)
+    monkeypatch.setattr(dealing, "DEAL", [5, 96][seed % 2])
     world = World(seed, redis)
     for one in world.people:
         world.state[one.id] = one.change(seeks=GENDERS, min_age=18, max_age=60, max_distance_km=3000)
