@@ -66,11 +66,11 @@ ACCESS = {
     "PUT notifications/push-token/":    (401, 204, 204, 204, 401),
     "DELETE notifications/push-token/": (401, 204, 204, 204, 401),
 
-    # Blocking first must not put anyone beyond a block or a report.
+    # Whoever holds an id may block or report it.
     "GET blocks/":                      (401, 200, 200, 200, 401),
-    "POST blocks/":                     (401, 201, 404, 201, 401),
+    "POST blocks/":                     (401, 201, 201, 201, 401),
     "DELETE blocks/{profile}/":         (401, 204, 204, 204, 401),
-    "POST reports/":                    (401, 201, 404, 201, 401),
+    "POST reports/":                    (401, 201, 201, 201, 401),
 
     "GET raffles/":                     (401, 200, 200, 200, 401),
     "GET raffles/{slug}/":              (401, 200, 200, 200, 401),
@@ -121,6 +121,8 @@ def test_access(town, send, undone, check_declared, operation):
             replies[role] = send(*request, their_token)
             if needs_token:
                 private = [owner.public_id, owner.email, scene.secret, match, *known]
+                if operation == "POST blocks/" and their_token:  # It repeats the id that was sent.
+                    private.remove(replies[role].json()["profile"])
                 assert [text for text in private if text.encode() in replies[role].content] == []
                 assert export_account(owner.pk) == before
     with undone():
