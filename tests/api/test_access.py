@@ -70,7 +70,7 @@ ACCESS = {
     "GET blocks/":                      (401, 200, 200, 200, 401),
     "POST blocks/":                     (401, 201, 201, 201, 401),
     "DELETE blocks/{profile}/":         (401, 204, 204, 204, 401),
-    "POST reports/":                    (401, 201, 201, 201, 401),
+    "POST reports/":                    (401, 201, 404, 201, 401),  # It names a message of another pair.
 
     "GET raffles/":                     (401, 200, 200, 200, 401),
     "GET raffles/{slug}/":              (401, 200, 200, 200, 401),
