@@ -54,7 +54,7 @@ def _refuse_unknown_parameters(request: HttpRequest, view: Any) -> HttpResponse 
 @lru_cache(maxsize=1024)
 def _declared_parameters(view: Any, method: str) -> frozenset[str] | None:
     """The names that the OpenAPI schema gives the operation's query, or None if the schema does not describe it."""
-    generator = SchemaGenerator()  # type: ignore[no-untyped-call]
+    generator: Any = SchemaGenerator()  # type: ignore[no-untyped-call]
     if not hasattr(getattr(getattr(view, "cls", None), "schema", None), "query_names"):
         return None
     if method not in generator.endpoint_inspector_cls([]).get_allowed_methods(view):

@@ -55,7 +55,7 @@ class Schema(AutoSchema):
     def query_names(self, method: str, registry: ComponentRegistry) -> frozenset[str]:
         """One operation's query parameters, without the time that the whole schema takes."""
         self.method, self.registry, self.path, self.path_regex = method, registry, "", ""
-        self.view.request = None
+        self.view.request = None  # type: ignore[assignment]
         self.view.kwargs = {}
         return frozenset(one["name"] for one in self._get_parameters() if one["in"] == "query")
 

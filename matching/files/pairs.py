@@ -98,7 +98,7 @@ def _gaps(pairs: Sequence[Pair]) -> Iterator[float]:
     """How far apart each pair is now, since a file does not say where people were."""
     cells = dict(_cells.rows(ids=list({person for pair in pairs for person in pair})))
     gaps = grid.gap_between([cells[one] for one, _ in pairs], [cells[other] for _, other in pairs])
-    return iter(gaps.tolist())
+    yield from gaps.tolist()
 
 
 def answer_likes(pairs: Iterable[Pair]) -> dict[Pair, str]:
