@@ -103,12 +103,16 @@ class GeoIndex:
             else:
                 covered_km = radius_km
                 found = [{member for member, _ in self.client.zscan_iter(_cells(one), count=2000)} for one in groups]
-            cells = np.array([int(member) for members in found for member in members], dtype=np.int64)
-            keys = np.column_stack([np.repeat(groups, [len(members) for members in found]), cells])
-            gaps, outer_gap = grid.gap_between(cell, cells), grid.gap_of_km(covered_km)
-            order = np.argsort(gaps)
-            order = order[(gaps[order] > inner_gap) & (gaps[order] <= outer_gap)]
-            yield keys[order], gaps[order]
+            outer_gap = grid.gap_of_km(covered_km)
+            if any(found):
+                cells = np.array([int(member) for members in found for member in members], dtype=np.int64)
+                keys = np.column_stack([np.repeat(groups, [len(members) for members in found]), cells])
+                gaps = grid.gap_between(cell, cells)
+                order = np.argsort(gaps)
+                order = order[(gaps[order] > inner_gap) & (gaps[order] <= outer_gap)]
+                yield keys[order], gaps[order]
+            elif ring_km == FIRST_RING_KM and not (groups and execute(self.client, "EXISTS", *map(_cells, groups))):
+                return  # These groups have nobody anywhere, as before any photos are loaded.
             ring_km, inner_gap = ring_km * (4 if ring_km < 32 else 2), outer_gap
 
     def _held(self, ids: Sequence[int]) -> list[bytes]:
