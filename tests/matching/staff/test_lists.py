@@ -51,7 +51,7 @@ def test_retiring_asks_first_then_frees_the_lists(admin_client, redis):
 def test_feed_settings_take_effect(admin_client):
     viewer, *_ = crowd(4)
     page = admin_client.get("/admin/feed/feedsettings/").url
-    admin_client.post(page, {"admirer_weight": 1, "daily_cards": 2, "trial_percent": 10})
+    admin_client.post(page, {"admirer_weight": 1, "daily_cards": 2, "dormant_after_days": 90, "trial_percent": 10})
     assert len(viewer.feed()) == 2
     assert feed_settings().trial_started_at
 
