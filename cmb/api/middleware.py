@@ -1,5 +1,6 @@
 """The API is stateless, so its requests skip the middleware that pages need."""
 
+import threading
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
@@ -13,6 +14,9 @@ from cmb.api.errors import error_body
 from cmb.api.input import unknown_parameters
 
 API_PREFIX = "/api/v1/"
+
+# drf-spectacular loads its extensions on first use, and fails if two threads do so at once.
+_reading_schema = threading.Lock()
 
 
 class ApiShortcut:
@@ -59,5 +63,6 @@ def _declared_parameters(view: Any, method: str) -> frozenset[str] | None:
         return None
     if method not in generator.endpoint_inspector_cls([]).get_allowed_methods(view):
         return None
-    names: frozenset[str] = generator.create_view(view, method).schema.query_names(method, generator.registry)
+    with _reading_schema:
+        names: frozenset[str] = generator.create_view(view, method).schema.query_names(method, generator.registry)
     return names
