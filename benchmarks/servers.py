@@ -20,9 +20,9 @@ import psutil
 import psycopg
 import redis
 
-from cmb.programs import find_program
 from cmb.redis.client import connect
-from cmb.server import web_command
+from cmb.runtime.programs import find_program
+from cmb.runtime.supervisor import web_command
 
 
 def free_port() -> int:
@@ -178,10 +178,11 @@ def product(*, postgres: bool = True, settings: str = "cmb.settings") -> Iterato
             tuned = ("shared_buffers=2GB", "max_wal_size=8GB", "random_page_cost=1.1", "maintenance_work_mem=512MB")
             os.environ["DATABASE_URL"] = stack.enter_context(postgres_server(*tuned))
         django.setup()
-        from cmb import mending, startup
+        from cmb.durability import repair
+        from cmb.runtime import startup
 
         startup.ensure_schema()
-        mending.mend(report=lambda _: None)
+        repair.rebuild_indexes(report=lambda _: None)
         yield
 
 

@@ -8,8 +8,8 @@ class CmbConfig(AppConfig):
     verbose_name = "System"
 
     def ready(self) -> None:
-        from cmb import checks, sql  # noqa: F401
+        from cmb import sql
+        from cmb.config import checks  # noqa: F401
 
         connection_created.connect(sql.configure_connection)
-        # Where apps register their outbox effects, mending steps and jobs.
-        autodiscover_modules("jobs")
+        autodiscover_modules("jobs", "hooks")

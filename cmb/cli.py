@@ -10,7 +10,7 @@ from django.core.management import CommandError, execute_from_command_line, get_
 from django.db import OperationalError
 from redis import RedisError
 
-from cmb.programs import ProgramMissingError
+from cmb.runtime.programs import ProgramMissingError
 
 
 def main() -> None:
@@ -30,7 +30,7 @@ def main() -> None:
 
 
 def _prepare(arguments: list[str]) -> None:
-    from cmb import startup  # It uses models, which exist only after set-up.
+    from cmb.runtime import startup  # It uses models, which exist only after set-up.
 
     if not arguments or arguments[0] not in get_commands() or {"-h", "--help"} & set(arguments):
         return

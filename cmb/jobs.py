@@ -1,6 +1,7 @@
 from datetime import timedelta
 
-from cmb import mending, outbox, throttling
+from cmb import throttling
+from cmb.durability import outbox, repair
 from cmb.queue.jobs import periodic
 
 
@@ -9,9 +10,9 @@ def sweep_outbox() -> None:
     outbox.sweep()
 
 
-@periodic("redis.mend", every=timedelta(seconds=1), queue="system")
-def mend_redis() -> None:
-    mending.mend()
+@periodic("redis.repair", every=timedelta(seconds=1), queue="system")
+def repair_redis() -> None:
+    repair.rebuild_indexes()
 
 
 @periodic("throttles.drop_ended", every=timedelta(hours=1))

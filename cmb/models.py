@@ -3,26 +3,30 @@ from django.utils import timezone
 
 
 class OutboxRow(models.Model):
-    """Something that changed in SQL, whose effects are still owed."""
+    """An event that one durable subscriber is still owed."""
 
-    topic = models.CharField(max_length=60)
-    subject = models.CharField(max_length=200)
+    subscriber = models.TextField()
+    payload = models.TextField(help_text="The event, as JSON.")
     created_at = models.DateTimeField(default=timezone.now)
     due_at = models.DateTimeField(default=timezone.now, db_index=True)
     attempts = models.PositiveIntegerField(default=0)
     last_error = models.TextField(blank=True)
 
     def __str__(self) -> str:
-        return f"{self.topic} {self.subject}"
+        return f"{self.subscriber} {self.payload}"
 
 
-class RedisMark(models.Model):
-    """SQL's copy of the counter that Redis keeps. Redis has lost writes if its own is missing or lower. One row."""
+class RedisState(models.Model):
+    """SQL's copy of Redis's watermark. Redis has lost writes if its own is missing or lower. One row."""
 
     epoch = models.CharField(max_length=32)
     count = models.BigIntegerField(default=0)
     keys = models.TextField(default="mark", help_text="Where Redis keeps it, separated by spaces.")
-    mending = models.BooleanField(default=True)
+    rebuilding = models.BooleanField(default=True)
+    versions = models.TextField(default="{}", help_text="The layout in which each index was built, as JSON.")
+
+    class Meta:
+        db_table = "cmb_redismark"  # Backups of every version leave out the table of this name.
 
     def __str__(self) -> str:
         return f"{self.epoch}:{self.count}"

@@ -8,7 +8,7 @@ import dj_database_url
 import django_stubs_ext
 import platformdirs
 
-from cmb import environment as env
+from cmb.config import environment as env
 from cmb.redis.embedded import socket_path
 
 django_stubs_ext.monkeypatch()  # Lets ModelAdmin[Profile] and the like be written.
@@ -245,7 +245,9 @@ LOG_REQUESTS = env.flag("CMB_LOG_REQUESTS")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"()": "cmb.logs.Formatter", "form": env.choice("CMB_LOG_FORMAT", "json", "text")}},
+    "formatters": {
+        "plain": {"()": "cmb.monitoring.logs.Formatter", "form": env.choice("CMB_LOG_FORMAT", "json", "text")}
+    },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {"django": {"handlers": [], "level": "ERROR"}, "cmb": {"level": "INFO"}},

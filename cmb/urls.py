@@ -6,7 +6,7 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
 
-from cmb import metrics, probes
+from cmb.monitoring import metrics, probes
 
 _APPS = [app for app in settings.INSTALLED_APPS if app.startswith(("matching.", "raffles"))]
 

@@ -8,9 +8,11 @@ from datetime import timedelta
 from django.utils import timezone
 
 from cmb.errors import DomainError
-from raffles import audit, awards, disqualifying, drawing, entering, lifecycle
+from raffles.entries import disqualification, earning
+from raffles.lifecycle import audit, draws, schedule
 from raffles.loading.uploads import Upload
 from raffles.models import Kind, Raffle, Reason, SourceKind
+from raffles.prizes import awards
 
 SECRET_CODE = "espresso"
 ENTRANTS = 60
@@ -31,10 +33,10 @@ def _finish(raffle: Raffle) -> None:
     now = timezone.now()
     Raffle.objects.filter(pk=raffle.pk).update(opens_at=now - timedelta(days=14), closes_at=now)
     raffle.audit.update(at=now - timedelta(days=14))
-    drawing.draw(raffle.pk, audit.SYSTEM)
+    draws.draw(raffle.pk, audit.SYSTEM)
     first, second, *_ = raffle.awards.order_by("pk")
     awards.claim([first], "1 Invented Street")
-    disqualifying.rule_on_person(second.entrant, audit.SYSTEM, reason=Reason.DECLINED)
+    disqualification.rule_on_person(second.entrant, audit.SYSTEM, reason=Reason.DECLINED)
 
 
 def _run(slug: str, title: str, prize: str, source_kind: SourceKind, profile_ids: Sequence[int]) -> Raffle:
@@ -59,10 +61,10 @@ def _run(slug: str, title: str, prize: str, source_kind: SourceKind, profile_ids
     raffle.triggers.create(key="friend", label="Bring a friend", kind=Kind.REFERRAL, weight=10)
     raffle.triggers.create(key="profile", label="Add a bio and a photo", kind=Kind.PROFILE_COMPLETED, weight=5)
     raffle.triggers.create(key="match", label="Make a match", kind=Kind.FIRST_MATCH, weight=25)
-    raffle = lifecycle.publish(raffle.pk, audit.SYSTEM)
+    raffle = schedule.publish(raffle.pk, audit.SYSTEM)
     chance = random.Random(slug)
     for profile_id in profile_ids[:ENTRANTS]:
         for key in ["join", "daily", "profile"][: chance.randint(1, 3)]:
             with suppress(DomainError):  # Not everyone's profile is complete.
-                entering.enter(raffle, profile_id, key)
+                earning.enter(raffle, profile_id, key)
     return raffle

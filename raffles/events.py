@@ -1,47 +1,30 @@
-"""What happens elsewhere in the app and bears on raffles."""
+"""What this app publishes. Ids are primary keys."""
 
-from django.db import transaction
-from django.db.models import QuerySet
-from django.utils import timezone
-
-from matching.decisions.models import Match
-from matching.people.models import PRESENT
-from raffles import awards, entering, standing
-from raffles.locks import lock
-from raffles.models import RUNNING, UNFROZEN, Entrant, Kind, Trigger
+from cmb.events import Event
 
 
-def _open_triggers(kind: Kind) -> list[Trigger]:
-    now = timezone.now()
-    running = Trigger.objects.filter(raffle__state__in=RUNNING, raffle__opens_at__lte=now, raffle__closes_at__gt=now)
-    return list(running.filter(kind=kind).select_related("raffle"))
+class RaffleWon(Event, frozen=True, tag="raffle.won"):
+    """A prize was offered. A guest has no `profile`."""
+
+    award: int
+    raffle: int
+    profile: int | None
 
 
-def matches_made(match_ids: list[int]) -> None:
-    for trigger in _open_triggers(Kind.FIRST_MATCH):
-        made = Match.objects.filter(pk__in=match_ids, created_at__gte=trigger.raffle.opens_at)
-        for pair in made.values_list("low", "high"):
-            for profile_id in pair:
-                entering.credit(trigger, profile_id)
+class EntriesChanged(Event, frozen=True, tag="raffle.entries"):
+    """Those of the raffle's entries whose ids are in this range."""
+
+    raffle: int
+    first: int
+    last: int
 
 
-def profiles_changed(profile_ids: list[int]) -> None:
-    if triggers := _open_triggers(Kind.PROFILE_COMPLETED):
-        for profile_id in filter(entering.has_complete_profile, profile_ids):
-            for trigger in triggers:
-                entering.credit(trigger, profile_id)
-    follow_bans(Entrant.objects.filter(profile__in=profile_ids))
+class RaffleFrozen(Event, frozen=True, tag="raffle.frozen"):
+    """It was closed or cancelled."""
+
+    raffle: int
 
 
-def follow_bans(entrants: QuerySet[Entrant]) -> None:
-    """Take banned members' tickets and unclaimed prizes away, and give tickets back once a ban is lifted."""
-    rows = entrants.values_list("pk", "raffle", "raffle__state", "counts", "profile__status")
-    for pk, raffle_id, state, counts, status in list(rows):
-        present = status in PRESENT
-        if state in UNFROZEN and counts != present:
-            with transaction.atomic():
-                raffle = lock(raffle_id, shared=True)
-                if raffle.state in UNFROZEN:
-                    standing.recount(raffle, Entrant.objects.select_for_update(no_key=True).get(pk=pk))
-        if not present:
-            awards.withdraw_offers(pk)
+class DraftDeleted(Event, frozen=True, tag="raffle.draft_deleted"):
+    raffle: int
+    weights: tuple[int, ...]

@@ -1,25 +1,25 @@
 from contextlib import suppress
 from datetime import timedelta
-from typing import Any
 
 from django.db.models import Q
-from django.dispatch import receiver
 from django.utils import timezone
 
-from cmb import mending, outbox, personal_data
 from cmb.errors import ConflictError
 from cmb.queue.jobs import batch_job, job, periodic
-from crdt import Unavailable
-from matching.decisions.matches import MATCH_MADE
-from matching.demo.signals import demo_seeded
-from matching.people.identities import accounts_linked
-from matching.people.services import PROFILE_CHANGED, PROFILES_LOADED
-from raffles import audit, awards, disqualifying, drawing, events, indexing, lifecycle, privacy
-from raffles.models import RUNNING, UNFROZEN, Entrant, Raffle, SourceKind, State
+from crdt import get_store
+from raffles.entries import disqualification, personal_data
+from raffles.events import EntriesChanged
+from raffles.lifecycle import audit, draws, schedule
+from raffles.models import RUNNING, Raffle, SourceKind, State
+from raffles.prizes import awards, mail
+from raffles.tickets import indexing
+from raffles.tickets.sets import TicketSets
 
-personal_data.exporter("raffles")(privacy.export)
-personal_data.eraser("raffles")(privacy.erase)
-periodic("raffles.forget_former_members", every=timedelta(minutes=10), queue="raffles")(privacy.forget_former_members)
+tell_winner = job("raffles.tell_winner", queue="mail", attempts=20)(mail.tell_winner)
+tell_line = job("raffles.tell_line", queue="mail")(mail.tell_line)
+periodic("raffles.forget_former_members", every=timedelta(minutes=10), queue="raffles")(
+    personal_data.forget_former_members
+)
 
 
 @periodic("raffles.clock", every=timedelta(seconds=1), queue="raffles")
@@ -35,11 +35,11 @@ def follow_the_clock() -> None:
 
 @job("raffles.advance", queue="raffles")
 def advance(raffle_id: str) -> None:
-    lifecycle.open_if_due(int(raffle_id))
-    raffle = drawing.close_if_due(int(raffle_id))
+    schedule.open_if_due(int(raffle_id))
+    raffle = draws.close_if_due(int(raffle_id))
     if raffle.state == State.CLOSED and raffle.source_kind == SourceKind.SECRET:
         with suppress(ConflictError):  # Staff got there first.
-            drawing.draw(raffle.pk, audit.TIMER)
+            draws.draw(raffle.pk, audit.TIMER)
 
 
 @periodic("raffles.expire_offers", every=timedelta(minutes=1), queue="raffles")
@@ -47,20 +47,15 @@ def expire_offers() -> None:
     awards.expire_offers()
 
 
-# The set store may be a farm of its own. Its outages wait in the queue, so that they hold up no other effect or step.
-
-
-@outbox.effect(indexing.ENTRIES_CHANGED)
-def index_entries(subjects: list[str]) -> None:
-    try:
-        indexing.index(subjects)
-    except Unavailable:
-        index_later.enqueue_many_durably(subjects)
+@job("raffles.share_disqualifications", queue="raffles")
+def share_disqualifications(profile_id: str) -> None:
+    disqualification.follow_person(int(profile_id))
 
 
 @batch_job("raffles.index", queue="raffles", attempts=30)
-def index_later(subjects: list[str]) -> None:
-    indexing.index(subjects)
+def index_later(ranges: list[str]) -> None:
+    """Each is `raffle:first:last`."""
+    indexing.index(EntriesChanged(*map(int, one.split(":"))) for one in ranges)
 
 
 @job("raffles.rebuild", queue="raffles", attempts=30)
@@ -68,18 +63,11 @@ def rebuild(raffle_id: str) -> None:
     indexing.rebuild(int(raffle_id))
 
 
-@outbox.effect(lifecycle.RAFFLE_FROZEN)
-def free_the_sets(raffle_ids: list[str]) -> None:
-    rebuild.enqueue_many_durably(raffle_ids)
-
-
-@mending.step("the raffle tickets")
-def rebuild_all() -> None:
-    for pk in list(Raffle.objects.filter(state__in=UNFROZEN).values_list("pk", flat=True)):
-        try:
-            indexing.rebuild(pk)
-        except Unavailable:
-            rebuild.enqueue_durably(str(pk))
+@job("raffles.drop_set", queue="raffles", attempts=30)
+def drop_set(item: str) -> None:
+    """Forget the set `raffle:weight` of a deleted draft."""
+    raffle_id, weight = map(int, item.split(":"))
+    TicketSets(get_store(), raffle_id, [weight]).drop()
 
 
 @periodic("raffles.compare", every=timedelta(minutes=5), queue="raffles")
@@ -87,39 +75,3 @@ def compare_with_sql() -> None:
     for raffle in Raffle.objects.filter(state__in=RUNNING):
         if indexing.has_drifted(raffle) and indexing.has_drifted(raffle):  # Once may be a disqualification under way.
             rebuild.enqueue(str(raffle.pk))
-
-
-@outbox.effect(MATCH_MADE)
-def credit_matches(match_ids: list[str]) -> None:
-    events.matches_made(list(map(int, match_ids)))
-
-
-@outbox.effect(PROFILE_CHANGED)
-def follow_profiles(profile_ids: list[str]) -> None:
-    events.profiles_changed(list(map(int, profile_ids)))
-
-
-@outbox.effect(PROFILES_LOADED)
-def follow_loaded_bans(ranges: list[str]) -> None:
-    for subject in ranges:
-        first, last = map(int, subject.split("-"))
-        events.follow_bans(Entrant.objects.filter(profile__gte=first, profile__lte=last))
-
-
-@receiver(accounts_linked)
-def share_disqualifications_soon(accounts: list[int], **_: Any) -> None:
-    # In a job, so that a sign-in does not wait for a raffle's lock.
-    if Entrant.objects.filter(profile__in=accounts).exists():
-        share_disqualifications.enqueue_durably(str(accounts[0]))
-
-
-@job("raffles.share_disqualifications", queue="raffles")
-def share_disqualifications(profile_id: str) -> None:
-    disqualifying.follow_person(int(profile_id))
-
-
-@receiver(demo_seeded)
-def add_demo_raffles(profile_ids: list[int], **_: Any) -> None:
-    from raffles.demo import create_demo_raffles  # It loads the batch reader, which a worker can do without.
-
-    create_demo_raffles(profile_ids[2:])  # The first two are the logins, who have yet to enter.

@@ -1,12 +1,12 @@
 from django.urls import path
 
-from raffles import pages
+from raffles import views
 
 app_name = "raffles"
 urlpatterns = [
-    path("raffles/", pages.index, name="index"),
-    path("raffles/<slug:slug>/", pages.raffle_page, name="raffle"),
-    path("raffles/<slug:slug>/manifest.txt", pages.manifest_file, name="manifest"),
-    path("raffles/<slug:slug>/record.json", pages.record_file, name="record"),
-    path("prizes/<str:token>/", pages.claim_page, name="claim"),
+    path("raffles/", views.index, name="index"),
+    path("raffles/<slug:slug>/", views.raffle_page, name="raffle"),
+    path("raffles/<slug:slug>/manifest.txt", views.manifest_file, name="manifest"),
+    path("raffles/<slug:slug>/record.json", views.record_file, name="record"),
+    path("prizes/<str:token>/", views.claim_page, name="claim"),
 ]

@@ -12,9 +12,12 @@ from redis.exceptions import ConnectionError as RedisConnectionError
 
 from benchmarks.replicated import redis_cluster
 from benchmarks.servers import postgres_server
-from cmb import mending, startup
+from cmb.durability import outbox, repair
+from cmb.events import SUBSCRIBERS
+from cmb.indexes import INDEXES
 from cmb.redis.client import get_client
 from cmb.redis.cluster import Cluster
+from cmb.runtime import startup
 
 
 def pytest_addoption(parser):
@@ -49,6 +52,13 @@ def redis():
     """A real Redis, private to this process and emptied for each test."""
     get_client().flushall()
     return get_client()
+
+
+@pytest.fixture
+def own_hooks():
+    """The test may add subscribers and indexes, which are forgotten after it."""
+    with SUBSCRIBERS.isolated(), outbox.HANDLERS.isolated(), INDEXES.isolated():
+        yield
 
 
 @pytest.fixture
@@ -111,5 +121,5 @@ def page():
 
 @pytest.fixture
 def town(db, redis):
-    """An empty service whose Redis is known to be whole."""
-    mending.mend()
+    """An empty service whose Redis is known to be consistent."""
+    repair.rebuild_indexes()

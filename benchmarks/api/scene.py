@@ -20,7 +20,8 @@ from matching.people import photos, tokens
 from matching.people.models import Photo, Profile, Token
 from matching.people.services import create_profile
 from matching.safety.blocks import block
-from raffles import drawing, entering, lifecycle
+from raffles.entries import earning
+from raffles.lifecycle import draws, schedule
 from raffles.models import Award, Kind, Raffle, SourceKind
 
 PASSWORD = "an invented passphrase"
@@ -130,11 +131,11 @@ class Scene:
         raffle.prizes.create(name="Mug")
         raffle.triggers.create(key="join", label="Join")
         raffle.triggers.create(key="friend", label="Bring a friend", kind=Kind.REFERRAL)
-        return lifecycle.publish(raffle.pk, "benchmark")
+        return schedule.publish(raffle.pk, "benchmark")
 
     def enter_raffle(self) -> Raffle:
         raffle = self.open_raffle()
-        entering.enter(raffle, self.member.pk, "join")
+        earning.enter(raffle, self.member.pk, "join")
         return raffle
 
     @cached_property
@@ -145,8 +146,8 @@ class Scene:
     def drawn_raffle(self) -> Raffle:
         raffle = self.enter_raffle()
         Raffle.objects.filter(pk=raffle.pk).update(closes_at=timezone.now())
-        drawing.close_if_due(raffle.pk)
-        drawing.draw(raffle.pk, "benchmark")
+        draws.close_if_due(raffle.pk)
+        draws.draw(raffle.pk, "benchmark")
         return raffle
 
     def won_raffle(self) -> Raffle:

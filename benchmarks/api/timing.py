@@ -23,7 +23,7 @@ from benchmarks.api.scene import Scene, sign_in
 from benchmarks.figures import Figure
 from cmb.redis.client import get_client
 from cmb.redis.keys import delete_matching
-from matching.accounts import leaving
+from matching.accounts import erasure
 from matching.contacts.models import ContactList
 from matching.people.authentication import BearerAuthentication
 from matching.people.models import Profile, Token
@@ -114,7 +114,7 @@ def signing_in(member: Profile) -> Figure:
 
 
 def erasing(member: Profile) -> Figure:
-    leaving.erase_account(member.pk)
+    erasure.erase_account(member.pk)
     started = time.perf_counter()
-    leaving.finish_erasure(str(member.pk))
+    erasure.finish_erasure(str(member.pk))
     return Figure("The worker's part of deleting the heavy member", "s", time.perf_counter() - started)

@@ -17,13 +17,14 @@ from benchmarks.faults.clients import App, History, Member, Request, Visitor
 from benchmarks.faults.rig import FAULTS, STOP_WRITES, Rig
 from benchmarks.figures import Figure
 from benchmarks.servers import progress, wait_until
-from cmb import mending, startup
+from cmb.durability import repair
 from cmb.models import OutboxRow
+from cmb.runtime import startup
 from matching.people import tokens
 from matching.people.models import Status
 from matching.people.preferences import GENDERS
 from matching.people.services import create_profile
-from raffles import lifecycle
+from raffles.lifecycle import schedule
 from raffles.models import Raffle, State
 
 VISITORS = 3
@@ -71,7 +72,7 @@ class Trial:
 
     def run(self, faults: list[str]) -> Iterator[Figure]:
         startup.ensure_schema()
-        mending.mend(report=lambda _: None)
+        repair.rebuild_indexes(report=lambda _: None)
         members, stopping = _town(), threading.Event()
         # For each fault, two people far from all others. One is paused until just before it strikes.
         couples = {
@@ -143,6 +144,6 @@ class Trial:
         )
         raffle.prizes.create(name="A prize")
         raffle.triggers.create(key="join", label="Join")
-        lifecycle.publish(raffle.pk, "benchmark")
+        schedule.publish(raffle.pk, "benchmark")
         self.history.raffles.append(slug)
         time.sleep(0.7)

@@ -10,7 +10,7 @@ import numpy as np
 from django.db import connection, transaction
 from numpy.typing import NDArray
 
-from cmb import mending
+from cmb.durability import repair
 from cmb.sql import insert_many, timestamp
 from matching.decisions.models import Decision, Verdict
 from matching.feed import blend
@@ -87,7 +87,7 @@ class City:
         with transaction.atomic():
             insert_many(Block, ["blocker_id", "blocked_id", "created_at"], ((*pair, now) for pair in pairs))
         analyse()
-        mending.mend(force=True, report=lambda _: None)
+        repair.rebuild_indexes(force=True, report=lambda _: None)
         self.models = [blend.open_model(name).pk for name in MODELS]
 
     def member(self, *, recommended: bool = True, top: int = 0, nearest: int = 0, others: int = 0) -> Member:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from benchmarks.figures import Figure
 from benchmarks.queue.processes import FORK, forked, worker
 from benchmarks.servers import progress
-from cmb import mending
+from cmb.durability import repair
 from cmb.queue.jobs import job
 
 WAKE_UPS = 100
@@ -14,7 +14,7 @@ WAKE_UPS = 100
 
 def figures(*, seconds: float) -> Iterator[Figure]:
     progress("an idle worker")
-    mending.mend(report=lambda _: None)
+    repair.rebuild_indexes(report=lambda _: None)
     reports, sender = FORK.Pipe(duplex=False)
     probe = job("probe")(lambda _: sender.send((time.monotonic(), time.process_time())))
 

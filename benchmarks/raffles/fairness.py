@@ -10,7 +10,7 @@ from scipy.stats import chisquare
 from benchmarks.figures import Figure
 from crdt import get_store
 from raffles.draw.order import draw_lines, seed_of, stream
-from raffles.tickets import TicketSets
+from raffles.tickets.sets import TicketSets
 
 # Two entries of each weight, so that a fault within a set shows as well as one between sets.
 WEIGHTS = np.repeat([1, 2, 3, 5, 10, 25], 2)

@@ -14,8 +14,9 @@ from django.db import transaction
 from django.utils import timezone
 
 from benchmarks.figures import Figure
-from raffles import indexing, lifecycle
+from raffles.lifecycle import schedule
 from raffles.models import Entrant, Entry, Kind, Raffle, SourceKind
+from raffles.tickets import indexing
 
 
 def open_raffle(slug: str, triggers: int, kind: Kind = Kind.LOADED, **fields: Any) -> Raffle:
@@ -25,7 +26,7 @@ def open_raffle(slug: str, triggers: int, kind: Kind = Kind.LOADED, **fields: An
     raffle.prizes.create(name="A prize", quantity=100)
     for number in range(triggers):
         raffle.triggers.create(key=f"t{number}", label="A trigger", kind=kind, weight=1 + number)
-    return lifecycle.publish(raffle.pk, "benchmark")
+    return schedule.publish(raffle.pk, "benchmark")
 
 
 def write_file(size: int, entries_each: int) -> Path:

@@ -11,8 +11,8 @@ from benchmarks.raffles.loading import open_raffle
 from benchmarks.servers import web_server
 from matching.people import tokens
 from matching.people.models import Profile
-from raffles import indexing
 from raffles.models import Kind
+from raffles.tickets import indexing
 
 TRIGGERS = 4
 CONNECTIONS = 16

@@ -16,9 +16,11 @@ from benchmarks.raffles.loading import load, open_raffle, write_file
 from benchmarks.servers import progress
 from cmb.redis.client import get_bulk_client
 from crdt import get_store
-from raffles import awards, drawing, indexing
 from raffles.draw.record import verify
+from raffles.lifecycle import draws
 from raffles.models import Raffle
+from raffles.prizes import awards
+from raffles.tickets import indexing
 
 FLAT = 1.5
 
@@ -69,8 +71,8 @@ class Contest:
 
     def close_draw_and_verify(self) -> None:
         Raffle.objects.filter(pk=self.raffle.pk).update(closes_at=timezone.now())
-        drawn = drawing.draw(self.raffle.pk, "benchmark")
-        record, manifest = verify(drawing.record_file(drawn.raffle))
+        drawn = draws.draw(self.raffle.pk, "benchmark")
+        record, manifest = verify(draws.record_file(drawn.raffle))
         if len(set(record.holders)) != 100 or manifest.weights.sum() != self.tickets:
             raise RuntimeError("The draw is wrong")
 

@@ -1,4 +1,4 @@
-"""Thirty days of a market, through the product's dealer, decisions and matches.
+"""Thirty days of a market, through the product's selector, decisions and matches.
 
 Every policy meets the same people, who visit on the same days and would decide the same way. All get the feed's own
 help: admirers come early, nobody is shown twice, and nearby people follow when a list ends.
@@ -15,13 +15,13 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from benchmarks.ranking.world import OURS, World
-from cmb import mending
+from cmb.durability import repair
 from cmb.redis.client import get_bulk_client
 from matching.decisions import services
 from matching.decisions.models import Decision, Match, Verdict
 from matching.feed import blend, history
-from matching.feed.dealer import Dealer
 from matching.feed.models import Recommender
+from matching.feed.selection import CardSelector
 from matching.learning.similarity import unit
 from matching.learning.training import train
 from matching.people.services import create_profile
@@ -70,7 +70,7 @@ class Simulation:
 
     def _visit(self, row: int, decided: NDArray[np.bool_]) -> None:
         """Profile ids are rows plus one."""
-        cards = Dealer(row + 1).deal(self.cards)
+        cards = CardSelector(row + 1).deal(self.cards)
         for card in cards:
             verdict = Verdict.LIKE if self.would_like[row, card.candidate - 1] else Verdict.PASS
             services.decide(row + 1, card.candidate, verdict, source=card.source)
@@ -93,4 +93,4 @@ class Simulation:
         for model in (Match, Decision, Recommender):
             model.objects.all().delete()
         get_bulk_client().flushall()
-        mending.mend()
+        repair.rebuild_indexes()

@@ -13,10 +13,10 @@ from benchmarks.scale.world import LIST_LENGTH, World
 from benchmarks.servers import redis_server
 from cmb.redis.client import connect
 from matching.contacts.sets import ContactSets
-from matching.feed.dealing import DEAL
 from matching.feed.deck import DealtCard, Deck
 from matching.feed.recommendations import Recommendations
 from matching.feed.seen import SeenFilter
+from matching.feed.supply import DEAL
 from matching.learning.vectors import VectorTable
 from matching.people.geo import RECORD, GeoIndex
 

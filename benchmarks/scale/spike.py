@@ -15,9 +15,9 @@ from benchmarks.servers import progress
 from cmb.redis.client import get_bulk_client
 from matching.decisions.models import Decision
 from matching.feed import history
-from matching.feed.dealing import DEAL, deal_for_visits
 from matching.feed.deck import Deck
 from matching.feed.jobs import deal_ahead
+from matching.feed.supply import DEAL, deal_for_visits
 
 LONGEST_P99 = 0.1
 REQUESTS_PER_VISIT = 7

@@ -4,14 +4,14 @@ from django.contrib import admin
 from django.urls import NoReverseMatch, reverse
 
 from matching.decisions.matches import between
-from matching.feed.dealer import Dealer
+from matching.feed.selection import CardSelector
 from matching.people.models import Profile
 from matching.safety.models import Report
 
 
 def every_page() -> dict[str, tuple[str, str]]:
     viewer = Profile.objects.get(pk=1)
-    candidate = Profile.objects.get(pk=Dealer(viewer.pk).deal(20)[-1].candidate)
+    candidate = Profile.objects.get(pk=CardSelector(viewer.pk).deal(20)[-1].candidate)
     report = Report.objects.earliest("pk")
     conversation = between(report.reported_id, report.reporter_id).get().pk
     explain, members = f"/admin/explain/?viewer={viewer.public_id}", "/admin/people/profile/"

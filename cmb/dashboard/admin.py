@@ -56,5 +56,5 @@ class StaffLogAdmin(RecordAdmin):
 
 @admin.register(OutboxRow)
 class OutboxAdmin(RecordAdmin):
-    list_display = ["topic", "subject", "created_at", "attempts", "due_at"]
+    list_display = ["subscriber", "payload", "created_at", "attempts", "due_at"]
     ordering = ["pk"]

@@ -7,11 +7,11 @@ from django.template.defaultfilters import filesizeformat
 from django.urls import reverse
 from django.utils import timezone
 
-from cmb import mending
 from cmb.batch.models import Load
-from cmb.checks import check_redis
+from cmb.config.checks import check_redis
 from cmb.dashboard import panels
 from cmb.dashboard.panels import MOST_COUNTED, Content, Link, counted, duration
+from cmb.durability import repair
 from cmb.models import OutboxRow
 from cmb.queue import control
 from cmb.redis.client import get_client
@@ -31,7 +31,7 @@ def redis_health() -> Content:
         alerts.append(f"Memory is {used / limit:.0%} full. At the limit, writes fail.")
     if "err" in (info.get("rdb_last_bgsave_status"), info.get("aof_last_write_status")):
         alerts.append("The last write to disk failed. Check the server's disk and log.")
-    if not (whole := mending.is_whole()):
+    if not (whole := repair.is_consistent()):
         alerts.append("Indexes are being rebuilt from SQL. If this lasts, check that a worker is running.")
     replicas = [info[f"slave{number}"] for number in range(info["connected_slaves"]) if f"slave{number}" in info]
     facts = {

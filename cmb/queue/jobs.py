@@ -6,7 +6,6 @@ from typing import TypedDict, Unpack
 
 from django.core.exceptions import ImproperlyConfigured
 
-from cmb import mending
 from cmb.queue import durable
 from cmb.queue.registry import BatchJob, ItemJob, PeriodicJob, register
 
@@ -63,6 +62,3 @@ def periodic(
 @periodic("queue.restore_durable", every=durable.FIRST_CHECK, queue="system")
 def restore_durable() -> None:
     durable.restore_overdue()
-
-
-mending.step("durable jobs")(durable.restore_all)

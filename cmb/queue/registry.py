@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from django.core.exceptions import ImproperlyConfigured
 
+from cmb.hooks import Registry
 from cmb.queue import durable
 from cmb.queue.models import PeriodicRun
 from cmb.queue.structure import Lease, PriorityQueue
@@ -135,15 +136,13 @@ class PeriodicJob(Job):
         PeriodicRun(job=self.name, began_at=now).save()
 
 
-JOBS: dict[str, Job] = {}
+JOBS: Registry[Job] = Registry("jobs")
 
 J = TypeVar("J", bound=Job)
 
 
 def register(job: J) -> J:
-    if job.name in JOBS:
-        raise ImproperlyConfigured(f"Two jobs are named {job.name}.")
-    JOBS[job.name] = job
+    JOBS.add(job.name, job)
     return job
 
 

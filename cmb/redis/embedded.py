@@ -18,8 +18,8 @@ from typing import IO
 
 from django.core.exceptions import ImproperlyConfigured
 
-from cmb.locks import file_lock, is_locked
-from cmb.programs import find_program
+from cmb.runtime.locks import file_lock, is_locked
+from cmb.runtime.programs import find_program
 
 LONGEST_SOCKET_PATH = 100
 

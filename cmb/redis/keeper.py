@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from cmb.locks import file_lock, is_locked
+from cmb.runtime.locks import file_lock, is_locked
 
 
 def keep(program: str, folder: Path, address: str) -> None:

@@ -12,8 +12,8 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from cmb.personal_data import eraser
-from cmb.queue.jobs import job
+from cmb import events
+from matching.accounts.events import AppleGrantReceived
 from matching.accounts.models import AppleGrant
 from matching.accounts.providers import Identity
 from matching.people.models import Profile, Status
@@ -36,7 +36,7 @@ def keep(identity: Identity, authorization_code: str, redirect_uri: str = "") ->
     grant, _ = AppleGrant.objects.update_or_create(fresh, subject=identity.subject, client_id=identity.client_id)
     # They have come back, and a revocation still owed for their deleted account would end the new consent.
     AppleGrant.objects.filter(pk=grant.pk, profile__status=Status.DELETED).update(profile=None)
-    settle.enqueue_durably(str(grant.pk))
+    events.publish(AppleGrantReceived(grant.pk))
 
 
 def assign(provider: str, subject: str, profile: Profile) -> None:
@@ -44,13 +44,6 @@ def assign(provider: str, subject: str, profile: Profile) -> None:
         AppleGrant.objects.filter(subject=subject).update(profile=profile)
 
 
-@eraser("apple")
-def revoke_all(member: int) -> None:
-    settle.enqueue_many_durably(map(str, AppleGrant.objects.filter(profile=member).values_list("pk", flat=True)))
-
-
-# One job for both calls, so that a revocation cannot overtake the exchange that yields its token.
-@job("accounts.settle_apple_grant", queue="apple", attempts=40, backoff=timedelta(seconds=5), threads=4)
 def settle(grant_id: str) -> None:
     row = AppleGrant.objects.filter(pk=grant_id)
     for grant in row.exclude(authorization_code=""):

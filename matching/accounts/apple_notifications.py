@@ -6,7 +6,7 @@ import msgspec
 from django.db import transaction
 from django.utils import timezone
 
-from matching.accounts import leaving, providers
+from matching.accounts import erasure, providers
 from matching.accounts.models import AppleGrant, ProviderLink
 from matching.people.models import Profile, Token
 
@@ -59,4 +59,4 @@ def _apply(event: Event) -> None:
     if profile.password_hash or other_links.exists() or not providers.hosts("apple", profile.email):
         link.delete()
     else:  # The mailbox went with the Apple Account, so nobody could ever sign in to delete this profile.
-        leaving.erase_account(profile.pk)
+        erasure.erase_account(profile.pk)

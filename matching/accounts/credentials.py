@@ -4,8 +4,8 @@ from django.db import IntegrityError, transaction
 
 from cmb.errors import ConflictError, DomainError, NotFoundError
 from matching.accounts import age_holds, bans, mail, passwords, verification
-from matching.accounts.entering import Session, account_exists, account_of, open_session
 from matching.accounts.models import ProviderLink, Verification
+from matching.accounts.sessions import Session, account_exists, account_of, open_session
 from matching.people.identities import mailbox
 from matching.people.models import Profile, Token
 from matching.people.services import lock_profile, update_profile

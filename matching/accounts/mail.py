@@ -6,7 +6,8 @@ from django.conf import settings
 from django.core.mail import send_mail
 from django.template.loader import render_to_string
 
-from cmb.queue.jobs import job
+from cmb import events
+from matching.accounts.events import SignInChanged
 from matching.accounts.models import Notice
 
 
@@ -26,10 +27,9 @@ def tell_of_change(profile_id: int, email: str, change: str, *, provider: str = 
     """Call it in the transaction that makes the change."""
     if email:
         notice = Notice.objects.create(profile_id=profile_id, email=email, change=change, provider=provider)
-        send_notice.enqueue_durably(str(notice.pk))
+        events.publish(SignInChanged(notice.pk))
 
 
-@job("accounts.send_notice", queue="mail")
 def send_notice(notice_id: str) -> None:
     for notice in Notice.objects.filter(pk=notice_id):
         send("link" if notice.provider else "change", notice.email, change=notice.change, provider=notice.provider)

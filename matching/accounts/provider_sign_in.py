@@ -6,9 +6,9 @@ from django.utils import timezone
 
 from cmb.errors import DomainError, ForbiddenError
 from matching.accounts import apple_grants, mail, providers, verification
-from matching.accounts.entering import Session, account_of, add_link, open_session
 from matching.accounts.models import ProviderLink, Verification
 from matching.accounts.providers import Identity
+from matching.accounts.sessions import Session, account_of, add_link, open_session
 from matching.people.models import Profile, Token
 from matching.people.services import lock_profile
 

@@ -13,10 +13,11 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
 
+from cmb import events
 from cmb.errors import DomainError
-from cmb.queue.jobs import job
 from cmb.throttling import Throttle
 from matching.accounts import mail
+from matching.accounts.events import CodeRequested
 from matching.accounts.models import Verification
 from matching.people.identities import mailbox
 from matching.people.services import owners_of
@@ -37,10 +38,9 @@ def request_code(email: str) -> None:
     MAILS.spend(mailbox(email))
     with transaction.atomic():
         recent = _mailed(email).filter(created_at__gt=timezone.now() - REPEATED_FOR).last()
-        send_code.enqueue_durably(str((recent or Verification.objects.create(email=email)).pk))
+        events.publish(CodeRequested((recent or Verification.objects.create(email=email)).pk))
 
 
-@job("accounts.send_code", queue="mail", threads=4)
 def send_code(verification_id: str) -> None:
     for verification in _live().filter(pk=verification_id):
         # In the fragment, which a browser sends to no server.

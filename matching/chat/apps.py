@@ -5,4 +5,4 @@ class ChatConfig(AppConfig):
     name = "matching.chat"
 
     def ready(self) -> None:
-        from matching.chat import checks, lifecycle  # noqa: F401
+        from matching.chat import checks  # noqa: F401

@@ -6,9 +6,11 @@ import msgspec
 from django.db import connection, transaction
 from django.utils import timezone
 
+from cmb import events
 from cmb.errors import ConflictError, NotFoundError
 from cmb.sql import Statement, timestamp
-from matching.chat import changes, notifications, push
+from matching.chat import changes, notifications
+from matching.chat.events import MessageSent, Notified
 from matching.chat.models import ChangeKind, NotificationKind
 from matching.chat.reading import MESSAGE_SQL, Body, Conversation, find_conversation, in_utc
 from matching.chat.steps import Step, Steps
@@ -81,8 +83,9 @@ def send_message(sender: int, match: str, *, text: str, client_id: str) -> tuple
         news_id=new_public_id(),
         news=msgspec.json.encode(about | {"message": public_id, "preview": text[:PREVIEW_LENGTH]}).decode(),
     )
-    if notification := written["notification"]:
-        push.schedule([notification], NotificationKind.MESSAGE)
+    if (message := written["said"]) and (notification := written["notification"]):
+        events.publish(Notified((notification,), NotificationKind.MESSAGE.value))
+        events.publish(MessageSent(message, conversation.match_id, sender, conversation.other))
         return conversation.message_body((public_id, sender, client_id, text, at)), True
     (earlier,) = _sent_before.rows(match=conversation.match_id, sender=sender, client_id=client_id)
     body = conversation.message_body(earlier)

@@ -8,8 +8,9 @@ import msgspec
 from django.db import transaction
 from django.utils import timezone
 
+from cmb import events
 from cmb.sql import Statement, timestamp
-from matching.chat import push
+from matching.chat.events import Notified
 from matching.chat.models import Mute, Notification, NotificationKind
 from matching.people.models import Profile, new_public_id
 
@@ -41,7 +42,8 @@ def notify(profile_ids: Iterable[int], kind: str, key: str, data: Mapping[str, A
             data=msgspec.json.encode(data).decode(),
             now=timestamp(timezone.now()),
         )
-        push.schedule([pk for (pk,) in written], kind)
+        if written:
+            events.publish(Notified(tuple(pk for (pk,) in written), str(kind)))
 
 
 def mark_read(owner: int, public_ids: Sequence[str] | None = None) -> None:

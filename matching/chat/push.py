@@ -5,9 +5,7 @@ import hashlib
 import hmac
 import time
 from collections import defaultdict
-from collections.abc import Sequence
 from contextlib import suppress
-from datetime import timedelta
 from functools import cache
 from typing import Any
 
@@ -18,8 +16,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import Exists, OuterRef
 
 from cmb.errors import ConflictError
-from cmb.queue.jobs import batch_job
-from matching.chat.models import Mute, Notification, NotificationKind, PushToken
+from matching.chat.models import Mute, Notification, PushToken
 from matching.people.models import PRESENT
 
 TIMEOUT_SECONDS = 10
@@ -43,13 +40,6 @@ def register_token(api_token_id: int, *, service: str, token: str) -> None:
         raise ConflictError("Another request changed this device at the same moment. Try again.") from None
 
 
-def schedule(notification_ids: Sequence[int], kind: str) -> None:
-    if settings.PUSH_WEBHOOK_URL and notification_ids:
-        # A whole city's noon batch must not hold up a message.
-        deliver.enqueue_many_durably(map(str, notification_ids), priority=int(kind != NotificationKind.NOON_BATCH))
-
-
-@batch_job("push.deliver", queue="push", size=100, threads=4, attempts=12, backoff=timedelta(seconds=5))
 def deliver(items: list[str]) -> None:
     pushes = _still_wanted(list(map(int, items))) if settings.PUSH_WEBHOOK_URL else []
     if not pushes:

@@ -7,9 +7,10 @@ import numpy as np
 from django.db import transaction
 from django.utils import timezone
 
-from cmb import outbox
+from cmb import events
 from cmb.errors import ThrottledError
 from cmb.redis.client import get_bulk_client
+from matching.contacts.events import ContactsChanged
 from matching.contacts.hashing import contact_hash
 from matching.contacts.models import ContactList
 from matching.contacts.sets import ContactSets
@@ -21,8 +22,8 @@ UPLOADS_PER_DAY = 5
 HASH = np.dtype("<i8")
 INDEXED_AT_ONCE = 200
 
-# An outbox topic. The subject is a profile id.
-CONTACTS_CHANGED = "contacts.changed"
+# It keeps Redis in step. A loader waits for it.
+SUBSCRIBER = "contacts.index"
 
 
 def pack(hashes: Iterable[int]) -> bytes:
@@ -54,7 +55,7 @@ def store(lists: Mapping[int, bytes]) -> int:
     rows = [ContactList(profile_id=member, hashes=lists[member]) for member in changed]
     ContactList.objects.bulk_create(rows, update_conflicts=True, unique_fields=["profile"], update_fields=["hashes"])
     Profile.objects.filter(pk__in=changed).update(contacts_changed=int(time.time()))
-    outbox.publish(CONTACTS_CHANGED, changed)
+    events.publish_many(map(ContactsChanged, changed))
     return len(changed)
 
 

@@ -2,23 +2,21 @@
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
-from django.dispatch import Signal
 from django.utils import timezone
 
-from cmb import outbox
+from cmb import events
 from cmb.errors import NotFoundError
 from cmb.sql import lock_pair
+from matching.decisions.events import Matched, MatchEnded
 from matching.decisions.models import Match, MatchSide
-
-# Sent with `match`, inside the transaction.
-match_made = Signal()
-match_ended = Signal()
-# An outbox topic. The subject is the match's id.
-MATCH_MADE = "match.made"
 
 
 def between(one: int, other: int) -> QuerySet[Match]:
     return Match.objects.filter(low=min(one, other), high=max(one, other))
+
+
+def matches_of(member: int) -> QuerySet[Match]:
+    return Match.objects.filter(Q(low=member) | Q(high=member))
 
 
 def make_match(one: int, other: int) -> Match | None:
@@ -30,8 +28,7 @@ def make_match(one: int, other: int) -> Match | None:
         MatchSide(match=match, owner_id=owner, other_id=partner, created_at=match.created_at)
         for owner, partner in ((one, other), (other, one))
     )
-    match_made.send(Match, match=match)
-    outbox.publish(MATCH_MADE, [match.pk])
+    events.publish(Matched(match.pk))
     return match
 
 
@@ -42,12 +39,18 @@ def end_match(one: int, other: int) -> None:
     if match := between(one, other).filter(ended_at=None).first():
         match.ended_at = timezone.now()
         match.save(update_fields=["ended_at"])
-        match_ended.send(Match, match=match)
+        events.publish(MatchEnded(match.pk))
         match.sides.all().delete()
 
 
+def end_all_matches(member: int) -> None:
+    """Their rows stay, as the other people's history."""
+    for low, high in matches_of(member).filter(ended_at=None).values_list("low", "high"):
+        end_match(low, high)
+
+
 def unmatch(member: int, public_id: str) -> None:
-    match = Match.objects.filter(Q(low=member) | Q(high=member), public_id=public_id).first()
+    match = matches_of(member).filter(public_id=public_id).first()
     if match is None:
         raise NotFoundError()
     end_match(match.low_id, match.high_id)

@@ -7,18 +7,16 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from cmb import outbox
+from cmb import events
 from cmb.errors import ConflictError, NotFoundError
 from cmb.sql import Statement, lock_pair, timestamp
+from matching.decisions.events import Liked, PassUndone
 from matching.decisions.matches import make_match
 from matching.decisions.models import Decision, Match, Source, Verdict
 from matching.decisions.rules import MY_VERDICT_SQL, PAIR_SQL, SUITABLE_SQL, THEIR_VERDICT_SQL
 from matching.people.access import REACHABLE_SQL, reachable
 from matching.people.cards import KNOWN_GAP_SQL
 from matching.people.preferences import today
-
-# An outbox topic. The subject is the viewer's id.
-PASS_UNDONE = "pass.undone"
 
 # Each listed value is a candidate and a source in one number, so that the statement has one list.
 _record_seen = Statement(
@@ -75,9 +73,11 @@ def decide(
     pair = {"viewer": viewer, "candidate": candidate}
     decision = {"source": int(source), "verdict": int(verdict), "liked": liked, "note": note if liked else ""}
     decision |= {**pair, "now": timestamp(timezone.now()), "today": today()}
-    if not (liked and spend_like):
+    if not (liked and (spend_like or events.needs_transaction(Liked))):
         # Most decisions are this one row and nothing more.
         for (awaiting,) in _record_decision.rows_locking(viewer, candidate, answering=False, **decision):
+            if liked:
+                events.publish(Liked(viewer, candidate))
             return Outcome(None, is_new=True, awaiting=bool(awaiting))
     with transaction.atomic():
         lock_pair(viewer, candidate)
@@ -95,6 +95,8 @@ def decide(
             _set_awaiting.rows(liker=candidate, liked=viewer, awaiting=False)
         elif written and liked and spend_like:
             spend_like()
+        if written and liked:
+            events.publish(Liked(viewer, candidate))
         match = make_match(viewer, candidate) if liked and likes_me else None
         return Outcome(match, is_new=bool(written), awaiting=bool(written and written[0][0]))
 
@@ -110,7 +112,7 @@ def undo_last_pass(viewer: int, *, public_id: str | None = None) -> int:
     lock_pair(viewer, last.candidate_id)
     if Decision.objects.filter(pk=last.pk, verdict=Verdict.PASS).update(verdict=Verdict.UNDONE):
         _set_awaiting.rows(liker=last.candidate_id, liked=viewer, awaiting=True)
-        outbox.publish(PASS_UNDONE, [viewer])
+        events.publish(PassUndone(viewer))
     return last.candidate_id
 
 

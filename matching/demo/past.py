@@ -13,8 +13,8 @@ from matching.contacts.hashing import contact_hash
 from matching.decisions.models import Decision, Match, MatchSide, Source, Verdict
 from matching.demo.people import HISTORY_DAYS, LOGINS
 from matching.feed import blend
-from matching.feed.dealing import Supply
 from matching.feed.models import FeedSettings, Recommender
+from matching.feed.supply import Supply
 from matching.people.indexing import active_traits
 from matching.people.models import Profile
 from matching.people.preferences import suit_each_other

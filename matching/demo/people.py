@@ -6,10 +6,12 @@ import numpy as np
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from cmb import outbox
+from cmb import events
 from matching.people import identities
+from matching.people.events import (
+    ProfilesLoaded,
+)
 from matching.people.models import Profile
-from matching.people.services import PROFILES_LOADED
 
 CITY, LATITUDE, LONGITUDE = "Lisbon", 38.72, -9.14
 HISTORY_DAYS = 45
@@ -43,7 +45,7 @@ def invent_people(random: np.random.Generator, count: int) -> list[Profile]:
         person.fill_derived()
     Profile.objects.bulk_create(people, batch_size=500)
     identities.set_mailboxes({person.pk: person.email for person in people})
-    outbox.publish(PROFILES_LOADED, [f"{people[0].pk}-{people[-1].pk}"])
+    events.publish(ProfilesLoaded(people[0].pk, people[-1].pk))
     return people
 
 

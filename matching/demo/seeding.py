@@ -3,10 +3,11 @@
 import numpy as np
 from django.db import transaction
 
+from cmb import events
+from matching.demo.events import DemoSeeded
 from matching.demo.past import invent_past
 from matching.demo.people import invent_people
 from matching.demo.pictures import add_pictures
-from matching.demo.signals import demo_seeded
 from matching.demo.trouble import invent_reports
 from matching.feed import history
 from matching.learning.jobs import train_now
@@ -25,7 +26,7 @@ def seed(count: int = PEOPLE) -> None:
         invent_past(random, people)
         invent_reports(people)
         train_now.enqueue_durably("")
-    demo_seeded.send(None, profile_ids=[person.pk for person in people])
+    events.publish(DemoSeeded(tuple(person.pk for person in people)))
     for person in people[:WITH_SEEN_FILTER]:
         history.rebuild_filter(person.pk)
     roll_up()

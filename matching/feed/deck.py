@@ -19,6 +19,7 @@ from redis import Redis
 
 from cmb.redis.scripts import Script, execute
 
+VERSION = 2
 TOP = -(2**23)  # A position before every card.
 # A card with this many has them counted again when it is served.
 MOST_MUTUAL_FRIENDS = 255
@@ -143,4 +144,4 @@ def _packed(card: DealtCard) -> bytes:
 
 
 def _key(person: int) -> str:
-    return f"deck:v2:{{{person}}}"
+    return f"deck:v{VERSION}:{{{person}}}"

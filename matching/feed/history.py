@@ -1,6 +1,6 @@
 """Keeps each person's seen filter in step with their decisions in SQL.
 
-A filter that misses someone costs only time, because SQL rejects the card and the dealer then adds them. So adds need
+A filter that misses someone costs only time, because SQL rejects the card and the deal then adds them. So adds need
 no outbox row, and a filter is built when it is first needed.
 """
 

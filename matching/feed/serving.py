@@ -5,9 +5,9 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from django.dispatch import Signal
 from redis import RedisError
 
+from cmb import events
 from cmb.api.pagination import bad_cursor
 from cmb.errors import GoneError, UnavailableError
 from cmb.redis.client import get_client
@@ -17,10 +17,11 @@ from matching.decisions.models import Decision, Verdict
 from matching.decisions.rules import ELIGIBLE_AMONG_SQL, UNSEEN_SQL
 from matching.feed import allowance
 from matching.feed.blend import models_in_use
-from matching.feed.dealing import STAMP_SQL, Deal, Supply, top_up
 from matching.feed.deck import MOST_MUTUAL_FRIENDS, TOP, Deck, Window
 from matching.feed.dormancy import AWAKE_SQL
+from matching.feed.events import FeedRanDry
 from matching.feed.jobs import deal_ahead
+from matching.feed.supply import STAMP_SQL, Deal, Supply, top_up
 from matching.people.authentication import ACTIVITY_RESOLUTION, rejected, sign_in
 from matching.people.cards import CARD_SQL, Card, make_card
 from matching.people.preferences import today
@@ -32,8 +33,6 @@ LONGEST_WINDOW = 2000
 # Allows for clocks that differ, and for the moment between a contact list's commit and its arrival in Redis.
 CONTACTS_MARGIN_SECONDS = 5
 
-# Sent with `viewer` and `reason` when a feed is empty because nobody is left.
-feed_ran_dry = Signal()
 
 _CURSOR = re.compile(r"([0-9a-f]{1,13})_(-?[0-9]{1,8})")
 # No row means a bad token.
@@ -185,7 +184,7 @@ class _Reading:
             return Page(self.cards, self._cursor())
         if self.cards:
             return Page(self.cards)
-        feed_ran_dry.send(None, viewer=self.claim.viewer, reason=deal.supply.value)
+        events.publish(FeedRanDry(self.claim.viewer, deal.supply.value))
         # The deal's own reason counts hidden people, whom a member could locate by watching it change.
         return Page([], None, (Supply.SEEN_EVERYONE if deal.viewer_has_history else Supply.NOBODY_NEARBY).value)
 

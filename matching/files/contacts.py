@@ -1,8 +1,8 @@
 """Loading contact lists. Each replaces the person's list, unless they have uploaded or removed one themselves."""
 
-from cmb import outbox
 from cmb.batch.batch import Batch
 from cmb.batch.columns import Text
+from cmb.durability import outbox
 from cmb.sql import Statement
 from matching.contacts import services
 from matching.contacts.hashing import contact_hash
@@ -45,7 +45,7 @@ def write(batch: Batch) -> None:
     batch.count("skipped: a phone number without its area code", local)
     query = f"SELECT DISTINCT profile_id_pk, digest FROM {digests} WHERE digest IS NOT NULL ORDER BY 1"
     batch.write_each(_write_lists, whole_lists(batch.arrow_chunks(query, ROWS_PER_TRANSACTION), services.MOST_CONTACTS))
-    outbox.sweep(topic=services.CONTACTS_CHANGED)
+    outbox.catch_up(services.SUBSCRIBER)
 
 
 def _write_lists(lists: Lists) -> dict[str, int]:

@@ -12,21 +12,24 @@ from django.contrib.auth.hashers import get_hashers_by_algorithm
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from cmb import countries, outbox
+from cmb import countries, events
 from cmb.batch.batch import Batch
 from cmb.batch.columns import Choice, ChoiceSet, Date, Integer, Number, Text, Timestamp
+from cmb.durability import outbox
 from cmb.errors import ConflictError
 from cmb.sql import Statement, insert_many, timestamp
-from matching.files import standing
+from matching.files import statuses
 from matching.files.places import check_places
 from matching.files.times import reject_future
 from matching.people import derived, identities
+from matching.people.events import (
+    ProfilesLoaded,
+)
 from matching.people.grid import ROWS_PER_DEGREE
 from matching.people.ids import LONGEST_ID
-from matching.people.indexing import last_profile_id
+from matching.people.indexing import LOAD_SUBSCRIBER, last_profile_id
 from matching.people.models import Profile, new_public_id
 from matching.people.preferences import FARTHEST_KM, GENDERS, OLDEST, YOUNGEST, today
-from matching.people.services import PROFILES_LOADED
 from matching.people.validators import time_zones
 
 GENDER_WORDS = {
@@ -106,7 +109,7 @@ def validate(batch: Batch, *, trust_coordinates: bool) -> None:
     check_places(batch, trust=trust_coordinates)
     reject_future(batch, "last_active")
     batch.unique("id")
-    standing.respect_members(batch)
+    statuses.respect_members(batch)
 
 
 def _normalise(batch: Batch) -> None:
@@ -142,16 +145,16 @@ def write(batch: Batch) -> None:
     batch.write_each(partial(_in_free_mailboxes, _create), map(_complete, batch.arrow_chunks(unknown, total=new)))
 
     # These name their key, since an insert that only conflicts would still use up a 32-bit number.
-    known = f"SELECT pk AS id, {selected} FROM rows WHERE pk IS NOT NULL AND NOT {standing.BARRING} ORDER BY pk"
+    known = f"SELECT pk AS id, {selected} FROM rows WHERE pk IS NOT NULL AND NOT {statuses.BARRING} ORDER BY pk"
     absent = {column.name for column in COLUMNS} - set(batch.headers)
     batch.write_each(
         partial(_in_free_mailboxes, partial(_update, absent)),
         map(_complete, batch.arrow_chunks(known, total=len(batch) - new)),
     )
-    standing.ban_and_erase(batch)
+    statuses.ban_and_erase(batch)
 
     # Finishes the indexing that a killed load left, and fails if Redis could not be reached.
-    outbox.sweep(topic=PROFILES_LOADED)
+    outbox.catch_up(LOAD_SUBSCRIBER)
 
 
 def _in_free_mailboxes(
@@ -180,7 +183,7 @@ def _create(columns: Mapping[str, Any]) -> dict[str, int]:
     created = _insert(columns, "ON CONFLICT DO NOTHING")
     emails = dict(_created.rows(before=before, at=next(columns["created_at"])))
     identities.set_mailboxes({pk: email for pk, email in emails.items() if email})
-    outbox.publish(PROFILES_LOADED, _ranges(list(emails)))
+    events.publish_many(_ranges(list(emails)))
     return {"created": created, TAKEN: len(columns["name"]) - created}
 
 
@@ -188,7 +191,7 @@ def _update(absent: set[str], columns: Mapping[str, Any]) -> dict[str, int]:
     if updated := _insert(columns, _update_clause(absent, columns)):
         if "email" not in absent:
             identities.set_mailboxes(dict(_addresses.rows(ids=columns["id"])))
-        outbox.publish(PROFILES_LOADED, _ranges(columns["id"]))
+        events.publish_many(_ranges(columns["id"]))
     return {"updated": updated, "unchanged": len(columns["name"]) - updated}
 
 
@@ -224,6 +227,6 @@ def _update_clause(absent: set[str], columns: Mapping[str, Any]) -> str:
     )
 
 
-def _ranges(ids: Sequence[int]) -> list[str]:
+def _ranges(ids: Sequence[int]) -> list[ProfilesLoaded]:
     runs = np.split(np.array(ids), np.flatnonzero(np.diff(ids) > RANGE_GAP) + 1)
-    return [f"{run[0]}-{run[-1]}" for run in runs if len(run)]
+    return [ProfilesLoaded(int(run[0]), int(run[-1])) for run in runs if len(run)]

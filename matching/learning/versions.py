@@ -6,10 +6,12 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
-from cmb import mending, outbox
+from cmb import events
+from cmb.durability import repair
 from cmb.errors import ConflictError, UnavailableError
 from cmb.redis.client import get_bulk_client
 from matching.feed.models import Recommender
+from matching.learning.events import RolledBack, TableReleased, WentLive
 from matching.learning.models import Version
 from matching.learning.vectors import VectorTable, age_of, table_names
 
@@ -18,10 +20,6 @@ LONGEST_LOAD = timedelta(hours=12)
 State = Version.State
 IN_REDIS = (State.WAITING, State.LIVE, State.EARLIER)
 
-# Outbox topics. The subject of the first two is the id of the version now live; of the third, a table's name.
-WENT_LIVE = "vectors.went_live"
-ROLLED_BACK = "vectors.rolled_back"
-TABLE_RELEASED = "vectors.table_released"
 # Whoever switches a version in ranks with it at once. If they have not finished by then, a worker does.
 RANKING_GRACE = timedelta(minutes=15)
 
@@ -35,7 +33,7 @@ def table_of(version: Version, name: str = "") -> VectorTable:
 
 
 def seal(table: VectorTable, rows: int) -> None:
-    with mending.recorded():
+    with repair.tracked():
         if not table.seal(rows):
             raise UnavailableError("Redis lost vectors while they were being stored. Nothing changed; try again.")
 
@@ -51,7 +49,7 @@ def add(model: Recommender, *, state: Version.State = State.LIVE, **fields: Any)
     version = Version.objects.create(model=model, state=state, **fields)
     _release(outgoing, State.DROPPED)
     if state == State.LIVE:
-        outbox.publish(WENT_LIVE, [version.pk])
+        events.publish(WentLive(version.pk))
     return version
 
 
@@ -70,7 +68,7 @@ def roll_back(model: Recommender, *, expected: Version | None = None) -> Version
     _release(list(versions.filter(state=State.LIVE)), State.ROLLED_BACK)
     earlier.state, earlier.ranked_at = State.LIVE, None
     earlier.save(update_fields=["state", "ranked_at"])
-    outbox.publish(ROLLED_BACK, [earlier.pk])
+    events.publish(RolledBack(earlier.pk))
     return earlier
 
 
@@ -103,4 +101,4 @@ def reconcile() -> list[Version]:
 
 def _release(versions: list[Version], state: Version.State) -> None:
     Version.objects.filter(pk__in=[version.pk for version in versions]).update(state=state)
-    outbox.publish(TABLE_RELEASED, [name for version in versions for name in version.tables])
+    events.publish_many(TableReleased(name) for version in versions for name in version.tables)

@@ -10,9 +10,6 @@ from matching.people.models import Profile
 
 RECENT = timedelta(days=14)
 
-# An outbox topic, for a member who came back or whose photos came or went. The subject is the profile's id.
-PROMINENCE_CHANGED = "prominence.changed"
-
 # Of the profile `c`. Someone who has never been here counts from when they were added. `:recent` is `recent()`.
 LAST_HERE_SQL = "COALESCE(c.last_active, c.created_at)"
 PROMINENT_SQL = f"({LAST_HERE_SQL} > :recent AND c.photo_keys <> '')"

@@ -10,9 +10,12 @@ from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed, NotAuthenticated
 from rest_framework.request import Request
 
-from cmb import outbox
+from cmb import events
 from cmb.sql import Statement, timestamp
-from matching.people.activity import LAST_HERE_SQL, PROMINENCE_CHANGED, RECENT
+from matching.people.activity import LAST_HERE_SQL, RECENT
+from matching.people.events import (
+    Returned,
+)
 from matching.people.tokens import SIGNED_IN_SQL, Claim, read_claim
 
 ACTIVITY_RESOLUTION = timedelta(minutes=15)
@@ -69,7 +72,7 @@ def _note_visit(viewer: int, now: datetime) -> None:
     if not _mark_still_active.rows(viewer=viewer, now=timestamp(now), since=timestamp(now - RETURN_AFTER)):
         with transaction.atomic():
             _mark_active.rows(viewer=viewer, now=timestamp(now))
-            outbox.publish(PROMINENCE_CHANGED, [viewer])
+            events.publish(Returned(viewer))
 
 
 class BearerAuthentication(BaseAuthentication):

@@ -26,7 +26,9 @@ RECORD = np.dtype([*TRAITS.descr, ("last_here", "<i4"), ("prominent", "u1")])
 LATELY = 9999_12_31
 Records = NDArray[np.void]
 
-PREFIX = "{geo}v2"
+VERSION = 2
+PREFIX = f"{{geo}}v{VERSION}"
+KEYS = "{geo}*"
 DIRECTORY = f"{PREFIX}:people"
 PROMINENT_GROUP = 8  # Added to a gender's bit.
 GEO_LATITUDE_LIMIT = 85.0

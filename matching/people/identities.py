@@ -12,19 +12,17 @@ from hmac import HMAC
 from django.conf import settings
 from django.db import connection
 from django.db.models import QuerySet
-from django.dispatch import Signal
 from django.utils.crypto import salted_hmac
 from django.utils.encoding import punycode
 
+from cmb import events
 from cmb.errors import ConflictError, NotFoundError
 from cmb.sql import Statement, insert_many
 from matching.people.access import find_ids
+from matching.people.events import (
+    AccountsLinked,
+)
 from matching.people.models import IdentityMark
-
-# Sent with `accounts`, all of one person's ids, inside the transaction that has added to them.
-accounts_linked = Signal()
-# An outbox topic, for links that a migration has found. The subject is the id of one of the accounts.
-LINK_FOUND = "accounts.link_found"
 
 _SHARING = "people_identitymark mine JOIN people_identitymark theirs ON theirs.digest = mine.digest"
 _accounts = Statement(
@@ -167,7 +165,7 @@ def announce_links(profile_ids: Collection[int]) -> None:
     for profile_id in sorted(with_other_accounts(profile_ids)):
         if connection.vendor == "postgresql":
             _lock_to_link.rows()
-        accounts_linked.send(IdentityMark, accounts=accounts_of(profile_id))
+        events.publish(AccountsLinked(tuple(accounts_of(profile_id))))
 
 
 def _holders_of(digests: Iterable[str]) -> dict[str, set[int]]:

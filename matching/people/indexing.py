@@ -16,6 +16,8 @@ from matching.people.models import Profile
 from matching.people.preferences import TRAIT_COLUMNS, TRAITS, Traits
 
 BATCH = 20_000
+# Those that keep the index in step, for callers that must wait for them.
+SUBSCRIBER, LOAD_SUBSCRIBER = "people.index", "people.index_loaded"
 
 # How long the worker may be down without leaving records that make searches slower.
 DEMOTION_WINDOW = timedelta(days=7)

@@ -11,19 +11,20 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from cmb import outbox
+from cmb import events
 from cmb.errors import ConflictError, NotFoundError
 from cmb.sql import Statement
 from matching.people import images
-from matching.people.activity import PROMINENCE_CHANGED
+from matching.people.events import (
+    Changed,
+    PhotoRemoved,
+    ProfilesLoaded,
+)
 from matching.people.models import Photo, Profile
-from matching.people.services import PROFILE_CHANGED, lock_profile
+from matching.people.services import lock_profile
 
 MOST_PHOTOS = 6
 LONGEST_UPLOAD = timedelta(hours=1)
-
-# An outbox topic. The subject is the photo's key.
-PHOTO_REMOVED = "photo.removed"
 
 _on_show = Statement(
     "SELECT photo_keys FROM people_profile WHERE public_id = :owner AND status IN ('active', 'paused')"
@@ -50,19 +51,17 @@ def thumbnail_url(key: str) -> str | None:
 
 def add_photo(profile_id: int, file: IO[bytes]) -> Photo:
     """Put a picture last. The same file again, as from a retry, returns the photo that it already made."""
-    photo = add_prepared(profile_id, images.prepare(file.read(images.LARGEST_FILE + 1)))
-    outbox.publish(PROFILE_CHANGED, [profile_id])
-    return photo
+    return add_prepared(profile_id, images.prepare(file.read(images.LARGEST_FILE + 1)), by_member=True)
 
 
-def add_prepared(profile_id: int, prepared: images.Prepared) -> Photo:
+def add_prepared(profile_id: int, prepared: images.Prepared, *, by_member: bool = False) -> Photo:
     """Call it outside a transaction: storage may be slow, and a rollback would not remove the files."""
     photo = Photo.objects.create(profile_id=profile_id, source_digest=prepared.source_digest)
     shown = None
     try:
         for size, content in prepared.files.items():
             default_storage.save(file_name(photo.key, size), ContentFile(content))
-        shown = _show(photo)
+        shown = _show(photo, Changed(profile_id) if by_member else ProfilesLoaded(profile_id, profile_id))
     finally:
         if shown is not photo:
             delete_files(photo.key)
@@ -78,9 +77,8 @@ def remove_photo(profile_id: int, key: str) -> None:
         raise NotFoundError()
     _set_order(profile_id, [other for other in keys if other != key])
     Photo.objects.filter(key=key).update(state=Photo.State.REMOVED)
-    outbox.publish(PHOTO_REMOVED, [key])
-    if keys == [key]:
-        outbox.publish(PROMINENCE_CHANGED, [profile_id])
+    events.publish(PhotoRemoved(key))
+    events.publish(Changed(profile_id))
 
 
 @transaction.atomic
@@ -88,6 +86,7 @@ def reorder_photos(profile_id: int, keys: Sequence[str]) -> None:
     if sorted(keys) != sorted(lock_profile(profile_id).photo_keys.split()):
         raise ConflictError("List the key of each of your photos, once.", code="photos_changed", field="keys")
     _set_order(profile_id, keys)
+    events.publish(Changed(profile_id))
 
 
 def delete_files(key: str) -> None:
@@ -108,7 +107,7 @@ def discard_unfinished() -> None:
 
 
 @transaction.atomic
-def _show(photo: Photo) -> Photo:
+def _show(photo: Photo, event: events.Event) -> Photo:
     keys = lock_profile(photo.profile_id).photo_keys.split()
     if twin := Photo.objects.filter(key__in=keys, source_digest=photo.source_digest).first():
         return twin
@@ -117,8 +116,7 @@ def _show(photo: Photo) -> Photo:
     photo.state = Photo.State.SHOWN
     photo.save(update_fields=["state"])
     _set_order(photo.profile_id, [*keys, photo.key])
-    if not keys:
-        outbox.publish(PROMINENCE_CHANGED, [photo.profile_id])
+    events.publish(event)
     return photo
 
 

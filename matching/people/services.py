@@ -6,16 +6,16 @@ from typing import Any
 
 from django.db import transaction
 
-from cmb import outbox
+from cmb import events
 from cmb.errors import ForbiddenError, NotFoundError
 from cmb.sql import Statement
 from cmb.throttling import Throttle
 from matching.people import grid, identities
+from matching.people.events import (
+    Changed,
+    Joined,
+)
 from matching.people.models import PRESENT, Profile, Status
-
-# Outbox topics. The subject of the first is a profile id; of the second, a range of them written `first-last`.
-PROFILE_CHANGED = "profile.changed"
-PROFILES_LOADED = "profiles.loaded"
 
 # Enough for a day's travel, and too few to sweep a country for its members.
 MOVES = (
@@ -33,6 +33,7 @@ _owners = Statement(
 def create_profile(**fields: Any) -> Profile:
     profile = Profile(**fields)
     _save(profile, set(fields))
+    events.publish(Joined(profile.pk))
     return profile
 
 
@@ -46,6 +47,7 @@ def update_profile(profile_id: int, *, paused: bool | None = None, **changes: An
     for name, value in changes.items():
         setattr(profile, name, value)
     _save(profile, set(changes))
+    events.publish(Changed(profile.pk))
     return profile
 
 
@@ -80,4 +82,3 @@ def _save(profile: Profile, changed: set[str]) -> None:
     profile.save()
     if "email" in changed:
         identities.set_mailboxes({profile.pk: profile.email})
-    outbox.publish(PROFILE_CHANGED, [profile.pk])

@@ -4,12 +4,11 @@ A member makes, sees and lifts a block of one account. Inherited rows repeat it 
 people's accounts, so whatever reads blocks needs to know nothing of this. No member is shown an inherited row.
 """
 
+from collections.abc import Collection
 from itertools import product
-from typing import Any
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
-from django.dispatch import receiver
 from django.utils import timezone
 
 from cmb.errors import NotFoundError
@@ -75,8 +74,7 @@ def pass_on(blocker: int, blocked: int) -> None:
                 Block.objects.get_or_create(blocker_id=one, blocked_id=other, defaults={"inherited": True})
 
 
-@receiver(identities.accounts_linked)
-def follow_person(accounts: list[int], **_: Any) -> None:
+def follow_person(accounts: Collection[int]) -> None:
     made = Block.objects.filter(Q(blocker__in=accounts) | Q(blocked__in=accounts), inherited=False)
     for blocker, blocked in made.order_by("pk").values_list("blocker", "blocked"):
         pass_on(blocker, blocked)

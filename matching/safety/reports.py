@@ -9,12 +9,15 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
 
+from cmb import events
 from cmb.errors import NotFoundError
+from cmb.hooks import Registry
 from cmb.sql import lock_pair
 from matching.decisions.models import Decision
 from matching.people import photos
 from matching.people.models import Profile
 from matching.safety import blocks, sealing
+from matching.safety.events import Reported
 from matching.safety.models import Report, ReportStatus
 
 logger = logging.getLogger(__name__)
@@ -24,16 +27,10 @@ RETRIED_WITHIN = timedelta(hours=1)
 
 # Takes the report before it is saved, and returns values that JSON can hold.
 Collector = Callable[[Report], Any]
-_collectors: dict[str, Collector] = {}
+EVIDENCE: Registry[Collector] = Registry("sections of evidence")
 
 
-def evidence(section: str) -> Callable[[Collector], Collector]:
-    """Register a function that copies one section of every report's evidence."""
-    return lambda function: _collectors.setdefault(section, function)
-
-
-@evidence("profile")
-def _copy_profile(report: Report) -> dict[str, Any]:
+def copy_profile(report: Report) -> dict[str, Any]:
     pair = (report.reported_id, report.reporter_id)
     live = sealing.shown_of(Profile.objects.get(pk=report.reported_id))
     shown = sealing.open_profile(*pair, "profile") or live
@@ -52,8 +49,7 @@ def _thumbnail(key: str) -> str | None:
         return None
 
 
-@evidence("note")
-def _copy_note(report: Report) -> str:
+def copy_note(report: Report) -> str:
     like = Decision.objects.filter(viewer=report.reported_id, candidate=report.reporter_id)
     note = like.values_list("note", flat=True).first() or ""
     return str(sealing.open_dealings(report.reported_id, report.reporter_id, "note", note))
@@ -79,7 +75,7 @@ def file_report(
     said = {"reporter_id": reporter, "reported_id": reported, "reason": reason, "details": details, "message": message}
     report = Report(**said, known_id=known_id)
     # Before the transaction, since storage may be slow.
-    report.evidence = {section: collect(report) for section, collect in _collectors.items()}
+    report.evidence = {section: collect(report) for section, collect in EVIDENCE.items()}
     with transaction.atomic():
         if block:  # First, since a block takes another lock before the pair's.
             blocks.block(reporter, reported, known_id=known_id)
@@ -89,6 +85,7 @@ def file_report(
                 return earlier
             report.public_id, report.created_at = earlier.public_id, earlier.created_at
         report.save()
+        events.publish(Reported(report.pk, reporter, reported, reason))
     return report
 
 

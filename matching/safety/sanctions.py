@@ -11,19 +11,16 @@ from typing import Any, NamedTuple
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.dispatch import Signal, receiver
 from django.utils import timezone
 
+from cmb import events
 from cmb.errors import ConflictError, DomainError, NotFoundError
 from matching.people import identities
 from matching.people.models import Profile, Status
 from matching.people.services import update_profile
+from matching.safety.events import BarChanged, Sanctioned
 from matching.safety.models import Report, Sanction, SanctionKind
 from matching.safety.reports import close_report
-
-# Both are sent inside the transaction: the first with `sanction`, the second with `profile_id` and `barred`.
-sanctioned = Signal()
-standing_changed = Signal()
 
 _FOLLOWS = "Follows from another account of the same person."
 
@@ -106,8 +103,7 @@ def unban(profile_id: int, *, by: User | None, reason: str = "") -> Sanction:
     return sanction
 
 
-@receiver(identities.accounts_linked)
-def follow_person(accounts: list[int], **_: Any) -> None:
+def follow_person(accounts: Collection[int]) -> None:
     if bar := bar_on(accounts):
         live = Profile.objects.filter(pk__in=accounts).exclude(status=Status.DELETED).values_list("pk", flat=True)
         _bar_accounts([one for one in live if bar_on([one]) != bar], bar, by=None)
@@ -184,12 +180,12 @@ def _lift(profile_id: int, kind: SanctionKind, **details: Any) -> Sanction:
 
 def _set_status(profile_id: int, status: str) -> None:
     update_profile(profile_id, status=status)
-    standing_changed.send(Sanction, profile_id=profile_id, barred=status == Status.BANNED)
+    events.publish(BarChanged(profile_id, barred=status == Status.BANNED))
 
 
 def _record(profile_id: int, kind: SanctionKind, **details: Any) -> Sanction:
     sanction = Sanction.objects.create(profile_id=profile_id, kind=kind, **details)
     if sanction.report_id:
         close_report(sanction.report_id, by=sanction.by, actioned=True)
-    sanctioned.send(Sanction, sanction=sanction)
+    events.publish(Sanctioned(sanction.pk, profile_id, kind.value))
     return sanction

@@ -17,6 +17,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
+from cmb.hooks import Registry
 from matching.decisions.matches import between
 from matching.decisions.models import Decision, Verdict
 from matching.people import photos
@@ -28,21 +29,14 @@ WRITTEN_AT_ONCE = 200
 
 # Takes a deleted member, and yields each person they dealt with and what that person's report may copy.
 Source = Callable[[int], Iterable[tuple[int, Any]]]
-_sources: dict[str, Source] = {}
+SOURCES: Registry[Source] = Registry("sections of sealed evidence")
 
 
-def source(section: str) -> Callable[[Source], Source]:
-    """Register a function that supplies one section of what is sealed for each possible reporter."""
-    return lambda function: _sources.setdefault(section, function)
-
-
-@source("note")
-def _likes(member: int) -> Iterator[tuple[int, str]]:
+def likes_of(member: int) -> Iterator[tuple[int, str]]:
     return Decision.objects.filter(viewer=member, verdict=Verdict.LIKE).values_list("candidate", "note").iterator()
 
 
-@source("block")
-def _blocks(member: int) -> Iterator[tuple[int, bool]]:
+def blocks_of(member: int) -> Iterator[tuple[int, bool]]:
     """Nothing to copy, but proof of a dealing that erasure may remove."""
     made = Block.objects.filter(blocker=member, inherited=False)
     return ((blocked, True) for blocked in made.values_list("blocked", flat=True))
@@ -64,7 +58,7 @@ def seal_dealings(member: int) -> None:
     if (profile := _profile_record(member)) is None:
         return
     cipher = _cipher(member)
-    for section, supply in _sources.items():
+    for section, supply in SOURCES.items():
         supplied = iter(supply(member))
         while some := dict(islice(supplied, WRITTEN_AT_ONCE)):
             gone = set(Profile.objects.filter(pk__in=some, status=Status.DELETED).values_list("pk", flat=True))

@@ -1,4 +1,4 @@
-"""Why a feed is what it is. It asks the feed's own dealer and conditions, and leaves deck and history as they were."""
+"""Why a feed is what it is. It asks the feed's own selector and conditions, and leaves deck and history alone."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,12 +11,12 @@ from matching.decisions.models import Source, Verdict
 from matching.decisions.rules import KNOWN_CONDITIONS_SQL, MY_VERDICT_SQL, UNSEEN_SQL
 from matching.feed import allowance, history
 from matching.feed.blend import feed_settings, in_trial
-from matching.feed.dealer import Dealer, undone_by
-from matching.feed.dealing import DEAL
 from matching.feed.deck import Deck
 from matching.feed.dormancy import AWAKE_SQL
 from matching.feed.models import Recommender
 from matching.feed.recommendations import Recommendations
+from matching.feed.selection import CardSelector, undone_by
+from matching.feed.supply import DEAL
 from matching.learning.versions import serving
 from matching.people import grid
 from matching.people.geo import GeoIndex
@@ -63,7 +63,7 @@ class Feed:
     stages: dict[str, list[int | None]]
     cards: list[ExplainedCard]
     in_deck: int
-    index_is_whole: bool
+    index_is_consistent: bool
 
 
 @dataclass(frozen=True)
@@ -84,8 +84,8 @@ def source_names() -> dict[int, str]:
 
 def explain_feed(viewer: Profile) -> Feed:
     """A fresh deal, as the viewer would get with no deck."""
-    dealer, names = Dealer(viewer.pk), source_names()
-    dealt = dealer.deal(DEAL)
+    selector, names = CardSelector(viewer.pk), source_names()
+    dealt = selector.deal(DEAL)
     models = list(Recommender.objects.filter(retired=False).order_by("name"))
     lists = {model.pk: Recommendations(get_client(), model.pk).read(viewer.pk).tolist() for model in models}
     ranks = {model: {one: rank for rank, one in enumerate(listed, 1)} for model, listed in lists.items()}
@@ -104,11 +104,11 @@ def explain_feed(viewer: Profile) -> Feed:
     ]
     stages = {
         names[source]: [*(counts.get(stage) for stage in STAGES), sum(card.source == source for card in dealt)]
-        for source, counts in dealer.stages.items()
+        for source, counts in selector.stages.items()
     }
     blend = "B" if in_trial(viewer.pk, feed_settings().trial_percent) else "A"
     in_deck = len(Deck(get_client(), viewer.pk).contents()[2])
-    return Feed(_viewer_checks(viewer), blend, models, stages, cards, in_deck, dealer.index_is_whole)
+    return Feed(_viewer_checks(viewer), blend, models, stages, cards, in_deck, selector.index_is_consistent)
 
 
 def explain_pair(viewer: Profile, candidate: Profile) -> Pair:
@@ -127,7 +127,7 @@ def explain_pair(viewer: Profile, candidate: Profile) -> Pair:
     ]
     if not all(check.holds for check in checks):
         return Pair(checks)
-    for position, card in enumerate(Dealer(viewer.pk).deal(DEEPEST_SEARCH), 1):
+    for position, card in enumerate(CardSelector(viewer.pk).deal(DEEPEST_SEARCH), 1):
         if card.candidate == candidate.pk:
             return Pair(checks, position, source_names()[card.source])
     return Pair([*checks, *_index_checks(viewer, candidate)])

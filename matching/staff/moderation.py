@@ -10,7 +10,7 @@ from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from cmb.errors import ConflictError, DomainError
-from matching.accounts.leaving import erase_account
+from matching.accounts.erasure import erase_account
 from matching.people import photos
 from matching.people.models import Profile, Status
 from matching.people.services import lock_profile

@@ -7,8 +7,8 @@ from unfold import widgets
 from unfold.forms import PaginationInlineFormSet
 
 from cmb import countries
-from raffles import lifecycle
-from raffles.entering import plain_code
+from raffles.entries.earning import plain_code
+from raffles.lifecycle import schedule
 from raffles.models import Kind, Raffle, Reason, SourceKind, Trigger
 
 ZONES = sorted(zone for zone in available_timezones() if "/" in zone or zone == "UTC")
@@ -52,7 +52,7 @@ class RaffleForm(forms.ModelForm[Raffle]):
             self.add_error("max_age", "This is below the minimum age.")
         names = ("closes_at", "source_kind", "source_at", "source_description")
         if all(name in data for name in names):
-            for fault in lifecycle.source_faults(Raffle(**{name: data[name] for name in names})):
+            for fault in schedule.source_faults(Raffle(**{name: data[name] for name in names})):
                 self.add_error("source_at", fault)
         return super().clean() or data
 

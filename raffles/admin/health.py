@@ -9,10 +9,10 @@ from cmb.dashboard import panels
 from cmb.dashboard.panels import Content, Link
 from crdt import get_store
 from crdt.farm.health import inspect_shards
-from raffles import indexing
 from raffles.admin.actions import page_of
 from raffles.draw.sources import Secret
 from raffles.models import RUNNING, Raffle, State
+from raffles.tickets import indexing
 
 LATE = timedelta(minutes=1)
 

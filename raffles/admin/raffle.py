@@ -12,12 +12,13 @@ from django.utils.html import format_html, format_html_join
 from unfold.admin import TabularInline
 
 from cmb.dashboard.panels import Link
-from raffles import audit, indexing, lifecycle
 from raffles.admin import forms
 from raffles.admin.actions import actor
 from raffles.admin.running import RunningAdmin
-from raffles.locks import lock
+from raffles.lifecycle import audit, schedule
+from raffles.lifecycle.locks import lock
 from raffles.models import Prize, Raffle, State, Trigger
+from raffles.tickets import indexing
 
 
 def _is_draft(raffle: Raffle | None) -> bool:
@@ -117,7 +118,7 @@ class RaffleAdmin(RunningAdmin):
         return [f"{raffle}, with any entries that were loaded into it" for raffle in objs], {}, set(), []
 
     def delete_model(self, request: HttpRequest, obj: Raffle) -> None:
-        lifecycle.discard(obj.pk, actor(request))
+        schedule.discard(obj.pk, actor(request))
 
     @admin.display(description="state")
     def phase(self, raffle: Raffle) -> str:
@@ -137,7 +138,7 @@ class RaffleAdmin(RunningAdmin):
         if totals := indexing.totals([raffle]).get(raffle.pk):
             lines[0] += f": {totals}"
         if raffle.state == State.DRAFT:
-            lines += [f"Before publishing: {fault}" for fault in lifecycle.faults(raffle)]
+            lines += [f"Before publishing: {fault}" for fault in schedule.faults(raffle)]
         if raffle.state in (State.CLOSED, State.DRAWN):
             lines.append(f"Manifest {raffle.draw.manifest_sha256}")
         if raffle.state == State.DRAWN:
@@ -146,7 +147,7 @@ class RaffleAdmin(RunningAdmin):
 
     @admin.display(description="Randomness")
     def randomness(self, raffle: Raffle) -> str:
-        return format_html('<p class="staff-text">{}</p>', lifecycle.describe_source(raffle))
+        return format_html('<p class="staff-text">{}</p>', schedule.describe_source(raffle))
 
     @admin.display(description="See")
     def lists(self, raffle: Raffle) -> str:

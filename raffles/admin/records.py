@@ -13,10 +13,12 @@ from cmb.dashboard.lists import RecordAdmin
 from cmb.dashboard.panels import Link
 from cmb.errors import ConflictError
 from matching.people.models import Profile
-from raffles import audit, awards, disqualifying, letters, privacy
 from raffles.admin import forms
 from raffles.admin.actions import ButtonsAdmin, actor, ask, button, page_of
+from raffles.entries import disqualification, personal_data
+from raffles.lifecycle import audit
 from raffles.models import UNFROZEN, AuditRow, Award, Entrant, Entry, Raffle
+from raffles.prizes import awards, mail
 
 
 def entrants_named(text: str) -> QuerySet[Entrant]:
@@ -99,7 +101,7 @@ class RulingAdmin(RaffleRecordAdmin):
 
 @admin.register(Entrant)
 class EntrantAdmin(RulingAdmin):
-    rule = staticmethod(disqualifying.rule_on_person)
+    rule = staticmethod(disqualification.rule_on_person)
     entrant_field = "pk"
     related = ["profile"]
     list_display = ["pseudonym", "who", "raffle", "tickets", "counts", "disqualified"]
@@ -120,7 +122,7 @@ class EntrantAdmin(RulingAdmin):
         def perform() -> str:
             if entrant.profile_id:
                 raise ConflictError("This is a member. Erasing their account erases them from every raffle.")
-            privacy.erase_entrant(entrant, actor(request))
+            personal_data.erase_entrant(entrant, actor(request))
             return "Only the pseudonym is left."
 
         explanation = ["At a guest's request: forget who this is, for good. They lose any prize not yet claimed."]
@@ -129,7 +131,7 @@ class EntrantAdmin(RulingAdmin):
 
 @admin.register(Entry)
 class EntryAdmin(RulingAdmin):
-    rule = staticmethod(disqualifying.rule_on_entry)
+    rule = staticmethod(disqualification.rule_on_entry)
     related = ["entrant__profile", "trigger"]
     list_display = ["id", "person", "raffle", "trigger", "occurrence", "weight", "at", "live", "disqualified"]
     fields = list_display[1:]
@@ -152,7 +154,7 @@ class AwardAdmin(RaffleRecordAdmin):
             if not awards.is_claimable(award):
                 raise ConflictError("This prize is not waiting to be claimed.")
             audit.log(award.raffle, actor(request), "read a claim link", str(award.entrant), entrant=award.entrant)
-            return f"Pass this to the winner alone: {letters.claim_link(award)}"
+            return f"Pass this to the winner alone: {mail.claim_link(award)}"
 
         explanation = ["For a winner whom e-mail does not reach. Whoever has the link can claim, so this is logged."]
         return ask(request, award, "Show the claim link", explanation, perform)

@@ -9,13 +9,15 @@ from django.core.management import call_command
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.utils import timezone
 
-from raffles import audit, awards, drawing, lifecycle, pages
+from raffles import views
 from raffles.admin import forms, upload
 from raffles.admin.actions import ButtonsAdmin, actor, ask, button
 from raffles.admin.records import identity
 from raffles.draw import drand
 from raffles.draw.sources import Drand
+from raffles.lifecycle import audit, draws, schedule
 from raffles.models import RUNNING, UNFROZEN, Raffle, SourceKind, State
+from raffles.prizes import awards
 
 RUN = "raffles.change_raffle"
 SEE_ENTRANTS = "raffles.view_entrant"
@@ -37,31 +39,31 @@ class RunningAdmin(ButtonsAdmin):
 
     @button("Preview", "raffles.view_raffle")
     def preview(self, request: HttpRequest, raffle: Raffle) -> HttpResponse:
-        return pages.show(request, raffle)
+        return views.show(request, raffle)
 
     @button("Publish", RUN)
     def publish(self, request: HttpRequest, raffle: Raffle) -> HttpResponse:
         opening = f"at {raffle.local(raffle.opens_at)}" if raffle.opens_at > timezone.now() else "at once"
         explanation = [
             f"It opens {opening}, and closes at {raffle.local(raffle.closes_at)}.",
-            f"The draw will use {lifecycle.describe_source(raffle)}.",
+            f"The draw will use {schedule.describe_source(raffle)}.",
             "Its terms become public and fixed. From then on it can only be extended or cancelled.",
         ]
 
         def perform() -> str:
-            return f"The raffle is {lifecycle.publish(raffle.pk, actor(request)).state}."
+            return f"The raffle is {schedule.publish(raffle.pk, actor(request)).state}."
 
         return ask(request, raffle, "Publish", explanation, perform)
 
     @button("Extend", RUN)
     def extend(self, request: HttpRequest, raffle: Raffle) -> HttpResponse:
         explanation = [
-            f"It closes at {raffle.local(raffle.closes_at)}, and uses {lifecycle.describe_source(raffle)}.",
+            f"It closes at {raffle.local(raffle.closes_at)}, and uses {schedule.describe_source(raffle)}.",
             "A public source of randomness moves with the close, and the change is announced on the raffle's page.",
         ]
 
         def perform(**changes: Any) -> str:
-            extended = lifecycle.extend(raffle.pk, actor(request), **changes)
+            extended = schedule.extend(raffle.pk, actor(request), **changes)
             return f"It now closes at {extended.local(extended.closes_at)}."
 
         form = forms.ExtendAndRenameForm if raffle.source_kind == SourceKind.PUBLIC else forms.ExtendForm
@@ -71,7 +73,7 @@ class RunningAdmin(ButtonsAdmin):
     def cancel(self, request: HttpRequest, raffle: Raffle) -> HttpResponse:
 
         def perform(notice: str) -> str:
-            lifecycle.cancel(raffle.pk, actor(request), notice=notice)
+            schedule.cancel(raffle.pk, actor(request), notice=notice)
             return "The raffle is cancelled."
 
         explanation = ["There will be no draw. This is public, and cannot be undone."]
@@ -91,10 +93,10 @@ class RunningAdmin(ButtonsAdmin):
     def draw(self, request: HttpRequest, raffle: Raffle) -> HttpResponse:
 
         def perform(**typed: str) -> str:
-            result = drawing.draw(raffle.pk, actor(request), **typed)
+            result = draws.draw(raffle.pk, actor(request), **typed)
             return f"Drawn: {result.assurance}, and the value is {result.value_check}."
 
-        explanation = [f"The draw uses {lifecycle.describe_source(raffle)}.", "It happens once, and is never redone."]
+        explanation = [f"The draw uses {schedule.describe_source(raffle)}.", "It happens once, and is never redone."]
         link = drand.address_of(raffle.source.round) if isinstance(raffle.source, Drand) else ""
         return ask(request, raffle, "Draw", explanation, perform, forms.DRAW_FORMS[raffle.source_kind], link)
 

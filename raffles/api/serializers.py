@@ -6,7 +6,7 @@ from rest_framework import serializers as s
 
 from cmb.api.input import BodySerializer
 from raffles.models import Award, Entry, Kind, Raffle, Reason, SourceKind, State
-from raffles.tickets import Totals
+from raffles.tickets.sets import Totals
 
 PSEUDONYM = "Names an entrant in this raffle's public record, and nowhere else."
 

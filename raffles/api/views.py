@@ -14,9 +14,12 @@ from cmb.api.input import validated
 from cmb.errors import ConflictError, DomainError, NotFoundError
 from cmb.throttling import client_address
 from matching.people.authentication import member_id
-from raffles import awards, drawing, entering, indexing, lifecycle, odds
 from raffles.api import serializers as shapes
+from raffles.entries import earning, odds
+from raffles.lifecycle import draws, schedule
 from raffles.models import Entry, Kind, Raffle, State
+from raffles.prizes import awards
+from raffles.tickets import indexing
 
 STATES = State.values[1:]
 ENTER_ERRORS = (
@@ -34,21 +37,21 @@ class RaffleViewSet(GenericViewSet[Any]):
 
     @extend_schema(summary="List raffles, latest to open first", parameters=[OpenApiParameter("state", enum=STATES)])
     def list(self, request: Request) -> Response:
-        published = lifecycle.published()
+        published = schedule.published()
         if state := request.query_params.get("state"):
             if state not in STATES:
                 raise DomainError(f"state must be one of {', '.join(STATES)}.", field="state")
-            published = published.filter(lifecycle.in_phase(state))
+            published = published.filter(schedule.in_phase(state))
         return self.get_paginated_response(_bodies(*self.paginate_queryset(published) or []))
 
     @extend_schema(summary="Show a raffle")
     def retrieve(self, request: Request, slug: str) -> Response:
-        return Response(_bodies(lifecycle.find_published(slug))[0])
+        return Response(_bodies(schedule.find_published(slug))[0])
 
     @extend_schema(summary="List my entries, newest first", responses=shapes.RaffleEntrySerializer(many=True))
     @action(detail=True, ordered_by="at")
     def entries(self, request: Request, slug: str) -> Response:
-        entrant = odds.entrant_of(lifecycle.find_published(slug), member_id(request))
+        entrant = odds.entrant_of(schedule.find_published(slug), member_id(request))
         mine = entrant.entries.select_related("trigger") if entrant else Entry.objects.none()
         return self.get_paginated_response([shapes.entry_body(one) for one in self.paginate_queryset(mine) or []])
 
@@ -65,14 +68,14 @@ class RaffleViewSet(GenericViewSet[Any]):
     @entries.mapping.post
     def enter(self, request: Request, slug: str) -> Response:
         body = validated(shapes.RaffleEnterSerializer, request)
-        raffle, address = lifecycle.find_published(slug), client_address(request)
-        entry, is_new = entering.enter(raffle, member_id(request), body.pop("trigger"), address=address, **body)
+        raffle, address = schedule.find_published(slug), client_address(request)
+        entry, is_new = earning.enter(raffle, member_id(request), body.pop("trigger"), address=address, **body)
         return Response(shapes.entry_body(entry), 201 if is_new else 200)
 
     @extend_schema(summary="Show my tickets, odds and prizes", responses=shapes.RafflePartSerializer)
     @action(detail=True)
     def me(self, request: Request, slug: str) -> Response:
-        part = odds.my_part(lifecycle.find_published(slug), member_id(request))
+        part = odds.my_part(schedule.find_published(slug), member_id(request))
         return Response(part | {"prizes": [shapes.RaffleAwardSerializer(one).data for one in part["prizes"]]})
 
     @extend_schema(
@@ -82,7 +85,7 @@ class RaffleViewSet(GenericViewSet[Any]):
     )
     @action(detail=True)
     def referral(self, request: Request, slug: str) -> Response:
-        raffle = lifecycle.find_published(slug)
+        raffle = schedule.find_published(slug)
         trigger = raffle.triggers.filter(kind=Kind.REFERRAL).first()
         if trigger is None:
             raise ConflictError("This raffle gives nothing for referrals.", code="no_referrals")
@@ -98,11 +101,11 @@ class RaffleViewSet(GenericViewSet[Any]):
     )
     @action(detail=True)
     def results(self, request: Request, slug: str) -> Response:
-        raffle = lifecycle.find_published(slug)
+        raffle = schedule.find_published(slug)
         if raffle.state not in (State.CLOSED, State.DRAWN):
             raise ConflictError("This raffle has no results yet.", code="no_results")
-        draw, record = raffle.draw, drawing.record_of(raffle, with_manifest=False)
-        held = zip(lifecycle.prize_names(raffle), record.holders, strict=True) if draw.drawn_at else ()
+        draw, record = raffle.draw, draws.record_of(raffle, with_manifest=False)
+        held = zip(schedule.prize_names(raffle), record.holders, strict=True) if draw.drawn_at else ()
         return Response(
             {
                 "manifest_sha256": draw.manifest_sha256,
@@ -129,7 +132,7 @@ class RaffleViewSet(GenericViewSet[Any]):
     @action(detail=True, methods=["post"])
     def claim(self, request: Request, slug: str) -> Response:
         details = validated(shapes.RaffleClaimSerializer, request).get("details", "")
-        entrant = odds.entrant_of(lifecycle.find_published(slug), member_id(request))
+        entrant = odds.entrant_of(schedule.find_published(slug), member_id(request))
         if entrant is None or not (won := list(entrant.awards.order_by("pk"))):
             raise NotFoundError("You have won nothing in this raffle.")
         return Response(shapes.RaffleClaimedSerializer({"prizes": awards.claim(won, details)}).data)

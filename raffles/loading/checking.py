@@ -11,7 +11,7 @@ from matching.files.times import reject_future
 from matching.people import identities
 from matching.people.ids import LONGEST_ID, erased_id, look_up_ids
 from matching.people.models import PRESENT
-from raffles import standing
+from raffles.entries import eligibility
 from raffles.models import HEAVIEST, REPEATING, UNFROZEN, Raffle
 
 MOST_TRIGGERS = 200
@@ -96,7 +96,7 @@ def _find_people(batch: Batch, raffle: Raffle, guests: bool) -> None:
         [
             (pk, status in PRESENT)
             for pk, status, born, country in _members.rows(ids=some)
-            if status not in PRESENT or standing.ineligibility(raffle, born, country, today)
+            if status not in PRESENT or eligibility.ineligibility(raffle, born, country, today)
         ]
         for some in batch.distinct("SELECT pk FROM rows")
     )

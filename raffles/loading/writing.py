@@ -13,10 +13,12 @@ from cmb.batch.batch import Batch
 from cmb.batch.engine import literal
 from cmb.batch.problems import BadFile
 from cmb.sql import Statement, insert_many, timestamp
-from raffles import audit, indexing, standing
+from raffles.entries import eligibility
+from raffles.lifecycle import audit
+from raffles.lifecycle.locks import lock
 from raffles.loading.checking import new_triggers, require_unfrozen
-from raffles.locks import lock
 from raffles.models import UNFROZEN, Entrant, Entry, Kind, Raffle, Trigger, new_pseudonym
+from raffles.tickets import indexing
 
 # Unary plus keeps SQLite off the index by raffle, which would read all its entrants.
 _ENTRANTS = "SELECT {key}, id, earned, tickets, counts FROM raffles_entrant WHERE +raffle_id = :raffle AND "
@@ -79,7 +81,7 @@ def _adopt_former_guests(batch: Batch, raffle: Raffle) -> None:
             apart = []
             for bundle, pk in batch.execute(members, bundles=list(entrant_of)).fetchall():
                 if not (own := _by_profile.rows(raffle=raffle.pk, keys=[pk])):
-                    standing.adopt(raffle, entrant_of[bundle], pk)
+                    eligibility.adopt(raffle, entrant_of[bundle], pk)
                 elif own[0][1] != entrant_of[bundle]:
                     apart.append(bundle)
         if apart:
@@ -113,7 +115,7 @@ def _write_people(raffle: Raffle, people: Sequence[_Person]) -> Counter[str]:
         held[entrant_id][trigger_id, occurrence] = weight
 
     newcomers = [one.profile for one in people if one.profile and not one.id]
-    inherited = standing.inherited_disqualifications(raffle, newcomers)
+    inherited = eligibility.inherited_disqualifications(raffle, newcomers)
     additions = []
     for person in people:
         known = held[person.id] if person.id else {}
@@ -121,7 +123,7 @@ def _write_people(raffle: Raffle, people: Sequence[_Person]) -> Counter[str]:
         if fitting := _fit(raffle, person, known, triggers, rules, outcomes):
             if not person.id:
                 person.disqualified = inherited.get(person.profile or 0, "")
-                person.counts = not (person.disqualified or standing.outstanding(rules, {one for one, _ in known}))
+                person.counts = not (person.disqualified or eligibility.outstanding(rules, {one for one, _ in known}))
             if person.counts:
                 person.tickets += sum(entry[2] for entry in fitting)
             if person.id:
@@ -139,7 +141,7 @@ def _write_people(raffle: Raffle, people: Sequence[_Person]) -> Counter[str]:
     if additions:
         indexing.publish(raffle, [(first, _last_entry.rows()[0][0])])
     for entrant in Entrant.objects.filter(pk__in=to_recount):
-        standing.recount(raffle, entrant)
+        eligibility.recount(raffle, entrant)
     waiting = Entrant.objects.filter(pk__in=[one.id for one, _ in additions if not one.counts], counts=False).count()
     outcomes["people who do not count yet: disqualified, or lacking a mandatory trigger"] = waiting
     return outcomes
@@ -162,8 +164,10 @@ def _fit(
             outcomes["already entered" if same else "already entered with another weight, which is kept"] += 1
             continue
         if raffle.cap is not None:
-            waiting = standing.outstanding(mandatory, {trigger_id, *(done for done, _ in known)} if mandatory else ())
-            allowed = standing.room(raffle, person.earned, weight, waiting)
+            waiting = eligibility.outstanding(
+                mandatory, {trigger_id, *(done for done, _ in known)} if mandatory else ()
+            )
+            allowed = eligibility.room(raffle, person.earned, weight, waiting)
             if not allowed:
                 outcomes["skipped: over the cap"] += 1
                 continue
@@ -183,7 +187,7 @@ def _find_entrants(raffle: Raffle, people: Sequence[_Person]) -> None:
                 person = wanted[key]
                 person.id, person.earned, person.tickets, person.counts = pk, earned, tickets, bool(counts)
 
-    standing.adopt_guests(raffle, [one.profile for one in people if one.profile])
+    eligibility.adopt_guests(raffle, [one.profile for one in people if one.profile])
     match(_by_profile, {one.profile: one for one in people if one.profile})
     match(_by_bundle, {one.bundle: one for one in people if one.bundle})
     addressed = {one.email: one for one in people if one.bundle and one.email}

@@ -6,7 +6,7 @@ from django.urls import get_resolver
 from benchmarks.api.calls import CALLS
 from benchmarks.api.scene import Scene, invent, sign_in
 from cmb.api.middleware import API_PREFIX
-from matching.accounts.leaving import export_account
+from matching.accounts.erasure import export_account
 from matching.safety import blocks, sanctions
 
 # stranger: sends it with no token.       another: a member from far away sends it, with the owner's ids in it.

@@ -15,10 +15,10 @@ from schemathesis.specs.openapi import checks
 
 from benchmarks.api.calls import CALLS
 from benchmarks.api.scene import Scene, invent, sign_in
-from cmb import mending
+from cmb.api.handler import Handler
 from cmb.api.middleware import API_PREFIX
 from cmb.api.schema import reference
-from cmb.handler import Handler
+from cmb.durability import repair
 
 ROOT = Path(__file__).parents[2]
 FOR_STAFF = {"already_banned", "not_banned", "erased", "already_drawn", "no_earlier_version", "not_live"}
@@ -78,7 +78,7 @@ def api(schema):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", CALLS)
 def test_replies_keep_to_the_schema(transactional_db, redis, api, check_declared, name):
-    mending.mend()
+    repair.rebuild_indexes()
     method, path = name.split()
     operation = api[API_PREFIX + path][method]
 

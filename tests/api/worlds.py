@@ -10,7 +10,7 @@ from datetime import date
 from django.db import transaction
 
 from benchmarks.api.scene import CENTRE, Partner, Scene, invent
-from matching.accounts.leaving import erase_account, finish_erasure
+from matching.accounts.erasure import erase_account, finish_erasure
 from matching.contacts import services as contacts
 from matching.decisions.matches import end_match
 from matching.decisions.models import Source, Verdict
@@ -18,7 +18,7 @@ from matching.decisions.services import decide, record_seen
 from matching.people.models import Profile
 from matching.people.services import update_profile
 from matching.safety import blocks, sanctions
-from raffles import entering
+from raffles.entries import earning
 
 PASTS = ("stranger", "seen", "passed", "liked", "admirer", "passed admirer", "match")
 OUT_OF_LISTS = ("stranger", "seen", "passed", "liked", "passed admirer")
@@ -145,7 +145,7 @@ class Town(Scene):
     def enter_raffle(self):
         raffle = super().enter_raffle()
         for one in self.entrants:
-            entering.enter(raffle, one.pk, "join")
+            earning.enter(raffle, one.pk, "join")
         return raffle
 
     def hide(self):

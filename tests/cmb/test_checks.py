@@ -1,6 +1,6 @@
 import pytest
 
-from cmb import checks, environment
+from cmb.config import checks, environment
 
 
 def found(check=checks.check_configuration):

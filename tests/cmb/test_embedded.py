@@ -6,10 +6,10 @@ import sys
 import pytest
 
 from benchmarks.servers import wait_until
-from cmb import programs
-from cmb.locks import is_locked
 from cmb.redis.client import connect
 from cmb.redis.embedded import socket_path
+from cmb.runtime import programs
+from cmb.runtime.locks import is_locked
 
 USER = (
     "import sys, pathlib; from cmb.redis import embedded; embedded.attach(pathlib.Path(sys.argv[1])); print(); input()"

@@ -12,7 +12,9 @@ from django.db import IntegrityError
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.servers import web_server
-from cmb import logs, outbox
+from cmb import events
+from cmb.monitoring import logs
+from matching.people.events import Returned
 
 SCRAPER = {"Authorization": "Bearer scraper"}
 
@@ -31,7 +33,7 @@ def test_metrics_show_an_outage_and_what_it_holds_up(town, client, settings, red
     settings.METRICS_TOKEN = "scraper"
     assert samples(client.get("/metrics", headers=SCRAPER).text, "cmb_redis_memory_bytes")[0].value > 0
     with redis_down():
-        outbox.publish("profile.changed", [1])
+        events.publish(Returned(1))
         text = client.get("/metrics", headers=SCRAPER).text
     assert {one.labels["part"]: one.value for one in samples(text, "cmb_up")} == {
         "database": 1,

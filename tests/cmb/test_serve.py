@@ -11,9 +11,9 @@ import httpx
 import pytest
 
 from benchmarks.servers import free_port, running, wait_until
-from cmb.locks import is_locked
 from cmb.redis.client import connect
 from cmb.redis.embedded import socket_path
+from cmb.runtime.locks import is_locked
 
 pytestmark = pytest.mark.slow
 

@@ -6,8 +6,9 @@ from io import StringIO
 from django.core.management import call_command
 from django.utils import timezone
 
-from raffles import drawing, indexing, lifecycle
+from raffles.lifecycle import draws, schedule
 from raffles.models import Raffle
+from raffles.tickets import indexing
 
 # A real round of drand's quicknet, signed at 2023-08-23 15:59:24 UTC.
 ROUND = 1000
@@ -31,18 +32,18 @@ def draft(slug="spring", *, triggers=USUAL_TRIGGERS, prizes=("Bicycle",), **fiel
 
 
 def open_raffle(slug="spring", **options):
-    return lifecycle.publish(draft(slug, **options).pk, "test")
+    return schedule.publish(draft(slug, **options).pk, "test")
 
 
 def close(raffle):
     Raffle.objects.filter(pk=raffle.pk).update(closes_at=timezone.now())
-    return drawing.close_if_due(raffle.pk)
+    return draws.close_if_due(raffle.pk)
 
 
 def finish(raffle):
     """Close and draw a raffle whose source is a secret."""
     close(raffle)
-    drawing.draw(raffle.pk, "test")
+    draws.draw(raffle.pk, "test")
     return Raffle.objects.get(pk=raffle.pk)
 
 

@@ -6,9 +6,9 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from cmb.batch.models import Load
 from cmb.queue.worker import run_until_empty
-from raffles import awards
 from raffles.demo import create_demo_raffles
 from raffles.models import AuditRow, Award, Entrant, Entry, Raffle
+from raffles.prizes import awards
 from tests.people import crowd, person
 from tests.raffles.making import draft, enter, finish, load, open_raffle, stored
 

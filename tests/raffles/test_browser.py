@@ -8,7 +8,7 @@ import pytest
 from django.contrib.auth.models import Group, User
 from playwright.sync_api import expect
 
-from cmb import mending
+from cmb.durability import repair
 from cmb.queue.worker import run_until_empty
 from matching.staff.groups import create_groups
 from raffles import jobs
@@ -40,7 +40,7 @@ def act(page, link, button, **fields):
 
 def test_a_raffle_manager_runs_a_raffle_full_of_hostile_text(page, live_server, time_machine, tmp_path, mailoutbox):
     time_machine.move_to(drand.time_of(ROUND) - timedelta(hours=6))
-    mending.mend()
+    repair.rebuild_indexes()
     create_groups()
     User.objects.create_user("manager", password=PASSWORD, is_staff=True).groups.add(
         Group.objects.get(name="Raffle manager")

@@ -7,13 +7,16 @@ from django.utils import timezone
 
 from cmb.errors import ConflictError, DomainError
 from cmb.queue.worker import run_until_empty
-from matching.accounts.leaving import erase_account, export_account
+from matching.accounts.erasure import erase_account, export_account
 from matching.people.models import Profile
 from matching.people.services import update_profile
-from raffles import awards, disqualifying, drawing, jobs, lifecycle, privacy
+from raffles import jobs
 from raffles.draw import drand
 from raffles.draw.record import verify
+from raffles.entries import disqualification, personal_data
+from raffles.lifecycle import draws, schedule
 from raffles.models import Award, Entry, Raffle
+from raffles.prizes import awards
 from tests.people import crowd, person
 from tests.raffles.making import RANDOMNESS, ROUND, SIGNATURE, close, draft, enter, finish, load, open_raffle, refusal
 
@@ -61,7 +64,7 @@ def test_a_draft_stays_a_draft_and_says_what_it_lacks():
     raffle = draft(prizes=[], cap=1, triggers={"join": {"weight": 2, "mandatory": True}}, source_kind="public")
     assert tick() == "draft"
     with pytest.raises(DomainError, match=r"prizes.*cap is less.*which public value"):
-        lifecycle.publish(raffle.pk, "test")
+        schedule.publish(raffle.pk, "test")
 
 
 @pytest.mark.parametrize(("closed_at", "assurance"), [(-HOUR, "provably fair"), (timedelta(0), "reproducible")])
@@ -75,12 +78,10 @@ def test_a_drand_draw(time_machine, client, closed_at, assurance):
     time_machine.move_to(ROUND_TIME + HOUR)
     for wrong in (RANDOMNESS, SIGNATURE[:-1] + "8"):
         with pytest.raises(DomainError, match="signature"):
-            drawing.draw(raffle.pk, "test", typed=wrong)
-    drawing.draw(
-        raffle.pk, "test", typed=json.dumps({"round": ROUND, "randomness": RANDOMNESS, "signature": SIGNATURE})
-    )
+            draws.draw(raffle.pk, "test", typed=wrong)
+    draws.draw(raffle.pk, "test", typed=json.dumps({"round": ROUND, "randomness": RANDOMNESS, "signature": SIGNATURE}))
     with pytest.raises(ConflictError, match="never drawn again"):
-        drawing.draw(raffle.pk, "test", typed=SIGNATURE)
+        draws.draw(raffle.pk, "test", typed=SIGNATURE)
     record = public_record(client)
     assert (record.assurance, record.manifest_sha256, set(record.order)) == (assurance, published, set(members))
     assert ("provably fair" in client.get("/raffles/spring/").text) == (assurance == "provably fair")
@@ -91,11 +92,11 @@ def test_a_lottery_value_is_typed_twice_and_not_before_it_exists(time_machine, c
     raffle, _ = entered(2, source_kind="public", source_at=due, source_description="The invented lottery")
     close(raffle)
     with pytest.raises(ConflictError, match="does not exist until"):
-        drawing.draw(raffle.pk, "test", typed="1 2", typed_again="1 2")
+        draws.draw(raffle.pk, "test", typed="1 2", typed_again="1 2")
     time_machine.move_to(due)
     with pytest.raises(DomainError, match="differ"):
-        drawing.draw(raffle.pk, "test", typed="4 15 23", typed_again="4 15 32")
-    drawing.draw(raffle.pk, "test", typed="23, 04, 15", typed_again="4-15-23")
+        draws.draw(raffle.pk, "test", typed="4 15 23", typed_again="4 15 32")
+    draws.draw(raffle.pk, "test", typed="23, 04, 15", typed_again="4-15-23")
     record = public_record(client)
     assert (record.value, record.value_check, record.assurance) == ("4 15 23", "unverified", "reproducible")
     assert "unverified value" in client.get("/raffles/spring/").text
@@ -103,16 +104,16 @@ def test_a_lottery_value_is_typed_twice_and_not_before_it_exists(time_machine, c
 
 def test_extending_moves_the_round_and_ends_with_the_close(time_machine, client):
     raffle = open_raffle(source_kind="drand")
-    later = lifecycle.extend(raffle.pk, "test", closes_at=raffle.closes_at + HOUR)
+    later = schedule.extend(raffle.pk, "test", closes_at=raffle.closes_at + HOUR)
     assert later.source.round == raffle.source.round + 1200
     assert f"round {raffle.source.round}" in client.get("/raffles/spring/").text
     with pytest.raises(DomainError, match="later"):
-        lifecycle.extend(raffle.pk, "test", closes_at=raffle.closes_at)
+        schedule.extend(raffle.pk, "test", closes_at=raffle.closes_at)
     time_machine.move_to(later.closes_at)  # The worker has not noticed.
     with pytest.raises(ConflictError):
-        lifecycle.extend(raffle.pk, "test", closes_at=later.closes_at + HOUR)
+        schedule.extend(raffle.pk, "test", closes_at=later.closes_at + HOUR)
     with pytest.raises(ConflictError):
-        lifecycle.cancel(raffle.pk, "test", notice="We dislike the result.")
+        schedule.cancel(raffle.pk, "test", notice="We dislike the result.")
     assert refusal(enter(person())) == (409, "raffle_not_open")
 
 
@@ -134,7 +135,7 @@ def test_prizes_pass_down_the_original_order_in_public(time_machine, client):
     raffle, members = entered(6, alternates=4)
     order = finish(raffle).draw.order
     Profile.objects.filter(pk=members[order[1]].pk).update(status="banned")
-    disqualifying.rule_on_person(raffle.entrants.get(pseudonym=order[0]), "test", reason="fraud", note="Private")
+    disqualification.rule_on_person(raffle.entrants.get(pseudonym=order[0]), "test", reason="fraud", note="Private")
     assert public_record(client).holders == [order[2]]
     update_profile(members[order[2]].pk, status="banned")
     time_machine.move_to(Award.objects.get(status="offered").claim_by)
@@ -147,9 +148,9 @@ def test_prizes_pass_down_the_original_order_in_public(time_machine, client):
     page = client.get("/raffles/spring/").text
     assert (page.count("Removed "), "Private" in page) == (4, False)
     with pytest.raises(ConflictError, match="reinstated"):
-        disqualifying.rule_on_person(raffle.entrants.get(pseudonym=order[0]), "test", reason="")
+        disqualification.rule_on_person(raffle.entrants.get(pseudonym=order[0]), "test", reason="")
     with pytest.raises(ConflictError, match="frozen"):
-        disqualifying.rule_on_entry(Entry.objects.first(), "test", reason="fraud")
+        disqualification.rule_on_entry(Entry.objects.first(), "test", reason="fraud")
 
 
 def test_a_ban_that_raffles_has_not_heard_of_still_keeps_a_member_out_of_the_manifest():
@@ -189,16 +190,16 @@ def test_erasure_leaves_the_record_valid_and_passes_the_prize_on(client):
     run_until_empty(["erasure"])
     after = public_record(client)
     assert (after.manifest, after.holders, after.removals[0].reason) == (before.manifest, [order[1]], "withdrawn")
-    assert privacy.export(leaver.pk) == []
+    assert personal_data.export(leaver.pk) == []
     assert not any(member.id in before.manifest for member in members.values())
 
 
 def test_erasure_clears_delivery_details_and_notes_but_a_claimed_prize_stays():
     raffle, members = entered(1)
     (ada,) = members.values()
-    disqualifying.rule_on_person(raffle.entrants.get(), "test", reason="", note="Ada rang")
+    disqualification.rule_on_person(raffle.entrants.get(), "test", reason="", note="Ada rang")
     finish(raffle)
     ada.post("raffles/spring/claim/", {"details": "Ada's address"})
-    privacy.erase(ada.pk)
+    personal_data.erase(ada.pk)
     assert "Ada" not in str([list(Award.objects.values()), list(raffle.audit.values())])
     assert Award.objects.get().status == "claimed"

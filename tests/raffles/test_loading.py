@@ -7,7 +7,8 @@ from django.utils import timezone
 
 from benchmarks.servers import redis_server
 from crdt import Store
-from raffles import disqualifying, lifecycle, privacy
+from raffles.entries import disqualification, personal_data
+from raffles.lifecycle import schedule
 from raffles.models import Entrant, Entry, Raffle
 from tests.people import person
 from tests.raffles.making import close, draft, enter, finish, load, open_raffle, stored
@@ -84,7 +85,7 @@ def test_a_trigger_made_mandatory_after_a_load_binds_from_publishing(tmp_path):
     raffle, _ = draft(), person(external_id="ada")
     load(tmp_path, "bundle,trigger,weight\nada,survey,2\n")
     raffle.triggers.filter(key="join").update(mandatory=True)
-    lifecycle.publish(raffle.pk, "test")
+    schedule.publish(raffle.pk, "test")
     assert (tickets(), stored(raffle)) == ({"ada": 0}, (0, 0))
 
 
@@ -117,8 +118,8 @@ def test_a_bad_row_stops_the_load(tmp_path, rows):
 def test_a_reload_undoes_no_ruling_and_no_erasure(tmp_path):
     raffle, text = open_raffle(), "bundle,trigger,weight\ncheat,a,2\nleaver,a,3\n"
     load(tmp_path, text)
-    disqualifying.rule_on_person(Entrant.objects.get(bundle="cheat"), "test", reason="fraud")
-    privacy.erase_entrant(Entrant.objects.get(bundle="leaver"), "test")
+    disqualification.rule_on_person(Entrant.objects.get(bundle="cheat"), "test", reason="fraud")
+    personal_data.erase_entrant(Entrant.objects.get(bundle="leaver"), "test")
     assert "1 skipped: a guest has been erased" in load(tmp_path, text + "cheat,b,1\n")
     assert stored(raffle) == (0, 0)
 
@@ -161,7 +162,7 @@ def farm():
 
 @pytest.mark.parametrize("layout", ["A", "B"])
 def test_a_raffle_moves_in_from_roshi(farm, layout, monkeypatch):
-    monkeypatch.setattr("raffles.roshi.PAGE", 3)
+    monkeypatch.setattr("raffles.loading.roshi.PAGE", 3)
     raffle, store, at = open_raffle(), Store(farm), timezone.now().replace(microsecond=0) - timedelta(days=1)
     weights = {"user:1:like": 3, "user:1:share": 11, "2:like": 3, "gone:like": 1}
     members = {f"{entry}:{n}": at.timestamp() * 1000 for entry, weight in weights.items() for n in range(weight)}

@@ -8,8 +8,10 @@ from django.db import connection
 from django.utils import timezone
 
 from cmb.errors import ConflictError, DomainError
-from raffles import drawing, entering, jobs, lifecycle
+from raffles import jobs
 from raffles.draw.manifest import read_manifest
+from raffles.entries import earning
+from raffles.lifecycle import draws, schedule
 from raffles.models import Award, Entrant, Entry, Raffle
 from tests.people import crowd, person
 from tests.raffles.making import enter, open_raffle, stored
@@ -36,7 +38,7 @@ def together(*calls):
 
 def test_doubled_requests_enter_once_and_stay_under_the_cap():
     raffle, ada = open_raffle(cap=7, triggers={key: {"weight": 5} for key in "abc"}), person()
-    together(*[lambda key=key: entering.enter(raffle, ada.pk, key) for key in "aabbcc"])
+    together(*[lambda key=key: earning.enter(raffle, ada.pk, key) for key in "aabbcc"])
     assert (Entry.objects.count(), Entrant.objects.get().tickets, stored(raffle)) == (2, 7, (2, 7))
 
 
@@ -44,13 +46,13 @@ def test_friends_who_enter_at_once_all_credit_their_referrer():
     raffle, ada, friends = open_raffle(), person(), crowd(5)
     enter(ada)
     code = Entrant.objects.get().referral_code
-    together(*[lambda one=one: entering.enter(raffle, one.pk, "join", referral_code=code) for one in friends])
+    together(*[lambda one=one: earning.enter(raffle, one.pk, "join", referral_code=code) for one in friends])
     assert (Entrant.objects.get(profile=ada.pk).tickets, stored(raffle)) == (16, (11, 21))
 
 
 def test_the_close_waits_for_an_entry_that_has_been_let_in(monkeypatch, time_machine):
     raffle, ada = open_raffle(), person()
-    let_in, closed, join = threading.Event(), threading.Event(), entering._join
+    let_in, closed, join = threading.Event(), threading.Event(), earning._join
 
     def dawdle(*arguments):
         let_in.set()
@@ -60,12 +62,12 @@ def test_the_close_waits_for_an_entry_that_has_been_let_in(monkeypatch, time_mac
     def close():
         assert let_in.wait(60)
         time_machine.move_to(raffle.closes_at)
-        drawing.close_if_due(raffle.pk)
+        draws.close_if_due(raffle.pk)
         closed.set()
 
-    monkeypatch.setattr(entering, "_join", dawdle)
-    (_, is_new), _ = together(lambda: entering.enter(raffle, ada.pk, "join"), close)
-    assert (is_new, list(read_manifest(drawing.manifest_of(raffle)).weights)) == (True, [1])
+    monkeypatch.setattr(earning, "_join", dawdle)
+    (_, is_new), _ = together(lambda: earning.enter(raffle, ada.pk, "join"), close)
+    assert (is_new, list(read_manifest(draws.manifest_of(raffle)).weights)) == (True, [1])
 
 
 def test_the_manifest_holds_exactly_the_acknowledged_entries(time_machine):
@@ -74,17 +76,17 @@ def test_the_manifest_holds_exactly_the_acknowledged_entries(time_machine):
 
     def keep_entering(pk):
         for key in range(200):
-            entering.enter(raffle, pk, str(key))
+            earning.enter(raffle, pk, str(key))
             acknowledged[pk] += 1
             going.release()
 
     def close():
         assert all(going.acquire(timeout=60) for _ in range(12))
         time_machine.move_to(raffle.closes_at)
-        drawing.close_if_due(raffle.pk)
+        draws.close_if_due(raffle.pk)
 
     together(close, *[lambda pk=pk: keep_entering(pk) for pk in acknowledged])
-    manifest = read_manifest(drawing.manifest_of(raffle))
+    manifest = read_manifest(draws.manifest_of(raffle))
     frozen = {one.profile_id: manifest.weight_of(one.pseudonym) for one in Entrant.objects.all()}
     assert frozen == {pk: count for pk, count in acknowledged.items() if count}
 
@@ -94,8 +96,8 @@ def test_clicks_and_timers_draw_once():
     for member in crowd(3):
         enter(member)
     Raffle.objects.update(closes_at=timezone.now())
-    click, timer = lambda: drawing.draw(raffle.pk, "test"), lambda: jobs.advance(str(raffle.pk))
-    *_, cancelled = together(click, click, timer, timer, lambda: lifecycle.cancel(raffle.pk, "test", notice="No"))
+    click, timer = lambda: draws.draw(raffle.pk, "test"), lambda: jobs.advance(str(raffle.pk))
+    *_, cancelled = together(click, click, timer, timer, lambda: schedule.cancel(raffle.pk, "test", notice="No"))
     actions = list(raffle.audit.values_list("action", flat=True))
     assert (actions.count("closed"), actions.count("drawn"), Award.objects.count()) == (1, 1, 1)
     assert isinstance(cancelled, ConflictError)

@@ -3,9 +3,9 @@
 import pytest
 
 from cmb.queue.worker import run_until_empty
-from matching.accounts.leaving import erase_account
+from matching.accounts.erasure import erase_account
 from matching.people import identities
-from raffles import disqualifying, privacy
+from raffles.entries import disqualification, personal_data
 from raffles.models import Entrant
 from tests.people import person
 from tests.raffles.making import close, enter, load, open_raffle, refusal
@@ -27,7 +27,7 @@ def entered(**fields):
 
 
 def rule(entrant, reason):
-    disqualifying.rule_on_person(entrant, "test", reason=reason)
+    disqualification.rule_on_person(entrant, "test", reason=reason)
 
 
 @pytest.mark.parametrize("worker_ran", [False, True])
@@ -85,8 +85,8 @@ def test_the_link_to_a_deleted_member_ends_with_the_raffle():
     raffle = open_raffle()
     first, _ = entered()
     come_back(first)
-    privacy.forget_former_members()
+    personal_data.forget_former_members()
     assert Entrant.objects.get().former_profile_id == first.pk
     close(raffle)
-    privacy.forget_former_members()
+    personal_data.forget_former_members()
     assert Entrant.objects.get().former_profile_id is None

@@ -2,14 +2,17 @@ import random
 
 import pytest
 
-from cmb import mending
+from cmb.durability import repair
 from cmb.errors import ConflictError, DomainError, UnavailableError
 from cmb.queue.worker import run_until_empty
 from crdt import get_store
 from matching.people.models import Profile
 from matching.people.services import update_profile
-from raffles import awards, disqualifying, entering, indexing, jobs, privacy
+from raffles import jobs
+from raffles.entries import disqualification, earning, personal_data
 from raffles.models import Entrant, Entry, Raffle
+from raffles.prizes import awards
+from raffles.tickets import indexing
 from tests.people import crowd, person
 from tests.raffles.making import close, enter, load, open_raffle, stored
 
@@ -30,7 +33,7 @@ def test_an_emptied_redis_is_unknown_and_then_mended(redis):
     assert ada.get("raffles/spring/")["tickets"] is None
     with pytest.raises(UnavailableError):
         awards.give_spot_prize(raffle.pk, "test", prize="Mug")
-    mending.mend()
+    repair.rebuild_indexes()
     assert ada.get("raffles/spring/")["tickets"] == 1
 
 
@@ -48,7 +51,7 @@ def test_mending_does_not_wait_for_a_farm_that_is_down(store_down):
     raffle, ada = open_raffle(), person()
     enter(ada)
     bring_back = store_down()
-    assert mending.mend(force=True)
+    assert repair.rebuild_indexes(force=True)
     bring_back()
     assert ada.get("raffles/spring/")["tickets"] is None
     run_until_empty(["raffles"])
@@ -78,13 +81,13 @@ def test_store_totals_and_manifest_agree_with_brute_force(seed):
         try:
             if step < 0.6:
                 code = some(Entrant.objects.values_list("referral_code", flat=True)) or ""
-                entering.enter(raffle, member.pk, chance.choice(["join", "a", "b"]), referral_code=code)
+                earning.enter(raffle, member.pk, chance.choice(["join", "a", "b"]), referral_code=code)
             elif step < 0.7:
                 update_profile(member.pk, status=chance.choice(["banned", "active", "active"]))
             elif step < 0.72:
-                privacy.erase(member.pk)
+                personal_data.erase(member.pk)
             elif entry := some(Entry.objects):
-                rule = disqualifying.rule_on_entry if step < 0.9 else disqualifying.rule_on_person
+                rule = disqualification.rule_on_entry if step < 0.9 else disqualification.rule_on_person
                 rule(entry if step < 0.9 else entry.entrant, "test", reason=reason)
         except DomainError:
             continue

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from cmb import backups
+from cmb.durability import backups
 
 
 class Command(BaseCommand):

@@ -6,7 +6,7 @@ from zipfile import BadZipFile
 import msgspec
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from cmb import backups
+from cmb.durability import backups
 from cmb.errors import ConflictError
 
 

@@ -13,8 +13,10 @@ from django.core.management import BaseCommand, CommandError, CommandParser, cal
 from django.db import connections
 from redis import RedisError
 
-from cmb import environment, mending, startup
-from cmb.server import supervise, web_command
+from cmb.config import environment
+from cmb.durability import repair
+from cmb.runtime import startup
+from cmb.runtime.supervisor import supervise, web_command
 
 EVERY_INTERFACE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
@@ -41,7 +43,7 @@ class Command(BaseCommand):
             url = settings.PUBLIC_URL
         startup.ensure_schema(upgrade=True)
         with suppress(RedisError):  # The check has warned of it, and the worker mends Redis when it is back.
-            mending.mend(report=lambda _: None)
+            repair.rebuild_indexes(report=lambda _: None)
 
         welcome = io.StringIO()
         welcome.write(f"\nAPI docs  {url}/api/docs/\nAdmin     {url}/admin/\n")

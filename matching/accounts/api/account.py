@@ -13,7 +13,7 @@ from rest_framework.viewsets import GenericViewSet, ViewSet
 from cmb.api.input import validated
 from cmb.errors import NotFoundError
 from cmb.throttling import Throttle
-from matching.accounts import credentials, leaving
+from matching.accounts import credentials, erasure
 from matching.accounts.api import serializers
 from matching.accounts.api.auth import PASSWORD, TICKET, example
 from matching.people.authentication import Member, member_id
@@ -41,7 +41,7 @@ class AccountViewSet(ViewSet):
         responses={202: None},
     )
     def destroy(self, request: Request) -> Response:
-        leaving.erase_account(member_id(request))
+        erasure.erase_account(member_id(request))
         return Response(status=202)
 
     @extend_schema(
@@ -76,7 +76,7 @@ class AccountViewSet(ViewSet):
     def export(self, request: Request) -> Response:
         EXPORTS.spend(member_id(request))
         headers = {"Content-Disposition": 'attachment; filename="my-data.json"'}
-        return Response(leaving.export_account(member_id(request)), headers=headers)
+        return Response(erasure.export_account(member_id(request)), headers=headers)
 
 
 class DeviceViewSet(GenericViewSet[Any]):

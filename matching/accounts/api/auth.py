@@ -14,10 +14,10 @@ from matching.accounts import (
     apple_grants,
     apple_notifications,
     credentials,
-    entering,
-    leaving,
+    erasure,
     provider_sign_in,
     providers,
+    sessions,
     verification,
 )
 from matching.accounts.api import serializers
@@ -38,7 +38,7 @@ def example(name: str, /, **body: Any) -> OpenApiExample:
 
 
 def _proof_body(proof: Verification) -> dict[str, Any]:
-    has_account = entering.account_of(proof.email) is not None
+    has_account = sessions.account_of(proof.email) is not None
     return {"ticket": verification.ticket_of(proof), "email": proof.email, "has_account": has_account}
 
 
@@ -96,7 +96,7 @@ class AuthViewSet(ViewSet):
         ],
     )
     def sign_up(self, request: Request) -> Response:
-        session = entering.sign_up(**validated(serializers.SignUpSerializer, request))
+        session = sessions.sign_up(**validated(serializers.SignUpSerializer, request))
         return Response(serializers.SessionSerializer(session).data, 201)
 
     @extend_schema(
@@ -107,7 +107,7 @@ class AuthViewSet(ViewSet):
         examples=[example("Ada", email=EMAIL, password=PASSWORD, device="Ada's phone")],
     )
     def sign_in(self, request: Request) -> Response:
-        session = entering.sign_in(**validated(serializers.SignInSerializer, request))
+        session = sessions.sign_in(**validated(serializers.SignInSerializer, request))
         return Response(serializers.SessionSerializer(session).data)
 
     @extend_schema(
@@ -148,7 +148,7 @@ class AuthViewSet(ViewSet):
         examples=[example("Ada", ticket=TICKET)],
     )
     def delete_account(self, request: Request) -> Response:
-        leaving.erase_by_ticket(**validated(serializers.TicketSerializer, request))
+        erasure.erase_by_ticket(**validated(serializers.TicketSerializer, request))
         return Response(status=202)
 
 

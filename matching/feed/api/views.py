@@ -11,7 +11,7 @@ from matching.decisions.api.serializers import match_body
 from matching.decisions.models import Verdict
 from matching.decisions.services import undo_last_pass
 from matching.decisions.visibility import is_visible
-from matching.feed import reactions
+from matching.feed import swipes
 from matching.feed.api import serializers
 from matching.feed.serving import read_feed
 from matching.people.access import find_id, find_ids
@@ -60,7 +60,7 @@ class SeenViewSet(ViewSet):
     )
     def create(self, request: Request) -> Response:
         public_ids = validated(serializers.SeenSerializer, request)["profiles"]
-        reactions.report_seen(member_id(request), find_ids(public_ids))
+        swipes.report_seen(member_id(request), find_ids(public_ids))
         return Response(status=204)
 
 
@@ -75,7 +75,7 @@ class DecisionViewSet(ViewSet):
     def create(self, request: Request) -> Response:
         body = validated(serializers.DecisionSerializer, request)
         viewer, candidate = member_id(request), find_id(body["profile"])
-        match = reactions.decide(viewer, candidate, Verdict[body["decision"].upper()], body.get("note", ""))
+        match = swipes.decide(viewer, candidate, Verdict[body["decision"].upper()], body.get("note", ""))
         card = full_cards(viewer, [candidate]).get(candidate) if match else None
         return Response({"match": match_body(match, card) if match and card else None})
 

@@ -6,7 +6,7 @@ from typing import Any
 from django.db import migrations
 from django.db.models import Count, Min, OuterRef, Subquery
 
-from matching.people.identities import LINK_FOUND, digest, mailbox, provider_identity
+from matching.people.identities import digest, mailbox, provider_identity
 
 CHUNK = 500
 
@@ -41,12 +41,19 @@ def announce_links(apps: Any, _editor: Any) -> None:
     """A worker then carries blocks and bans over to the accounts that people have already made."""
     marks, row = apps.get_model("people", "IdentityMark").objects, apps.get_model("cmb", "OutboxRow")
     shared = marks.values("digest").annotate(accounts=Count("pk"), first=Min("profile")).filter(accounts__gt=1)
-    rows = [row(topic=LINK_FOUND, subject=str(pk)) for pk in {one["first"] for one in shared}]
+    rows = [
+        row(subscriber="people.announce_links", payload=f'{{"type": "accounts.link_found", "profile": {pk}}}')
+        for pk in {one["first"] for one in shared}
+    ]
     row.objects.bulk_create(rows, batch_size=CHUNK)
 
 
 class Migration(migrations.Migration):
-    dependencies = [("people", "0002_identities"), ("accounts", "0001_initial"), ("cmb", "0001_initial")]
+    dependencies = [
+        ("people", "0002_identities"),
+        ("accounts", "0001_initial"),
+        ("cmb", "0003_subscribers_and_versions"),
+    ]
     operations = [
         migrations.RunPython(step, migrations.RunPython.noop)
         for step in (mark_mailboxes, mark_providers, note_who_is_blocked, announce_links)

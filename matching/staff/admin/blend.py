@@ -8,7 +8,7 @@ from django.shortcuts import redirect
 from cmb.dashboard.lists import FixedRowsAdmin
 from cmb.dashboard.pages import show
 from matching.feed.models import FeedSettings, Recommender
-from matching.feed.retiring import retire
+from matching.feed.retirement import retire
 from matching.staff import blending
 
 

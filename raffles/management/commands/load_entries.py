@@ -12,7 +12,9 @@ from cmb.batch.batch import Batch
 from cmb.batch.engine import scratch_database
 from cmb.batch.loading import LoadCommand, Options
 from cmb.batch.problems import BadFile
-from raffles import audit, loading, roshi
+from raffles import loading
+from raffles.lifecycle import audit
+from raffles.loading import roshi
 from raffles.management.finding import raffle_named
 from raffles.models import Entrant, Entry, Raffle
 

@@ -66,7 +66,7 @@ def test_a_panel_whose_server_is_down_leaves_the_others(admin_client, monkeypatc
 
 def test_what_needs_attention_is_on_the_home_page(admin_client, redis):
     assert alerts(admin_client) == ""
-    OutboxRow.objects.create(topic="stuck", subject="1", created_at=timezone.now() - timedelta(minutes=30))
+    OutboxRow.objects.create(subscriber="stuck", payload="{}", created_at=timezone.now() - timedelta(minutes=30))
     Load.objects.create(command="load_profiles", source="<b>.csv", status="failed", problems=["Line 7: no gender"])
     control.set_paused("system", paused=True)
     redis.config_set("maxmemory-policy", "allkeys-lru")

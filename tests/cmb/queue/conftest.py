@@ -12,11 +12,8 @@ from cmb.redis.scripts import Script
 @pytest.fixture(autouse=True)
 def _own_jobs():
     """Each test declares the jobs that it needs, and sees no others."""
-    declared = registry.JOBS.copy()
-    registry.JOBS.clear()
-    yield
-    registry.JOBS.clear()
-    registry.JOBS.update(declared)
+    with registry.JOBS.isolated(empty=True):
+        yield
 
 
 class Clock:

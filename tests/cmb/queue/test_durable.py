@@ -5,7 +5,7 @@ import time_machine
 from django.db import transaction
 from django.utils import timezone
 
-from cmb import mending
+from cmb.durability import repair
 from cmb.queue import control, durable
 from cmb.queue.jobs import batch_job, job
 from cmb.queue.models import DurableItem
@@ -59,7 +59,7 @@ def test_a_mend_brings_back_items_with_their_times(note, redis):
     note.enqueue_many_durably(map(str, range(1_100)))
     note.enqueue_durably("later", delay=timedelta(days=1))
     redis.flushall()
-    mending.mend()
+    repair.rebuild_indexes()
     counts = note.structure.counts()
     assert (counts.due, counts.scheduled) == (1_100, 1)
 

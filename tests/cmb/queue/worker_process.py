@@ -12,10 +12,10 @@ django.setup()
 
 from django.core.management import call_command  # noqa: E402
 
-from cmb import startup  # noqa: E402
 from cmb.queue.jobs import batch_job, job  # noqa: E402
 from cmb.queue.models import DurableItem  # noqa: E402
 from cmb.redis.client import get_client  # noqa: E402
+from cmb.runtime import startup  # noqa: E402
 
 
 @job("slow", queue="test")

@@ -5,7 +5,7 @@ import time_machine
 from django.core.management import call_command
 
 from cmb.queue.worker import run_until_empty
-from matching.accounts.leaving import erase_account
+from matching.accounts.erasure import erase_account
 from matching.people import identities
 from matching.people.models import Profile
 from matching.safety import sanctions

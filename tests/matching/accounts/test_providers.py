@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from benchmarks.api.provider import ISSUERS, id_token
 from matching.accounts import providers
-from matching.accounts.leaving import erase_account
+from matching.accounts.erasure import erase_account
 from matching.accounts.models import ProviderLink, UsedToken
 from matching.people import tokens
 from matching.people.identities import accounts_of

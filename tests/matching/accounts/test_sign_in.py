@@ -7,7 +7,7 @@ from rest_framework.test import APIClient
 
 from cmb import settings as product_settings
 from cmb.queue.worker import run_until_empty
-from matching.accounts import entering, passwords
+from matching.accounts import passwords, sessions
 from matching.people.authentication import sign_in as sign_request_in
 from matching.people.models import Profile, Token
 from matching.people.tokens import read_claim
@@ -50,7 +50,7 @@ def test_devices_are_signed_out_by_their_owner_alone():
 
 
 def test_the_oldest_device_makes_room(monkeypatch):
-    monkeypatch.setattr(entering, "MOST_DEVICES", 2)
+    monkeypatch.setattr(sessions, "MOST_DEVICES", 2)
     tokens = [sign_up(), sign_in().json()["token"], sign_in().json()["token"]]
     assert list(map(works, tokens)) == [False, True, True]
 

@@ -203,7 +203,7 @@ def test_export_and_erasure():
     ann, bo, match = matched_pair()
     say(ann, match, "mine")
     say(bo, match, "theirs")
-    assert [one["text"] for one in personal_data.exporters["messages"](ann.pk)] == ["mine"]
-    personal_data.erasers["conversations"](ann.pk)
+    assert [one["text"] for one in personal_data.EXPORTERS["messages"].run(ann.pk)] == ["mine"]
+    personal_data.ERASERS["conversations"].run(ann.pk)
     assert [model.objects.count() for model in (Message, Thread, Notification)] == [0, 0, 0]
     assert list(Change.objects.values_list("owner", "kind")) == [(bo.pk, "unmatch")]

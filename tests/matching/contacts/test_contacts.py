@@ -3,7 +3,7 @@ import random
 import phonenumbers
 import pytest
 
-from cmb import mending
+from cmb.durability import repair
 from matching.contacts.hashing import contact_hash, normalise
 from matching.contacts.models import ContactList
 from matching.contacts.services import UPLOADS_PER_DAY
@@ -115,7 +115,7 @@ def test_count_shows_from_the_threshold_and_follows_changes(town, redis):
     assert counts(viewer) == {three.id: 3, two.id: 0}
     three.like(viewer)
     redis.flushall()
-    mending.mend()
+    repair.rebuild_indexes()
     assert counts(viewer, "likes/") == {three.id: 3}
     assert three.request("delete", "contacts/").status_code == 204
     assert counts(viewer) == {three.id: 0, two.id: 0}

@@ -5,7 +5,7 @@ from django.contrib.auth import authenticate
 from django.core.management import call_command
 
 from cmb.queue.worker import run_until_empty
-from matching.demo import acting
+from matching.demo import bots
 from matching.people.models import Profile
 from tests.people import Person, ids, person
 
@@ -31,12 +31,12 @@ def test_demo_gives_logins_a_past_and_people_who_answer(town):
     newcomer = person(latitude=38.72, longitude=-9.14)
     liked = Person(Profile.objects.filter(public_id__in=newcomer.feed(), email="").first())
     newcomer.like(liked)
-    acting.like_back(newcomer.pk, liked.pk)
+    bots.like_back(newcomer.pk, liked.pk)
     (match,) = ids(newcomer.get("matches/"))
     newcomer.post(f"matches/{match}/messages/", {"text": "Hi", "client_id": "1"})
-    acting.reply()
-    acting.reply()
-    assert [one["text"] for one in newcomer.get(f"matches/{match}/messages/")["results"]] == [acting.REPLIES[0], "Hi"]
+    bots.reply()
+    bots.reply()
+    assert [one["text"] for one in newcomer.get(f"matches/{match}/messages/")["results"]] == [bots.REPLIES[0], "Hi"]
 
 
 def test_demo_leaves_no_staff_page_empty(town, admin_client):
@@ -59,5 +59,5 @@ def test_real_people_get_no_invented_neighbours_and_never_like_back(town):
     assert "no demo was added" in prepare()
     assert Profile.objects.count() == 2
     one.like(other)
-    acting.like_back(one.pk, other.pk)
+    bots.like_back(one.pk, other.pk)
     assert ids(one.get("matches/")) == []

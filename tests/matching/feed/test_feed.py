@@ -5,15 +5,15 @@ import time_machine
 from django.utils import timezone
 from rest_framework.test import APIClient
 
-from cmb import mending
+from cmb.durability import repair
 from cmb.redis.client import primaries
 from matching.contacts.sets import ContactSets
 from matching.decisions.models import Decision, Source
-from matching.feed import blend, dealing
+from matching.feed import blend, supply
 from matching.feed.deck import Deck
 from matching.feed.jobs import deal_ahead, free_model
 from matching.feed.models import FeedSettings, Recommender
-from matching.feed.retiring import retire
+from matching.feed.retirement import retire
 from matching.people.models import Profile
 from matching.people.services import update_profile
 from tests.people import crowd, ids, person
@@ -120,7 +120,7 @@ def test_reading_removes_nothing_and_reporting_does():
 
 @pytest.mark.parametrize("reported", [slice(0), slice(None), slice(None, None, 2)])
 def test_cursor_neither_repeats_nor_skips_across_deals(monkeypatch, reported):
-    monkeypatch.setattr(dealing, "DEAL", 7)
+    monkeypatch.setattr(supply, "DEAL", 7)
     viewer, *others = crowd(26)
     recommend(viewer, others[:12])
     shown, link = [], "feed/?limit=4"
@@ -196,7 +196,7 @@ def test_ready_deck_costs_one_statement_and_one_redis_call(redis, django_assert_
 
 
 def test_low_deck_asks_a_worker_once(monkeypatch, redis):
-    monkeypatch.setattr(dealing, "DEAL", 5)
+    monkeypatch.setattr(supply, "DEAL", 5)
     asked = []
     monkeypatch.setattr(deal_ahead, "enqueue", asked.append)
     viewer, *_ = crowd(13)
@@ -227,7 +227,7 @@ def test_emptied_redis_is_a_503_until_it_is_mended(redis):
     redis.flushall()
     response = viewer.request("get", "feed/")
     assert (response.status_code, response.json()["error"]["code"]) == (503, "rebuilding")
-    mending.mend()
+    repair.rebuild_indexes()
     assert viewer.feed() == [unseen.id]
 
 

@@ -6,12 +6,12 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from cmb import mending
-from matching.feed import blend, dealing
+from cmb.durability import repair
+from matching.feed import blend, supply
 from matching.feed.deck import Deck
 from matching.feed.jobs import deal_ahead
 from matching.feed.models import Recommender
-from matching.feed.retiring import retire
+from matching.feed.retirement import retire
 from matching.people import indexing
 from matching.people.models import Profile, Token
 from matching.people.services import update_profile
@@ -154,7 +154,7 @@ class World:
         while link:
             response = viewer.request("get", link)
             if response.status_code == 503:
-                assert mending.mend(), "Only a Redis that needs mending excuses a 503."
+                assert repair.rebuild_indexes(), "Only a Redis that needs mending excuses a 503."
                 return self.drain(viewer)
             page = ids(response.json())
             assert set(page) <= expected
@@ -169,7 +169,7 @@ class World:
 
 @pytest.mark.parametrize("seed", range(8))
 def test_drained_feed_equals_brute_force(town, redis, monkeypatch, seed):
-    monkeypatch.setattr(dealing, "DEAL", 5)
+    monkeypatch.setattr(supply, "DEAL", 5)
     world = World(seed, redis)
     steps = [world.join, world.move, world.prefer, world.pause, world.ban, world.block, world.see, world.decide]
     steps += [world.move, world.decide, world.go_away, world.recommend, world.take_snapshot, world.lose_redis]
@@ -267,7 +267,7 @@ class Interleaving:
 
 @pytest.mark.parametrize("seed", range(6))
 def test_promises_hold_between_interleaved_requests(town, redis, monkeypatch, seed):
-    monkeypatch.setattr(dealing, "DEAL", [5, 96][seed % 2])
+    monkeypatch.setattr(supply, "DEAL", [5, 96][seed % 2])
     world = World(seed, redis)
     for one in world.people:
         world.state[one.id] = one.change(seeks=GENDERS, min_age=18, max_age=60, max_distance_km=3000)

@@ -5,7 +5,7 @@ import pytest
 from matching.decisions import services
 from matching.feed.deck import Deck
 from matching.feed.models import FeedSettings
-from matching.feed.retiring import retire
+from matching.feed.retirement import retire
 from matching.staff import blending
 from tests.matching.feed.test_feed import public, recommend
 from tests.people import crowd, ids, person

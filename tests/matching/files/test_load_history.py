@@ -6,9 +6,9 @@ import pytest
 from django.core.management import CommandError
 from django.db import transaction
 
-from cmb import outbox
+from cmb import events
 from cmb.batch.batch import Batch
-from matching.decisions.matches import end_match, match_made
+from matching.decisions.matches import end_match
 from matching.decisions.models import Decision, Match, MatchSide, Verdict
 from matching.decisions.services import decide, record_seen, undo_last_pass
 from matching.files import pairs
@@ -143,8 +143,7 @@ def test_files_can_be_loaded_in_any_order(order, load, keys):
 
 def test_imports_tell_nobody(load, keys, monkeypatch):
     heard = []
-    monkeypatch.setattr(outbox, "publish", lambda topic, subjects: heard.append(topic))
-    monkeypatch.setattr(match_made, "send", lambda *args, **kwargs: heard.append("signal"))
+    monkeypatch.setattr(events, "publish_many", heard.extend)
     load("decisions", DECISIONS + "a,b,like,\nb,a,like,\n")
     load("matches", MATCHES + "c,d,,\n")
     assert (Match.objects.count(), heard) == (2, [])

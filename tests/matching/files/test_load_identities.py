@@ -1,7 +1,7 @@
 import pytest
 from django.core.management import CommandError
 
-from matching.accounts.leaving import erase_account
+from matching.accounts.erasure import erase_account
 from matching.files import profiles
 from matching.people.models import Block, Profile
 from matching.people.services import update_profile

@@ -6,11 +6,11 @@ import pyarrow.parquet as pq
 import pytest
 from django.core.management import CommandError
 
-from cmb import mending
+from cmb.durability import repair
 from cmb.errors import UnavailableError
 from cmb.queue.worker import run_until_empty
 from matching.feed.blend import open_model, replace_lists
-from matching.feed.retiring import retire
+from matching.feed.retirement import retire
 from matching.learning import jobs, versions
 from matching.learning.models import Version
 from matching.learning.similarity import similarity, similarity_to_liked
@@ -174,7 +174,7 @@ def test_someone_who_joined_after_the_load_is_seen(people, load):
 def test_vectors_lost_with_redis_give_way_to_nearby_people(people, load, redis):
     load(random_vectors(0))
     redis.flushall()
-    mending.mend()
+    repair.rebuild_indexes()
     assert Version.objects.get().state == Version.State.LOST
     assert len(people[0].feed()) == 11
 

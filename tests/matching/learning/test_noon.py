@@ -5,7 +5,7 @@ import time_machine
 from django.utils import timezone
 
 from matching.chat.models import Notification
-from matching.feed.dealer import Dealer
+from matching.feed.selection import CardSelector
 from matching.learning import jobs, noon
 from matching.learning.models import NoonBatch
 from matching.learning.training import train
@@ -59,7 +59,7 @@ def test_the_batch_deals_decks_even_without_a_model_and_leaves_a_visit_alone(mon
     expected, visiting, *_ = crowd(50)
     cursor = visiting.get("feed/?limit=5")["next"]
     jobs.refill_for_noon([str(expected.pk), str(visiting.pk)])
-    monkeypatch.setattr(Dealer, "deal", None)
+    monkeypatch.setattr(CardSelector, "deal", None)
     assert len(expected.feed(20)) == 20
     assert len(visiting.get(cursor)["results"]) == 5
 

@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 from django.utils import timezone
 
-from cmb import mending, personal_data
+from cmb import personal_data
+from cmb.durability import repair
 from cmb.queue.worker import run_until_empty
 from matching.contacts import services as contacts
 from matching.decisions.models import Decision, Verdict
 from matching.feed.blend import open_model, replace_lists
 from matching.feed.models import Recommender
-from matching.feed.retiring import retire
+from matching.feed.retirement import retire
 from matching.learning import everyone, jobs, training
 from matching.learning.models import TRAINED_MODEL, TrainingRun, Version
 from matching.learning.numeric.choices import Choices
@@ -138,7 +139,7 @@ def test_it_learns_again_when_redis_comes_back_empty(redis):
     people = two_crowds()
     first = train().version
     redis.flushall()
-    mending.mend()
+    repair.rebuild_indexes()
     run_until_empty()
     assert Version.objects.get(pk=first.pk).state == Version.State.LOST
     assert serving().get().model.name == TRAINED_MODEL
@@ -185,6 +186,6 @@ def test_a_newcomer_is_near_the_top_for_some_but_not_all():
 def test_vectors_are_exported_and_erased():
     me = two_crowds()[0].pk
     train()
-    assert [entry["model"] for entry in personal_data.exporters["vectors"](me)] == [TRAINED_MODEL]
-    personal_data.erasers["vectors"](me)
-    assert personal_data.exporters["vectors"](me) == []
+    assert [entry["model"] for entry in personal_data.EXPORTERS["vectors"].run(me)] == [TRAINED_MODEL]
+    personal_data.ERASERS["vectors"].run(me)
+    assert personal_data.EXPORTERS["vectors"].run(me) == []

@@ -5,9 +5,9 @@ from importlib import import_module
 import pytest
 from django.apps import apps
 
-from cmb import outbox
+from cmb.durability import outbox
 from cmb.errors import ConflictError
-from matching.accounts.leaving import erase_account
+from matching.accounts.erasure import erase_account
 from matching.accounts.models import ProviderLink
 from matching.people import identities
 from matching.people.models import Block, IdentityMark, Profile

@@ -7,7 +7,7 @@ import pytest
 from django.utils import timezone
 
 from cmb.queue.worker import run_until_empty
-from matching.accounts.leaving import erase_account, export_account
+from matching.accounts.erasure import erase_account, export_account
 from matching.people import identities
 from matching.people.models import Block, Profile
 from matching.people.services import update_profile

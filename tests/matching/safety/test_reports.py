@@ -32,7 +32,7 @@ def test_evidence_survives_whatever_the_reported_person_does():
     assert report(ann, bo, message=rude["id"], details="See this").status_code == 201
     bo.change(bio="Nice bio")
     for erase in ("conversations", "blocks"):
-        personal_data.erasers[erase](bo.pk)
+        personal_data.ERASERS[erase].run(bo.pk)
     kept = Report.objects.get()
     assert (kept.message, kept.details, kept.evidence["profile"]["bio"]) == (rude["id"], "See this", "Rude bio")
     said = [(one["from"], one["text"]) for one in kept.evidence["messages"]]
@@ -114,6 +114,6 @@ def test_a_report_is_closed_once_and_dropped_a_year_later(admin_user):
 def test_an_export_does_not_tell_who_complained():
     ann, bo = crowd(2)
     report(ann, bo, block=True)
-    export = personal_data.exporters["safety"]
+    export = personal_data.EXPORTERS["safety"].run
     assert export(bo.pk) == {"blocks": [], "reports": [], "sanctions": []}
     assert [one["profile"] for part in ("blocks", "reports") for one in export(ann.pk)[part]] == [bo.id, bo.id]

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from cmb.queue.registry import JOBS
 from cmb.queue.worker import run_until_empty
-from matching.accounts import leaving
+from matching.accounts import erasure
 from matching.chat.messages import send_message
 from matching.decisions.models import Match
 from matching.safety.models import Report, SealedRecord
@@ -40,7 +40,7 @@ def threat(settings, tmp_path):
 def delete(member, passes=2):
     assert member.request("delete", "account/").status_code == 202
     for _ in range(passes):
-        leaving.finish_erasure(str(member.pk))
+        erasure.finish_erasure(str(member.pk))
 
 
 def evidence(reporter, reported, **more):
@@ -90,7 +90,7 @@ def test_only_someone_he_dealt_with_opens_it_and_only_their_part(threat):
     blocker.block(max_)
     delete(max_, passes=0)
     late.see([max_.id])
-    leaving.finish_erasure(str(max_.pk))
+    erasure.finish_erasure(str(max_.pk))
     for member, note in ((liked, "Another note"), (saw, ""), (blocker, ""), (blocked, "")):
         copied = evidence(member, max_)
         assert (copied["profile"]["name"], copied["note"], copied["messages"]) == ("Max", note, [])
@@ -106,7 +106,7 @@ def test_it_shuts_after_30_days_and_is_then_erased_but_a_report_keeps_its_copy(t
     with days_later(30.1):
         assert evidence(ann, max_, message=message) == NOTHING
         JOBS["sealed_records.drop_expired"]()
-        leaving.finish_erasure(str(max_.pk))
+        erasure.finish_erasure(str(max_.pk))
     assert not SealedRecord.objects.exists()
     assert in_time["messages"][-1]["text"] == "A threat"
     assert Report.objects.earliest("pk").evidence == in_time
@@ -126,7 +126,7 @@ def test_photos_are_not_deleted_while_they_cannot_be_copied(threat, monkeypatch)
         patch.setattr(FileSystemStorage, "open", lambda *_: 1 / 0)
         run_until_empty(["erasure"], strict=False)
         assert evidence(ann, max_)["messages"]
-    leaving.finish_erasure(str(max_.pk))
+    erasure.finish_erasure(str(max_.pk))
     assert len(evidence(ann, max_)["profile"]["photos"]) == 1
 
 
@@ -142,7 +142,7 @@ def test_staff_and_exports_see_nothing_until_a_report(threat, admin_client, pass
     assert not any(b"A threat" in page.content or b"Rude" in page.content for page in pages)
     assert admin_client.get(reverse("admin:photo", args=[key, "small"])).status_code == 404
     evidence(ann, max_)
-    leaving.finish_erasure(str(max_.pk))  # Until then her own inbox has its preview of the message.
+    erasure.finish_erasure(str(max_.pk))  # Until then her own inbox has its preview of the message.
     export = ann.request("get", "account/export/")
     assert b"A threat" not in export.content
     assert [one["profile"] for one in export.json()["safety"]["reports"]] == [max_.id]
@@ -154,7 +154,7 @@ def test_the_request_does_not_grow_with_his_history(threat):
     counts = []
     for member in (person(), threat[1]):
         with CaptureQueriesContext(connection) as queries:
-            leaving.erase_account(member.pk)
+            erasure.erase_account(member.pk)
         counts.append(len(queries))
     assert counts[0] == counts[1]
 

@@ -6,7 +6,7 @@ from django.forms.models import model_to_dict
 from django.utils import timezone
 
 from cmb.queue.worker import run_until_empty
-from matching.accounts.leaving import erase_account
+from matching.accounts.erasure import erase_account
 from matching.decisions.models import Match
 from matching.people import identities
 from matching.people.models import Profile

@@ -1,0 +1,4 @@
+from cmb import indexes
+from cmb.queue import durable
+
+indexes.register(indexes.Index("job queues", 1, ["queue:{*"], durable.restore_all))

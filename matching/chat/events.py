@@ -1,0 +1,17 @@
+"""What this app publishes. Ids are primary keys."""
+
+from cmb.events import Event
+
+
+class MessageSent(Event, frozen=True, tag="message.sent"):
+    message: int
+    match: int
+    sender: int
+    recipient: int
+
+
+class Notified(Event, frozen=True, tag="notifications.added"):
+    """These entered their owners' inboxes."""
+
+    notifications: tuple[int, ...]
+    kind: str

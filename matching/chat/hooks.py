@@ -1,0 +1,62 @@
+from typing import Any
+
+from django.conf import settings
+
+from cmb import personal_data
+from cmb.events import Delivery, subscriber
+from matching.chat import evidence, jobs, lifecycle, notifications
+from matching.chat.events import Notified
+from matching.chat.models import Change, ChangeCounter, Message, Mute, Notification, NotificationKind, PushToken, Thread
+from matching.decisions.events import Matched, MatchEnded
+from matching.decisions.matches import end_all_matches, matches_of
+from matching.safety import reports, sealing
+from matching.safety.events import BarChanged, Sanctioned
+
+reports.EVIDENCE.add("messages", evidence.copy_messages)
+sealing.SOURCES.add("messages", evidence.whole_conversations)
+personal_data.not_exported(Change, Thread, because="They only point at matches and messages.")
+
+subscriber("chat.begin", Matched, delivery=Delivery.IN_TRANSACTION)(lifecycle.begin)
+subscriber("chat.end", MatchEnded, delivery=Delivery.IN_TRANSACTION)(lifecycle.end)
+subscriber("chat.hide_or_restore", BarChanged, delivery=Delivery.IN_TRANSACTION)(lifecycle.hide_or_restore)
+subscriber("chat.deliver_warning", Sanctioned, delivery=Delivery.IN_TRANSACTION)(lifecycle.deliver_warning)
+
+
+@subscriber("chat.push", Notified, delivery=Delivery.IN_TRANSACTION)
+def schedule_pushes(notified: Notified) -> None:
+    if settings.PUSH_WEBHOOK_URL:
+        # A whole city's noon batch must not hold up a message.
+        priority = int(notified.kind != NotificationKind.NOON_BATCH)
+        jobs.deliver_pushes.enqueue_many_durably(map(str, notified.notifications), priority=priority)
+
+
+@personal_data.exporter("messages", Message)
+def export_messages(member: int) -> list[dict[str, Any]]:
+    """What the member wrote. What others wrote to them is those people's data."""
+    sent = Message.objects.filter(match__in=matches_of(member), sender=member).order_by("created_at", "pk")
+    return [
+        {"id": public_id, "match": match, "text": text, "created_at": at}
+        for public_id, match, text, at in sent.values_list("public_id", "match__public_id", "text", "created_at")
+    ]
+
+
+@personal_data.exporter("notifications", Notification, Mute)
+def export_notifications(member: int) -> dict[str, Any]:
+    inbox = Notification.objects.filter(owner=member).order_by("created_at", "pk")
+    return {
+        "inbox": list(inbox.values("kind", "data", "read", "created_at")),
+        "muted": notifications.muted_kinds(member),
+        "push_tokens": list(PushToken.objects.filter(api_token__profile=member).values("service", "token")),
+    }
+
+
+@personal_data.eraser("conversations", Message, Thread, Change, Notification, Mute)
+def erase_conversations(member: int) -> None:
+    """Both halves go, since the answers speak of the person too."""
+    end_all_matches(member)  # First, so that no message can follow.
+    for match in matches_of(member):
+        Message.objects.filter(match=match).delete()
+    for model in (Change, Notification, Mute):
+        model.objects.filter(owner=member).delete()
+    ChangeCounter.objects.filter(pk=member).delete()
+    PushToken.objects.filter(api_token__profile=member).delete()

@@ -1,0 +1,32 @@
+from cmb import indexes, personal_data
+from cmb.events import batch_subscriber
+from cmb.indexes import Index
+from matching.contacts import services
+from matching.contacts.events import ContactsChanged
+from matching.contacts.models import ContactList
+
+
+def rebuild() -> None:
+    # A list that is removed keeps its row, emptied, so this also clears what an older Redis still holds.
+    services.reindex(list(ContactList.objects.values_list("pk", flat=True)))
+
+
+indexes.register(Index("contact sets", 1, ["{contacts}:*"], rebuild))
+
+
+@batch_subscriber(services.SUBSCRIBER, ContactsChanged, writes_index=True)
+def index_contacts(changes: list[ContactsChanged]) -> None:
+    services.reindex([change.profile for change in changes])
+
+
+@personal_data.exporter("contacts", ContactList)
+def export_contacts(member: int) -> dict[str, int]:
+    """Only keyed hashes are held, which would tell the member nothing."""
+    return {"count": services.count_contacts(member)}
+
+
+@personal_data.eraser("contacts", ContactList)
+def erase_contacts(member: int) -> None:
+    # The row stays, emptied: it is how a rebuild knows to clear an older Redis's copy.
+    if ContactList.objects.filter(pk=member).update(hashes=b"", upload_day=None, uploads=0):
+        services.reindex([member])

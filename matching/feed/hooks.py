@@ -1,0 +1,50 @@
+from typing import Any
+
+from cmb import indexes, personal_data
+from cmb.events import batch_subscriber, subscriber
+from cmb.indexes import Index
+from cmb.redis.client import get_bulk_client, get_client
+from matching.decisions.events import PassUndone
+from matching.feed import deck, jobs, supply
+from matching.feed.models import AllowanceDay, Recommender
+from matching.feed.recommendations import Recommendations
+from matching.feed.seen import SeenFilter
+from matching.people.events import (
+    Changed,
+)
+
+
+def free_retired_lists() -> None:
+    """An older Redis may have brought them back."""
+    jobs.free_model.enqueue_many(map(str, Recommender.objects.filter(retired=True).values_list("pk", flat=True)))
+
+
+# These two are built again from SQL when their owner next reads the feed.
+indexes.register(Index("seen filters", 1, ["seen:{*"]))
+indexes.register(Index("decks", deck.VERSION, ["deck:*"]))
+indexes.register(Index("recommendations", 1, ["rec:{*"], free_retired_lists, backed_up_as="zset"))
+
+
+@subscriber("feed.return_card", PassUndone, writes_index=True)
+def return_card(undone: PassUndone) -> None:
+    supply.put_back_undone(undone.viewer)
+
+
+@batch_subscriber("feed.drop_unserved", Changed, writes_index=True)
+def drop_unserved(changes: list[Changed]) -> None:
+    deck.drop_unserved(get_client(), [change.profile for change in changes])
+
+
+@personal_data.exporter("allowance_day", AllowanceDay)
+def export_allowance_day(member: int) -> Any:
+    return AllowanceDay.objects.filter(pk=member).values("began", "ends").first()
+
+
+@personal_data.eraser("feed", AllowanceDay)
+def erase_feed(member: int) -> None:
+    AllowanceDay.objects.filter(pk=member).delete()
+    client = get_bulk_client()
+    deck.Deck(client, member).discard()
+    SeenFilter(client, member).forget()
+    for model in Recommender.objects.values_list("pk", flat=True):
+        Recommendations(client, model).replace([(member, [])])

@@ -1,0 +1,104 @@
+"""What a profiles file may do to people who are already here, or who were: bans, deletions and e-mail addresses."""
+
+from contextlib import suppress
+
+from cmb.batch.batch import Batch
+from cmb.errors import ConflictError
+from cmb.sql import Statement
+from matching.accounts.erasure import erase_account
+from matching.people import identities
+from matching.people.ids import erased_id, look_up_ids
+from matching.people.services import owners_of
+from matching.safety import sanctions
+from matching.safety.models import SanctionKind
+
+# The rows that `ban_and_erase` applies, instead of an update.
+BARRING = "(pk IS NOT NULL AND coalesce(status IN ('banned', 'deleted'), false))"
+
+_standing = Statement(
+    f"""SELECT id, status = 'banned', as_loaded,
+        (SELECT 1 FROM safety_sanction WHERE profile_id = p.id AND kind = '{SanctionKind.UNBAN}' LIMIT 1) IS NOT NULL,
+        (SELECT 1 FROM people_token WHERE profile_id = p.id LIMIT 1) IS NOT NULL
+    FROM people_profile p WHERE id IN INTEGERS(:ids)"""
+)
+
+
+def respect_members(batch: Batch) -> None:
+    """Add `pk` to the rows of known people, and leave out those that would undo what has happened here."""
+    look_up_ids(batch, "SELECT id FROM rows")
+    batch.skip("id IN (SELECT id FROM by_text WHERE deleted)", "the member has been deleted")
+    batch.replace_rows("SELECT rows.*, pk FROM rows LEFT JOIN by_text USING (id)")
+    types = {"pk": "INTEGER"} | dict.fromkeys(("banned", "as_loaded", "unbanned", "signed_in"), "BOOLEAN")
+    batch.add_table("standing", types, (_standing.rows(ids=ids) for ids in batch.distinct("SELECT pk FROM rows")))
+    batch.skip("pk IN (SELECT pk FROM standing WHERE banned)", "the member is banned")
+    batch.skip(
+        """CASE status
+            WHEN 'banned' THEN pk IN (SELECT pk FROM standing WHERE unbanned)
+            WHEN 'deleted' THEN pk IN (SELECT pk FROM standing WHERE signed_in OR NOT as_loaded)
+            ELSE pk IN (SELECT pk FROM standing WHERE NOT as_loaded) END""",
+        "changed here since it was loaded",
+    )
+    _leave_only_a_trace_of_the_deleted(batch)
+    if "email" in batch.headers:
+        _check_addresses(batch)
+
+
+def _leave_only_a_trace_of_the_deleted(batch: Batch) -> None:
+    """With it, other files that name them are not refused, and an older file cannot bring them in."""
+    newly = "status = 'deleted' AND pk IS NULL"
+    erased = ([(one, erased_id(one)) for one in ids] for ids in batch.distinct(f"SELECT id FROM rows WHERE {newly}"))
+    batch.add_table("erased", {"original": "VARCHAR", "erased": "VARCHAR"}, erased)
+    batch.execute("""UPDATE rows SET id = erased, name = '', gender = 'nonbinary', birth_date = '1970-01-01',
+            latitude = 0, longitude = 0, seeks = ['nonbinary'], min_age = 18, max_age = 18, max_distance_km = 1,
+            email = NULL, bio = NULL, timezone = NULL, country = NULL, last_active = NULL, password_hash = NULL
+        FROM erased WHERE id = original""")
+
+
+def _check_addresses(batch: Batch) -> None:
+    newcomers = batch.distinct("SELECT email FROM rows WHERE pk IS NULL")
+    barred = ([(email,) for email in identities.banned_or_deleted(emails)] for emails in newcomers)
+    batch.add_table("barred", {"email": "VARCHAR"}, barred)
+    batch.skip("pk IS NULL AND email IN (FROM barred)", "the address is a banned or deleted member's")
+
+    # Accounts that already share a mailbox may keep their addresses.
+    owners = (list(owners_of(emails).items()) for emails in batch.distinct("SELECT email FROM rows"))
+    batch.add_table("owners", {"email": "VARCHAR", "owner": "INTEGER"}, owners)
+    batch.reject_found(
+        """SELECT _line, email, 'is the address of another profile' FROM rows JOIN owners USING (email)
+        WHERE owner IS DISTINCT FROM pk""",
+        "email",
+    )
+    changed = "SELECT email FROM rows ANTI JOIN owners USING (email)"
+    holders = (
+        [(email, pk) for email, pks in identities.mailbox_holders(emails).items() for pk in pks]
+        for emails in batch.distinct(changed)
+    )
+    batch.add_table("holders", {"email": "VARCHAR", "holder": "INTEGER"}, holders)
+    batch.reject_found(
+        """SELECT _line, email, 'reaches the mailbox of another profile' FROM rows JOIN holders USING (email)
+        GROUP BY _line, email HAVING bool_and(holder IS DISTINCT FROM pk)""",
+        "email",
+    )
+    mailboxes = ([(email, identities.mailbox(email)) for email in emails] for emails in batch.distinct(changed))
+    batch.add_table("mailboxes", {"email": "VARCHAR", "mailbox": "VARCHAR"}, mailboxes)
+    batch.reject_found(
+        """WITH arriving AS (SELECT _line, email, mailbox FROM rows JOIN mailboxes USING (email)),
+        spans AS (SELECT mailbox, min(_line) AS first, max(_line) AS last, min(email) = max(email) AS alike
+            FROM arriving GROUP BY ALL)
+        SELECT _line, email, 'is the same ' || if(alike, 'address', 'mailbox') || ' as '
+            || place(if(_line = first, last, first)) || ', with another id'
+        FROM arriving JOIN spans USING (mailbox) WHERE first < last""",
+        "email",
+    )
+
+
+def ban_and_erase(batch: Batch) -> None:
+    """Through the services that staff use, so that their matches' apps hear of it and nothing of theirs is left."""
+    for chunk in batch.chunks(f"SELECT pk, status FROM rows WHERE {BARRING}"):
+        for person, status in chunk:
+            with suppress(ConflictError), batch.transaction():  # It has just been done by someone else.
+                if status == "banned":
+                    sanctions.ban(person, by=None, reason="Banned in a loaded file.")
+                else:
+                    erase_account(person)
+            batch.count(status, 1)

@@ -1,0 +1,49 @@
+"""What this app publishes. Ids are primary keys."""
+
+from cmb.events import Event
+
+
+class MemberEvent(Event, frozen=True):
+    """The base of those about one member."""
+
+    profile: int
+
+
+class Joined(MemberEvent, frozen=True, tag="member.joined"):
+    """Someone signed up."""
+
+
+class Changed(MemberEvent, frozen=True, tag="member.changed"):
+    """Their profile, photos, preferences or status changed."""
+
+
+class Erased(MemberEvent, frozen=True, tag="member.erased"):
+    """Their account was deleted. The ids are those that it had, which erasure replaces."""
+
+    public_id: str
+    external_id: str
+
+
+class Returned(MemberEvent, frozen=True, tag="member.returned"):
+    """They are back after a fortnight or more."""
+
+
+class ProfilesLoaded(Event, frozen=True, tag="profiles.loaded"):
+    """A file created or changed profiles in this range of ids. None of them has an event of its own."""
+
+    first: int
+    last: int
+
+
+class PhotoRemoved(Event, frozen=True, tag="photo.removed"):
+    key: str
+
+
+class AccountsLinked(Event, frozen=True, tag="accounts.linked"):
+    """One more account turned out to be this person's. These are all of theirs."""
+
+    accounts: tuple[int, ...]
+
+
+class LinkFound(MemberEvent, frozen=True, tag="accounts.link_found"):
+    """A migration found that this account's owner has others."""

@@ -1,0 +1,64 @@
+from typing import Any
+
+from django.db import transaction
+
+from cmb import indexes, personal_data
+from cmb.events import batch_subscriber, subscriber
+from cmb.indexes import Index
+from cmb.redis.client import get_bulk_client, get_client
+from matching.people import (
+    checks,  # noqa: F401
+    geo,
+    identities,
+    indexing,
+    photos,
+)
+from matching.people.api.serializers import MeSerializer
+from matching.people.events import (
+    Changed,
+    Erased,
+    Joined,
+    LinkFound,
+    MemberEvent,
+    PhotoRemoved,
+    ProfilesLoaded,
+    Returned,
+)
+from matching.people.models import IdentityMark, Photo, Profile
+
+indexes.register(Index("geo index", geo.VERSION, [geo.KEYS], indexing.rebuild))
+personal_data.not_exported(IdentityMark, because="Keyed hashes would tell the member nothing.")
+personal_data.not_erased(IdentityMark, because="Blocks and bans follow a person by them.")
+
+
+@batch_subscriber(indexing.SUBSCRIBER, Joined, Changed, Returned, Erased, writes_index=True)
+def index_members(changes: list[MemberEvent]) -> None:
+    indexing.reindex(get_client(), list({change.profile for change in changes}))
+
+
+@subscriber(indexing.LOAD_SUBSCRIBER, ProfilesLoaded, writes_index=True)
+def index_loaded(loaded: ProfilesLoaded) -> None:
+    indexing.reindex(get_bulk_client(), range(loaded.first, loaded.last + 1))
+
+
+@subscriber("people.delete_photo_files", PhotoRemoved)
+def delete_photo_files(removed: PhotoRemoved) -> None:
+    photos.delete_files(removed.key)
+
+
+@subscriber("people.announce_links", LinkFound)
+@transaction.atomic
+def announce_links(found: LinkFound) -> None:
+    identities.announce_links([found.profile])
+
+
+@personal_data.exporter("profile", Photo)
+def export_profile(member: int) -> dict[str, Any]:
+    profile = Profile.objects.get(pk=member)
+    more = {name: getattr(profile, name) for name in ("external_id", "created_at", "last_active")}
+    return {**MeSerializer(profile).data, **more}
+
+
+@personal_data.eraser("geo index")
+def erase_from_index(member: int) -> None:
+    indexing.reindex(get_bulk_client(), [member])

@@ -1,0 +1,94 @@
+from cmb import indexes, personal_data
+from cmb.events import Delivery, batch_subscriber, subscriber
+from cmb.indexes import Index
+from crdt import Unavailable
+from matching.chat.notifications import notify
+from matching.decisions.events import Matched
+from matching.demo.events import DemoSeeded
+from matching.people.events import (
+    AccountsLinked,
+    Changed,
+    Erased,
+    Joined,
+    MemberEvent,
+    ProfilesLoaded,
+)
+from raffles import jobs
+from raffles.entries import activity
+from raffles.entries.personal_data import erase, export
+from raffles.events import DraftDeleted, EntriesChanged, RaffleFrozen, RaffleWon
+from raffles.models import UNFROZEN, Award, Entrant, Raffle
+from raffles.prizes import mail
+from raffles.tickets import indexing
+
+personal_data.exporter("raffles", Entrant)(export)
+personal_data.eraser("raffles", Entrant)(erase)
+
+
+# The set store may be a farm of its own. Its outages wait in the queue, so that they fail no load and no rebuild.
+def rebuild_all() -> None:
+    for pk in list(Raffle.objects.filter(state__in=UNFROZEN).values_list("pk", flat=True)):
+        try:
+            indexing.rebuild(pk)
+        except Unavailable:
+            jobs.rebuild.enqueue_durably(str(pk))
+
+
+indexes.register(Index("raffle tickets", 1, [], rebuild_all))  # The set store owns the keys.
+
+
+@batch_subscriber(indexing.SUBSCRIBER, EntriesChanged, writes_index=True)
+def index_entries(changes: list[EntriesChanged]) -> None:
+    try:
+        indexing.index(changes)
+    except Unavailable:
+        jobs.index_later.enqueue_many_durably([f"{one.raffle}:{one.first}:{one.last}" for one in changes])
+
+
+@subscriber("raffles.free_sets", RaffleFrozen)
+def free_sets(frozen: RaffleFrozen) -> None:
+    jobs.rebuild.enqueue_durably(str(frozen.raffle))
+
+
+@subscriber("raffles.drop_sets", DraftDeleted, delivery=Delivery.IN_TRANSACTION)
+def drop_sets(deleted: DraftDeleted) -> None:
+    jobs.drop_set.enqueue_many_durably([f"{deleted.raffle}:{weight}" for weight in deleted.weights])
+
+
+@batch_subscriber("raffles.tell_winners", RaffleWon, delivery=Delivery.IN_TRANSACTION)
+def tell_winners(wins: list[RaffleWon]) -> None:
+    won = Award.objects.filter(pk__in=[win.award for win in wins]).select_related("raffle", "entrant__profile")
+    for award in won:
+        if profile_id := award.entrant.profile_id:
+            data = {"raffle": award.raffle.slug, "prize": award.prize, "claim_by": award.claim_by.isoformat()}
+            notify([profile_id], "raffle_win", str(award.pk), data)
+    jobs.tell_winner.enqueue_many_durably([str(award.pk) for award in won if mail.address_of(award.entrant)])
+
+
+@batch_subscriber("raffles.credit_matches", Matched)
+def credit_matches(matches: list[Matched]) -> None:
+    activity.matches_made([matched.match for matched in matches])
+
+
+@batch_subscriber("raffles.follow_profiles", Joined, Changed, Erased)
+def follow_profiles(changes: list[MemberEvent]) -> None:
+    activity.profiles_changed(list({change.profile for change in changes}))
+
+
+@subscriber("raffles.follow_loaded_bans", ProfilesLoaded)
+def follow_loaded_bans(loaded: ProfilesLoaded) -> None:
+    activity.follow_bans(Entrant.objects.filter(profile__gte=loaded.first, profile__lte=loaded.last))
+
+
+@subscriber("raffles.share_disqualifications", AccountsLinked, delivery=Delivery.IN_TRANSACTION)
+def share_disqualifications(linked: AccountsLinked) -> None:
+    # In a job, so that a sign-in does not wait for a raffle's lock.
+    if Entrant.objects.filter(profile__in=linked.accounts).exists():
+        jobs.share_disqualifications.enqueue_durably(str(linked.accounts[0]))
+
+
+@subscriber("raffles.add_to_demo", DemoSeeded, delivery=Delivery.IN_TRANSACTION)
+def add_to_demo(seeded: DemoSeeded) -> None:
+    from raffles.demo import create_demo_raffles  # It loads the batch reader, which a worker can do without.
+
+    create_demo_raffles(seeded.profiles[2:])  # The first two are the logins, who have yet to enter.

@@ -1,0 +1,48 @@
+"""E-mail to entrants, and the links by which a winner claims without signing in."""
+
+from django.conf import settings
+from django.core import signing
+from django.core.mail import send_mail
+from django.template.loader import render_to_string
+from django.urls import reverse
+
+from cmb.errors import NotFoundError
+from raffles.models import Award, Entrant
+
+
+def _signer() -> signing.Signer:
+    return signing.Signer(salt="raffle claim", sep=".")
+
+
+def claim_link(award: Award) -> str:
+    return settings.PUBLIC_URL + reverse("raffles:claim", args=[_signer().sign(str(award.pk))])
+
+
+def award_of_link(token: str) -> Award:
+    try:
+        return Award.objects.select_related("raffle", "entrant").get(pk=_signer().unsign(token), entrant__erased=False)
+    except (signing.BadSignature, Award.DoesNotExist):
+        raise NotFoundError("This link leads to no prize. Check that you copied all of it.") from None
+
+
+def address_of(entrant: Entrant) -> str:
+    return entrant.profile.email if entrant.profile else entrant.email
+
+
+def _send(entrant: Entrant, subject: str, template: str, **context: object) -> None:
+    if address := address_of(entrant):
+        raffle = entrant.raffle
+        context |= {"raffle": raffle, "entrant": entrant, "page": settings.PUBLIC_URL + raffle.get_absolute_url()}
+        body = render_to_string(f"raffles/{template}.txt", context)
+        send_mail(" ".join(f"{subject}: {raffle.title}".split()), body, None, [address])
+
+
+def tell_winner(award_id: str) -> None:
+    if award := Award.objects.filter(pk=award_id, status=Award.Status.OFFERED).first():
+        deadline = award.raffle.local(award.claim_by)
+        _send(award.entrant, "You have won", "won", award=award, link=claim_link(award), deadline=deadline)
+
+
+def tell_line(entrant_id: str) -> None:
+    if entrant := Entrant.objects.filter(pk=entrant_id).first():
+        _send(entrant, "Your line", "line")

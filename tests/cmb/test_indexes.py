@@ -1,0 +1,56 @@
+import pytest
+
+from cmb import indexes
+from cmb.durability import repair
+from cmb.indexes import INDEXES, Index
+from cmb.models import RedisState
+from tests.people import crowd
+
+pytestmark = pytest.mark.usefixtures("town", "own_hooks")
+
+
+def rebuilt():
+    names = []
+    repair.rebuild_indexes(report=names.append)
+    assert repair.is_consistent()
+    return [name.removeprefix("Rebuilding ") for name in names]
+
+
+def test_an_emptied_redis_is_noticed_and_rebuilt(redis):
+    assert rebuilt() == []
+    redis.flushall()
+    assert not repair.is_consistent()
+    assert rebuilt() == list(INDEXES)
+
+
+def test_a_new_version_is_cleared_and_rebuilt_alone(redis):
+    with INDEXES.isolated():
+        indexes.register(Index("scores", 1, ["scores:*"], lambda: redis.set("scores:v1", 1)))
+        assert rebuilt() == ["scores"]
+    indexes.register(Index("scores", 2, ["scores:*"], lambda: redis.set("scores:v2", 1)))
+    assert not repair.is_consistent()
+    assert rebuilt() == ["scores"]
+    assert redis.keys("scores:*") == [b"scores:v2"]
+
+
+def test_what_sql_cannot_rebuild_is_never_cleared(redis):
+    redis.hset("kept:1", "field", "value")
+    indexes.register(Index("kept", 2, ["kept:*"], backed_up_as="hash"))
+    assert rebuilt() == ["kept"]
+    assert redis.exists("kept:1")
+
+
+def test_the_first_layouts_are_replaced_and_queued_jobs_stay(redis):
+    one, other = crowd(2)
+    INDEXES["geo index"].clear()
+    for key in ("{geo}:people", "deck:{1}", "queue:{job}:waiting"):
+        redis.set(key, "as 0.1.0 left it")
+    RedisState.objects.update(versions="{}")
+    rebuilt()
+    assert [redis.exists(key) for key in ("{geo}:people", "deck:{1}", "queue:{job}:waiting")] == [0, 0, 1]
+    assert one.feed() == [other.id]
+
+
+def test_one_pattern_must_be_in_a_list():
+    with pytest.raises(TypeError, match="list of patterns"):
+        indexes.register(Index("scores", 1, "scores:*"))
