@@ -11,7 +11,7 @@ from cmb import personal_data
 from cmb.errors import NotFoundError
 from cmb.queue.worker import run_until_empty
 from cmb.redis.client import connect, get_client
-from matching.accounts import erasure
+from matching.accounts import jobs
 from matching.accounts.models import ProviderLink
 from matching.feed.models import Recommender
 from matching.feed.recommendations import Recommendations
@@ -119,7 +119,7 @@ def keys_with(settings, *needles):
 
 def erase_and_wait(leaver):
     assert leaver.request("delete", "account/").status_code == 202
-    erasure.erase_again.enqueue(str(leaver.pk))
+    jobs.erase_again.enqueue(str(leaver.pk))
     run_until_empty()
 
 
@@ -183,7 +183,7 @@ def test_a_failed_step_holds_up_no_other_and_is_tried_again(cast, monkeypatch, t
         leaver.request("delete", "account/")
         run_until_empty(["erasure"], strict=False)
     assert tables_with(TELLTALE) == {"people_profile"}
-    erasure.finish_erasure.enqueue(str(leaver.pk))
+    jobs.erase.enqueue(str(leaver.pk))
     run_until_empty(["erasure"])
     assert (tables_with(TELLTALE), list(tmp_path.rglob("*.jpg"))) == (set(), [])
 

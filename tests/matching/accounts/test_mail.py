@@ -5,7 +5,7 @@ import pytest
 
 from cmb.queue.worker import run_until_empty
 from matching.accounts import checks
-from matching.accounts.verification import send_code
+from matching.accounts.jobs import send_code
 from tests.matching.accounts.visitor import EMAIL, post
 
 

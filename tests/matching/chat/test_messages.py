@@ -8,9 +8,9 @@ from django.utils import timezone
 from cmb import personal_data
 from cmb.errors import NotFoundError
 from cmb.queue.models import DurableItem
-from matching.chat import lifecycle
 from matching.chat.api.conversations import SENDING
 from matching.chat.importing import import_messages
+from matching.chat.jobs import drop_messages
 from matching.chat.messages import send_message
 from matching.chat.models import LONGEST_MESSAGE, Change, Message, Notification, Thread
 from matching.decisions.models import Match
@@ -142,7 +142,7 @@ def test_an_ended_conversation_is_dropped_after_its_time():
     owed = DurableItem.objects.get(job="chat.drop_ended")
     assert owed.due_at - owed.created_at == timedelta(days=90)
     assert Message.objects.count() == 1
-    lifecycle.drop_messages(owed.item)
+    drop_messages(owed.item)
     assert Message.objects.count() == 0
 
 

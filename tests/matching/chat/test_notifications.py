@@ -14,8 +14,9 @@ from django.utils import timezone
 from cmb.queue import durable
 from cmb.queue.models import DurableItem
 from cmb.queue.worker import run_until_empty
-from matching.chat import notifications, push
+from matching.chat import notifications
 from matching.chat.checks import check_webhook_secret
+from matching.chat.jobs import deliver_pushes
 from matching.chat.models import Notification, PushToken
 from matching.chat.notifications import notify
 from matching.safety import sanctions
@@ -133,7 +134,7 @@ def test_a_refused_delivery_is_retried_with_the_same_id(gateway, status):
     (first,) = gateway.pushes()
     gateway.status = 200
     assert DurableItem.objects.filter(job="push.deliver").exists()
-    push.deliver.enqueue(str(Notification.objects.get().pk))  # Brings the retry forward.
+    deliver_pushes.enqueue(str(Notification.objects.get().pk))  # Brings the retry forward.
     assert gateway.pushes() == [first]
     assert not DurableItem.objects.filter(job="push.deliver").exists()
 
@@ -183,7 +184,7 @@ def test_a_muted_kind_still_reaches_the_inbox(gateway):
 def test_a_message_overtakes_the_noon_batch(gateway, monkeypatch):
     ann, bo, match = matched_pair()
     gateway.pushes()
-    monkeypatch.setattr(push.deliver, "size", 1)
+    monkeypatch.setattr(deliver_pushes, "size", 1)
     notify([ann.pk, bo.pk], "noon_batch", "today", {})
     say(ann, match)
     assert [one["kind"] for one in gateway.pushes()] == ["message", "noon_batch", "noon_batch"]

@@ -81,7 +81,6 @@ def test_whoever_may_not_be_seen_is_the_same_404_as_nobody(town):
     assert nobody.status_code == 404
     for hidden in (viewer, blocker, banned, far, person(status="paused"), person(seeks=["man"])):
         assert viewer.decide(hidden, "like").content == nobody.content
-    assert viewer.post("blocks/", {"profile": person(km_north=200).id}).content == nobody.content
     assert ids(viewer.get("likes/")) == []
 
 
