@@ -1,4 +1,5 @@
 from cmb import indexes, personal_data
+from cmb.dashboard import menu
 from cmb.events import Delivery, batch_subscriber, subscriber
 from cmb.indexes import Index
 from crdt import Unavailable
@@ -13,13 +14,20 @@ from matching.people.events import (
     MemberEvent,
     ProfilesLoaded,
 )
-from raffles import jobs
+from raffles import jobs, panels  # noqa: F401  Importing `panels` registers them.
 from raffles.entries import activity
 from raffles.entries.personal_data import erase, export
 from raffles.events import DraftDeleted, EntriesChanged, RaffleFrozen, RaffleWon
 from raffles.models import UNFROZEN, Award, Entrant, Raffle
 from raffles.prizes import mail
 from raffles.tickets import indexing
+
+menu.add("raffles.Raffle", "Raffles", icon="confirmation_number", section="Raffles", order=200)
+menu.add("raffles.Entrant", "Entrants", icon="group", section="Raffles", order=210)
+menu.add("raffles.Entry", "Entries", icon="receipt_long", section="Raffles", order=220)
+menu.add("raffles.Award", "Winners", icon="trophy", section="Raffles", order=230)
+menu.add("raffles.AuditRow", "Audit trail", icon="history_edu", section="Raffles", order=240)
+menu.add("crdt.Set", "Set store", icon="database", section=menu.SYSTEM, order=40)
 
 personal_data.exporter("raffles", Entrant)(export)
 personal_data.eraser("raffles", Entrant)(erase)

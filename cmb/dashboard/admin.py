@@ -6,7 +6,6 @@ from django.http import HttpRequest, HttpResponse
 from unfold import forms
 from unfold.admin import ModelAdmin
 
-from cmb.dashboard import health  # noqa: F401  Registers its panels.
 from cmb.dashboard.lists import RecordAdmin
 from cmb.dashboard.pages import page, show
 from cmb.dashboard.panels import VIEW_HEALTH, read_panels

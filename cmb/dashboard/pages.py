@@ -9,6 +9,8 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
+from cmb.hooks import Registry
+
 View = Callable[..., HttpResponse]
 
 
@@ -19,7 +21,7 @@ class Page(NamedTuple):
     view: View
 
 
-PAGES: list[Page] = []
+PAGES: Registry[Page] = Registry("admin pages")
 
 
 def page(route: str, name: str, permission: str) -> Callable[[View], View]:
@@ -31,7 +33,7 @@ def page(route: str, name: str, permission: str) -> Callable[[View], View]:
             require(request, permission)
             return view(request, **arguments)
 
-        PAGES.append(Page(route, name, permission, guarded))
+        PAGES.add(name, Page(route, name, permission, guarded))
         return guarded
 
     return register

@@ -1,4 +1,4 @@
-"""Panels are the boxes on the home and health pages. An app registers its own, in its `admin` module:
+"""Panels are the boxes on the home and health pages. An app registers its own, in its `hooks.py`:
 
 @panels.register("Open raffles", permission="raffles.view_raffle")
 def open_raffles() -> Content:
@@ -14,6 +14,7 @@ from django.http import HttpRequest
 from django.utils.html import format_html
 
 from cmb.api.errors import OUTAGES
+from cmb.hooks import Registry
 
 VIEW_HEALTH = "dashboard.view_health"
 MOST_COUNTED = 1000
@@ -55,14 +56,14 @@ class Panel(NamedTuple):
     read: Callable[[], Content]
 
 
-_panels: dict[str, Panel] = {}
+PANELS: Registry[Panel] = Registry("panels")
 
 
 def register(
     title: str, *, permission: str = VIEW_HEALTH, page: Page = "health", order: int = 100, wide: bool = False
 ) -> Callable[[Callable[[], Content]], Callable[[], Content]]:
     """The function runs on every view, so it must not scan Redis or count a large table."""
-    return lambda read: _panels.setdefault(title, Panel(title, permission, page, order, wide, read)).read
+    return lambda read: PANELS.add(title, Panel(title, permission, page, order, wide, read)).read
 
 
 def counted(rows: int) -> str:
@@ -80,7 +81,7 @@ def duration(span: timedelta) -> str:
 
 def read_panels(request: HttpRequest, page: Page) -> list[tuple[Panel, Content]]:
     """The panels of a page that this user may see. One whose server is down says so, and the others still show."""
-    chosen = [one for one in _panels.values() if one.page == page and request.user.has_perm(one.permission)]
+    chosen = [one for one in PANELS.values() if one.page == page and request.user.has_perm(one.permission)]
     return [(panel, _read(panel)) for panel in sorted(chosen, key=lambda one: (one.order, one.title))]
 
 

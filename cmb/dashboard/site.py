@@ -11,9 +11,9 @@ from django.utils.decorators import method_decorator
 from unfold.sites import UnfoldAdminSite
 
 from cmb.api.errors import OUTAGES
+from cmb.dashboard.menu import sidebar
 from cmb.dashboard.pages import PAGES, View, show
 from cmb.dashboard.panels import read_panels
-from cmb.dashboard.sidebar import sidebar
 from cmb.dashboard.sign_in import ThrottledSignInForm
 
 
@@ -23,7 +23,7 @@ class StaffSite(UnfoldAdminSite):  # type: ignore[misc]
     login_form = ThrottledSignInForm
 
     def extra_urls(self) -> list[URLPattern]:
-        return [path(page.route, self.admin_view(page.view), name=page.name) for page in PAGES]
+        return [path(page.route, self.admin_view(page.view), name=page.name) for page in PAGES.values()]
 
     def extra_context(self, context: dict[str, Any], request: HttpRequest) -> dict[str, Any]:
         return context | {

@@ -1,10 +1,6 @@
-from django.contrib import admin, messages
-from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.contrib import admin
 
 from cmb.dashboard.lists import RecordAdmin
-from cmb.errors import ConflictError
-from matching.learning import versions
 from matching.learning.models import TrainingRun, Version
 
 
@@ -14,21 +10,6 @@ class VersionAdmin(RecordAdmin):
     fields = ["model", *list_display[1:]]
     list_filter = ["state", "model"]
     list_select_related = ["model"]
-    actions = ["roll_back"]
-
-    def has_roll_back_permission(self, request: HttpRequest) -> bool:
-        return request.user.has_perm("learning.change_version")
-
-    @admin.action(description="Roll back the selected live versions", permissions=["roll_back"])
-    def roll_back(self, request: HttpRequest, selected: QuerySet[Version]) -> None:
-        for version in selected:
-            try:
-                earlier = versions.roll_back(version.model, expected=version)
-            except ConflictError as error:
-                self.message_user(request, error.message, messages.ERROR)
-            else:
-                self.log_change(request, version, "Rolled back.")
-                self.message_user(request, f"{earlier} is live again. Its lists are being made.", messages.SUCCESS)
 
 
 @admin.register(TrainingRun)

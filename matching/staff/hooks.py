@@ -3,10 +3,28 @@ from typing import Any
 from django.utils import timezone
 
 from cmb import personal_data
+from cmb.dashboard import menu
 from cmb.events import Delivery, subscriber
 from matching.feed.events import FeedRanDry
-from matching.staff import jobs
+from matching.staff import jobs, panels  # noqa: F401  Importing `panels` registers them.
 from matching.staff.models import EmptyFeed, Note
+
+menu.add("models", "Models", icon="compare_arrows", order=10)
+menu.add("places", "Places", icon="map", order=20)
+menu.add("explain", "Explain a feed", icon="troubleshoot", order=30)
+
+menu.add("safety.Report", "Reports", icon="flag", section="Moderation", order=100)
+menu.add("people.Profile", "Members", icon="person_search", section="Moderation", order=110)
+menu.add("safety.Sanction", "Sanctions", icon="gavel", section="Moderation", order=120)
+menu.add("accounts.AgeHold", "Age holds", icon="no_accounts", section="Moderation", order=130)
+
+menu.add("feed.Recommender", "Blend", icon="tune", section="Feed", order=300)
+menu.add("feed.FeedSettings", "Feed settings", icon="settings", section="Feed", order=310)
+menu.add("learning.TrainingRun", "Training runs", icon="model_training", section="Feed", order=320)
+menu.add("learning.Version", "Vector versions", icon="layers", section="Feed", order=330)
+menu.add("decisions.Decision", "Decisions", icon="swipe", section="Feed", order=340)
+menu.add("decisions.Match", "Matches", icon="favorite", section="Feed", order=350)
+menu.add("people.Block", "Blocks", icon="block", section="Feed", order=360)
 
 personal_data.not_exported(Note, because="A moderator's note may tell who complained.")
 

@@ -1,3 +1,3 @@
-from raffles.admin import health, raffle, records
+from raffles.admin import raffle, records
 
-__all__ = ["health", "raffle", "records"]
+__all__ = ["raffle", "records"]

@@ -8,12 +8,8 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.template.defaultfilters import truncatechars
-from django.urls import reverse
-from django.utils import timezone
 
-from cmb.dashboard import panels
 from cmb.dashboard.pages import require, show
-from cmb.dashboard.panels import MOST_COUNTED, Content, Link, counted, duration
 from matching.safety.models import Report, ReportStatus, Sanction
 from matching.staff.admin.records import MemberRecordAdmin
 from matching.staff.models import READ_MESSAGES
@@ -103,18 +99,3 @@ class SanctionAdmin(MemberRecordAdmin):
     @admin.display
     def member(self, sanction: Sanction) -> str:
         return member_link(sanction.profile)
-
-
-@panels.register("Open reports", permission=VIEW_REPORTS, page="home", order=30)
-def open_reports() -> Content:
-    waiting = Report.objects.filter(status=ReportStatus.OPEN)
-    count, now = waiting[: MOST_COUNTED + 1].count(), timezone.now()
-    return Content(
-        {"Waiting": counted(count)},
-        ["Oldest", "Has waited"],
-        [
-            [Link(report, reverse("admin:safety_report_change", args=[report.pk])), duration(now - report.created_at)]
-            for report in waiting.defer("evidence").order_by("created_at")[:5]
-        ],
-        more_url=reverse("admin:safety_report_changelist"),
-    )

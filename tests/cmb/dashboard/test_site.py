@@ -52,14 +52,13 @@ def test_an_outage_of_redis_is_a_503_that_signs_nobody_out(admin_client, client,
     assert admin_client.get("/admin/").status_code == 200
 
 
-def test_a_panel_whose_server_is_down_leaves_the_others(admin_client, monkeypatch):
-    monkeypatch.setattr(panels, "_panels", dict(panels._panels))
-
-    @panels.register("Another Redis")
+def test_a_panel_whose_server_is_down_leaves_the_others(admin_client):
     def broken():
         raise RedisError
 
-    page = admin_client.get("/admin/health/").text
+    with panels.PANELS.isolated():
+        panels.register("Another Redis")(broken)
+        page = admin_client.get("/admin/health/").text
     assert "cannot be reached" in page
     assert "noeviction" in page
 

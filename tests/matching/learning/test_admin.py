@@ -11,8 +11,7 @@ pytestmark = pytest.mark.usefixtures("town")
 
 
 def roll_back(client, version):
-    form = {"action": "roll_back", "_selected_action": version.pk}
-    return client.post(reverse("admin:learning_version_changelist"), form, follow=True).content.decode()
+    return client.post(reverse("admin:roll_back"), {"version": version.pk}, follow=True).text
 
 
 def test_staff_see_the_history_and_roll_back_once(admin_client):
@@ -33,5 +32,6 @@ def test_looking_does_not_allow_rolling_back(client, django_user_model):
     onlooker = django_user_model.objects.create_user("onlooker", is_staff=True)
     onlooker.user_permissions.add(Permission.objects.get(codename="view_version"))
     client.force_login(onlooker)
-    assert str(live) in roll_back(client, live)
+    assert str(live) in client.get(reverse("admin:learning_version_changelist")).text
+    assert "Not allowed" in roll_back(client, live)
     assert serving().get() == live

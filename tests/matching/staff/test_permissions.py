@@ -16,7 +16,7 @@ MODERATORS = {"member", "photo", "conversation", "moderate", "explain"}
 def paths(town):
     _, member, _ = reported_member()
     values = {"key": give_photo(member), "size": "small", "pk": member.pk}
-    routes = {one.name: re.sub(r"<\w+:(\w+)>", r"{\1}", one.route) for one in PAGES}
+    routes = {one.name: re.sub(r"<\w+:(\w+)>", r"{\1}", one.route) for one in PAGES.values()}
     paths = {name: f"/admin/{route.format(**values)}" for name, route in routes.items()}
     return paths | {"conversation": f"/admin/conversations/{Match.objects.get().pk}/"}
 

@@ -9,7 +9,6 @@ from cmb.dashboard import panels
 from cmb.dashboard.panels import Content, Link
 from crdt import get_store
 from crdt.farm.health import inspect_shards
-from raffles.admin.actions import page_of
 from raffles.draw.sources import Secret
 from raffles.models import RUNNING, Raffle, State
 from raffles.tickets import indexing
@@ -25,7 +24,12 @@ def open_raffles() -> Content:
     return Content(
         columns=["Raffle", "State", "Closes", "Entries", "Tickets"],
         rows=[
-            [Link(one.title, page_of(one)), one.phase, one.local(one.closes_at), *totals.get(one.pk, (None, None))]
+            [
+                Link(one.title, reverse("admin:raffles_raffle_change", args=[one.pk])),
+                one.phase,
+                one.local(one.closes_at),
+                *totals.get(one.pk, (None, None)),
+            ]
             for one in raffles
         ],
         empty="None is open.",
