@@ -5,12 +5,10 @@
 
 import subprocess
 import sys
-import tarfile
 import tempfile
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from datetime import UTC, datetime, timedelta
-from io import BytesIO
 from pathlib import Path
 from statistics import median
 
@@ -22,12 +20,12 @@ from benchmarks.feed.contest import OURS, PAGE
 from benchmarks.feed.figures import PEOPLE
 from benchmarks.figures import Figure
 from benchmarks.load import Visitor, drive, request
+from benchmarks.release import extract_release
 from benchmarks.servers import progress, web_server
 from cmb.redis.client import get_bulk_client
 from cmb.redis.keys import delete_matching
 from cmb.sql import timestamp
 
-RELEASE = "fcce093"
 WARM_UP_ROUNDS = 3
 _INDEX = "import django; django.setup(); from matching.people import indexing; indexing.rebuild()"
 
@@ -51,10 +49,7 @@ def first_feed(quick: bool, density: Path | None) -> Iterator[Figure]:
 
 @contextmanager
 def _release_server() -> Iterator[str]:
-    archive = subprocess.check_output(["git", "archive", RELEASE], cwd=Path(__file__).parents[2])
-    with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        with tarfile.open(fileobj=BytesIO(archive)) as files:
-            files.extractall(filter="data")
+    with tempfile.TemporaryDirectory() as folder, chdir(extract_release(Path(folder))):
         subprocess.run([sys.executable, "-c", _INDEX], check=True)
         with web_server({"PYTHONPATH": folder}) as url:
             yield url
