@@ -4,13 +4,12 @@ from collections.abc import Container
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from matching.contacts.mutual import mutual_friends
 from matching.learning.models import Version
-from matching.learning.numeric.choices import Choices, Rows, lots
+from matching.learning.numeric.choices import Choices, Rows, hash_to_fraction
 from matching.learning.numeric.newton import Floats
-from matching.learning.numeric.rankers import MutualRanker, OneWayRanker, Ranker, make_lists
+from matching.learning.numeric.rankers import MutualRanker, OneWayRanker, Ranker, make_lists, weighted_sums
 from matching.learning.numeric.tastes import APPEAL, TASTE, Prior, fit_one
 from matching.learning.similarity import lengths
 from matching.learning.versions import table_of
@@ -47,7 +46,7 @@ def rank(
         person = int(ids[viewer])
         return mutual_friends(person, ids[candidates].tolist()) if person in with_friends else None
 
-    luck = lots(ids[viewers], ids[viewers], today())
+    luck = hash_to_fraction(ids[viewers], ids[viewers], today())
     lists = make_lists(ranker, viewers, pools, length, luck, count_friends)
     return [(person, ids[rows].tolist()) for person, rows in zip(ids[viewers].tolist(), lists, strict=True)]
 
@@ -57,7 +56,7 @@ def _one_way(version: Version, ids: Rows, likes: Choices) -> OneWayRanker:
     offers, known = table_of(version).read(ids.tolist())
     likes, norms = likes[known[likes.candidates]], lengths(offers)
     weights = 1 / (norms[likes.candidates] * np.bincount(likes.viewers)[likes.viewers].astype(np.float32))
-    wants = np.asarray(sparse.csr_array((weights, (likes.viewers, likes.candidates)), (len(ids),) * 2) @ offers)
+    wants = weighted_sums(offers, likes.viewers, likes.candidates, weights)
     if version.kind == Version.Kind.SIMILARITY:
         np.divide(offers, norms[:, None], out=wants, where=~wants.any(axis=1, keepdims=True))
     has_factors = np.zeros(len(ids), np.bool_)

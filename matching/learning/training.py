@@ -67,9 +67,9 @@ def _learn(run: TrainingRun, market: Market, live: Version | None, force: bool) 
     if not force and run.decisions < (fewest := _fewest_decisions(run.people, live)):
         return Outcome.TOO_LITTLE, f"Training needs {fewest:,} likes and passes; there are {run.decisions:,}."
     share = min(HELD_OUT_SHARE, MOST_HELD_OUT / run.decisions)
-    lots = market.choices.pair_lots()
-    tastes = fit(market.choices[lots >= share], market.size)
-    held = market.choices[lots < min(share, live.parameters["held_out"] if live else 1)]
+    hashes = market.choices.pair_hashes()
+    tastes = fit(market.choices[hashes >= share], market.size)
+    held = market.choices[hashes < min(share, live.parameters["held_out"] if live else 1)]
     logits = tastes.logits(held.viewers, held.candidates)
     run.auc, run.live_auc = auc(logits, held.liked), _auc_of(live, held) if live else None
     if not force:

@@ -49,13 +49,15 @@ class Choices:
     def by_viewer(self, people: int) -> Grouped:
         return Grouped(*_regroup(people, self.viewers, self.candidates, self.liked))
 
-    def pair_lots(self, seed: int = 0) -> NDArray[np.float32]:
+    def pair_hashes(self, seed: int = 0) -> NDArray[np.float32]:
         """A number in [0, 1) per decision, the same for both directions of a pair, whatever else was decided."""
-        return lots(np.minimum(self.viewers, self.candidates), np.maximum(self.viewers, self.candidates), seed)
+        return hash_to_fraction(
+            np.minimum(self.viewers, self.candidates), np.maximum(self.viewers, self.candidates), seed
+        )
 
 
 @compiled
-def lots(one: Rows, other: Rows, seed: int) -> NDArray[np.float32]:
+def hash_to_fraction(one: Rows, other: Rows, seed: int) -> NDArray[np.float32]:
     """An even hash of two numbers to [0, 1)."""
     drawn = np.empty(len(one), np.float32)
     salt = np.uint64(seed + 1) * np.uint64(0x9E3779B97F4A7C15)

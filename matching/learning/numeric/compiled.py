@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -18,7 +19,11 @@ R = TypeVar("R")
 def compiled(function: F) -> F:
     """Sums may be reordered, which lets them use SIMD."""
     fastmath = {"reassoc", "contract", "nsz", "arcp"}
-    return cast(F, numba.njit(function, nogil=True, cache=True, error_model="numpy", fastmath=fastmath))
+    loop = numba.njit(function, nogil=True, error_model="numpy", fastmath=fastmath)
+    # With no folder to write to, as in a read-only container, each process compiles for itself.
+    with suppress(RuntimeError):
+        loop.enable_caching()
+    return cast(F, loop)
 
 
 def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

@@ -46,7 +46,7 @@ def cross_validate(
     matched = choices.liked[asked] & choices.liked[answered]
     figures: dict[str, list[float | None]] = {"like_auc": [], "match_auc": [], "one_sided_match_auc": []}
     for seed in range(seeds):
-        fold_of = (choices.pair_lots(seed) * FOLDS).astype(np.int8)
+        fold_of = (choices.pair_hashes(seed) * FOLDS).astype(np.int8)
         likely = np.empty(len(choices), np.float32)
         for fold in np.unique(fold_of):
             held = fold_of == fold

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from matching.learning.numeric.choices import Grouped, Rows, lots
+from matching.learning.numeric.choices import Grouped, Rows, hash_to_fraction
 from matching.learning.numeric.compiled import compiled
 from matching.people import grid
 from matching.people.preferences import Traits, age, today
@@ -20,7 +20,9 @@ class Town:
 
     def __init__(self, people: Traits) -> None:
         # Thousands share a snapped point. Shuffling makes each tile of them a fair sample.
-        people = people[np.argsort(lots(people["id"].astype(np.int32), people["cell"].astype(np.int32), today()))]
+        people = people[
+            np.argsort(hash_to_fraction(people["id"].astype(np.int32), people["cell"].astype(np.int32), today()))
+        ]
         points = np.array(grid.point_of(people["cell"]))
         tiles = list(_split(np.arange(len(people)), points))
         order = np.concatenate([np.empty(0, np.int64), *tiles])

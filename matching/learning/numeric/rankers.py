@@ -103,6 +103,17 @@ def make_lists(
 
 
 @compiled
+def weighted_sums(vectors: Floats, viewers: Rows, candidates: Rows, weights: Floats) -> Floats:
+    """For each person, the sum of their candidates' vectors, each times its weight."""
+    sums = np.zeros(vectors.shape, np.float32)
+    for n, weight in enumerate(weights):
+        own, vector = sums[viewers[n]], vectors[candidates[n]]
+        for k in range(len(own)):
+            own[k] += weight * vector[k]
+    return sums
+
+
+@compiled
 def _welcome(ranked: Rows, sizes: Any, pools: Rows, is_new: Flags, luck: Floats, places: NDArray[np.int64]) -> None:
     """Move up the newcomers in a random stretch of each pool, so that each gets an audience and none a crowd."""
     for line, pool in enumerate(pools):
