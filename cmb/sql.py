@@ -121,8 +121,8 @@ def insert_many(model: type[Model], columns: Sequence[str], rows: Iterable[Seque
     table, names = model._meta.db_table, ", ".join(f'"{column}"' for column in columns)
     with connection.cursor() as cursor:
         if connection.vendor == "sqlite":
-            marks = ", ".join(["%s"] * len(columns))
-            cursor.executemany(f"INSERT INTO {table} ({names}) VALUES ({marks}) {conflict}", list(rows))
+            placeholders = ", ".join(["%s"] * len(columns))
+            cursor.executemany(f"INSERT INTO {table} ({names}) VALUES ({placeholders}) {conflict}", list(rows))
         else:
             records = msgspec.json.encode([dict(zip(columns, row, strict=True)) for row in rows]).decode()
             source = f"SELECT {names} FROM json_populate_recordset(NULL::{table}, %s)"

@@ -34,10 +34,10 @@ class Rig:
         os.environ.update(DATABASE_URL=self.postgres.url, REDIS_URL=self.redis.url)
         self.url = f"http://127.0.0.1:{port}"
         command = [sys.executable, "-m", "cmb", "serve", "--port", str(port), "--workers", "2"]
-        self.service = Server(command, self.url, self.is_whole, Path.cwd())
+        self.service = Server(command, self.url, self.is_consistent, Path.cwd())
         stack.callback(self.service.stop)
 
-    def is_whole(self) -> bool:
+    def is_consistent(self) -> bool:
         return httpx.get(f"{self.url}/readyz?all", trust_env=False).is_success
 
     def move_to_cluster(self) -> list[Server]:

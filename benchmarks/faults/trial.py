@@ -117,7 +117,7 @@ class Trial:
         ended, ended_at = time.monotonic(), timezone.now()
 
         def has_recovered() -> bool:
-            """The feed knows the last write, the worker has drawn the raffle, and no effect is owed."""
+            """The feed knows the last write, the worker has drawn the raffle, and the outbox is empty."""
             page = self.app.ask(watcher, "GET", "feed/")
             if page and not page["results"]:
                 self.history.cards["wrongly empty"] += 1
@@ -127,11 +127,11 @@ class Trial:
                 and [card["id"] for card in page["results"]] == [sleeper.id]
                 and Raffle.objects.filter(slug=name, state=State.DRAWN).exists()
                 and not OutboxRow.objects.filter(created_at__lt=ended_at).exists()
-                and self.rig.is_whole()
+                and self.rig.is_consistent()
             )
 
         wait_until(has_recovered, f"the service to recover from {name}", 2 * LONGEST_RECOVERY_SECONDS)
-        yield Figure.at_most(f"{name}: whole again after", "s", time.monotonic() - ended, LONGEST_RECOVERY_SECONDS)
+        yield Figure.at_most(f"{name}: consistent again after", "s", time.monotonic() - ended, LONGEST_RECOVERY_SECONDS)
         if name not in STOP_WRITES:
             yield from _service_during(name, meanwhile)
 

@@ -19,9 +19,9 @@ class World:
         taste, popularity = MIXES[mix]
         self.offers, whims = random.normal(size=(2, people, HIDDEN_FACTORS)).astype(np.float32)
         self.wants = (0.5 * self.offers + 0.75**0.5 * whims) * (taste / HIDDEN_FACTORS**0.5)
-        standing = random.normal(size=people)
-        self.popularity = popularity * standing
-        self.readiness = -2 + 0.6 * random.normal(size=people) - 0.3 * standing
+        appeal = random.normal(size=people)
+        self.popularity = popularity * appeal
+        self.readiness = -2 + 0.6 * random.normal(size=people) - 0.3 * appeal
 
     def chance_of_like(self, viewers: NDArray[Any], candidates: NDArray[Any]) -> NDArray[np.float64]:
         taste = (self.wants[viewers] * self.offers[candidates]).sum(axis=-1)

@@ -153,7 +153,7 @@ class Batch:
         return list(first.to_arrow_table().to_pylist())
 
     def write_rejected(self, path: Path) -> None:
-        """Write the rejected rows as CSV, each with its place and problems, to be mended and loaded again.
+        """Write the rejected rows as CSV, each with its place and problems, to be corrected and loaded again.
 
         A malformed row is written whole in a column of its own, lest its shifted cells be loaded next time.
         """

@@ -64,7 +64,7 @@ def _format_by_name(target: str) -> str:
 
 @contextmanager
 def _destination(target: str, scratch: Path) -> Iterator[IO[bytes] | gzip.GzipFile]:
-    """Only its owner can read the file, and it takes the target's place only once it is whole."""
+    """Only its owner can read the file, and it takes the target's place only once it is complete."""
     path = Path(target)
     is_stream = target == "-" or (path.exists() and not path.is_file())
     is_local = not is_stream and not s3.is_address(target)

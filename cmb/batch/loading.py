@@ -74,7 +74,7 @@ class LoadCommand(FileCommand):
                 if self.replaces and REJECTED_AT in batch.ignored:
                     raise BadFile(
                         f"These are only the rejected rows, and they would replace {self.replaces}. "
-                        "Mend them in the whole file, and load that."
+                        "Correct them in the whole file, and load that."
                     )
                 self.validate(batch, options)
                 note_outcome(load, batch)
@@ -122,7 +122,7 @@ class LoadCommand(FileCommand):
         if not options["skip_invalid"]:
             raise BadFile(
                 f"{load.rejected:,} of {load.rows:,} rows cannot be loaded, so nothing was. "
-                "Mend them, or pass --skip-invalid to load the rest."
+                "Correct them, or pass --skip-invalid to load the rest."
             )
 
     def _summarise(self, batch: Batch, load: Load, seconds: float) -> None:

@@ -31,7 +31,7 @@ def redis_health() -> Content:
         alerts.append(f"Memory is {used / limit:.0%} full. At the limit, writes fail.")
     if "err" in (info.get("rdb_last_bgsave_status"), info.get("aof_last_write_status")):
         alerts.append("The last write to disk failed. Check the server's disk and log.")
-    if not (whole := repair.is_consistent()):
+    if not (consistent := repair.is_consistent()):
         alerts.append("Indexes are being rebuilt from SQL. If this lasts, check that a worker is running.")
     replicas = [info[f"slave{number}"] for number in range(info["connected_slaves"]) if f"slave{number}" in info]
     facts = {
@@ -43,7 +43,7 @@ def redis_health() -> Content:
         "Append-only file": "on" if info["aof_enabled"] else "off",
         "Replicas": len(replicas),
         "Clients": info["connected_clients"],
-        "Indexes": "whole" if whole else "being rebuilt",
+        "Indexes": "consistent" if consistent else "being rebuilt",
     }
     rows = [[f"{one['ip']}:{one['port']}", one["state"], f"{one['lag']} s"] for one in replicas]
     return Content(facts, ["Replica", "State", "Lag"], rows, alerts=alerts)
@@ -56,7 +56,7 @@ def outbox_health() -> Content:
     failing = sum(attempts > 0 for _, attempts in oldest)
     alerts = []
     if failing:
-        alerts.append(f"Effects keep failing for {failing:,} of the changes. The outbox lists their errors.")
+        alerts.append(f"Subscribers keep failing for {failing:,} of the changes. The outbox lists their errors.")
     elif lag > LONG_OUTBOX_LAG:
         alerts.append(f"A change has waited {duration(lag)} to reach Redis. Check that a worker is running.")
     facts = {"Lag": duration(lag), "Waiting": counted(len(oldest)), "Failing": failing}

@@ -190,14 +190,14 @@ def _rows(model: type[Model]) -> Iterator[Any]:
 def _insert(archive: ZipFile, model: type[Model], columns: list[str]) -> int:
     """Not `bulk_create`, which would stamp rows with the present time."""
     fields, quote, count = [_fields(model)[column] for column in columns], connection.ops.quote_name, 0
-    names, marks = ", ".join(map(quote, columns)), ", ".join(["%s"] * len(columns))
+    names, placeholders = ", ".join(map(quote, columns)), ", ".join(["%s"] * len(columns))
     with connection.cursor() as cursor:
         for frame in _read(archive, f"tables/{model._meta.db_table}"):
             rows = [
                 [field.get_db_prep_save(value, cursor.db) for field, value in zip(fields, row, strict=True)]
                 for row in frame
             ]
-            cursor.executemany(f"INSERT INTO {quote(model._meta.db_table)} ({names}) VALUES ({marks})", rows)
+            cursor.executemany(f"INSERT INTO {quote(model._meta.db_table)} ({names}) VALUES ({placeholders})", rows)
             count += len(rows)
     return count
 

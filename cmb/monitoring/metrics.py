@@ -78,7 +78,7 @@ class _State(Collector):
 
 def _outbox() -> Iterator[Metric]:
     found, now = OutboxRow.objects.aggregate(rows=Count("pk"), oldest=Min("created_at")), timezone.now()
-    yield GaugeMetricFamily("cmb_outbox_rows", "Changes whose effects are owed.", found["rows"])
+    yield GaugeMetricFamily("cmb_outbox_rows", "Events that a subscriber has yet to handle.", found["rows"])
     lag = (now - (found["oldest"] or now)).total_seconds()
     yield GaugeMetricFamily("cmb_outbox_lag_seconds", "The age of the oldest of them.", lag)
 

@@ -123,8 +123,8 @@ def _differing(sent: Round, sign: bytes, tally: Tally) -> dict[bytes, StandIns]:
         elif len(distinct) > 1 or (_TOO_LARGE in distinct and len(by_cluster) > 1):
             first: dict[bytes, Cluster | None] = {_EMPTY: None}
             differing[key] = {
-                cluster: cluster if mark == _TOO_LARGE else first.setdefault(mark, cluster)
-                for cluster, mark in by_cluster.items()
+                cluster: cluster if digest == _TOO_LARGE else first.setdefault(digest, cluster)
+                for cluster, digest in by_cluster.items()
             }
     return differing
 

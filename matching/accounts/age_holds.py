@@ -57,5 +57,5 @@ def _provider_digest(proof: Verification) -> str:
 
 
 def _digest(identity: str) -> str:
-    """Unlike an account's marks, so that the two cannot be joined."""
+    """Unlike an account's identity hashes, so that the two cannot be joined."""
     return digest(f"age-hold {identity}")

@@ -25,7 +25,7 @@ _record_seen = Statement(
     " ON CONFLICT (viewer_id, candidate_id) DO UPDATE SET verdict = excluded.verdict, at = excluded.at"
     f" WHERE decisions_decision.verdict = {Verdict.UNDONE}"
 )
-_standing = Statement(f"SELECT {MY_VERDICT_SQL}, {THEIR_VERDICT_SQL} {PAIR_SQL} AND {REACHABLE_SQL}")
+_verdicts = Statement(f"SELECT {MY_VERDICT_SQL}, {THEIR_VERDICT_SQL} {PAIR_SQL} AND {REACHABLE_SQL}")
 # Writes nothing unless the decision is new and allowed. A like may always be answered, but only when `:answering`.
 _record_decision = Statement(
     f"""INSERT INTO decisions_decision (viewer_id, candidate_id, source, verdict, awaiting, note, at, gap)
@@ -82,10 +82,10 @@ def decide(
     with transaction.atomic():
         lock_pair(viewer, candidate)
         written = _record_decision.rows(answering=True, **decision)
-        standing = _standing.rows(**pair)
-        if not standing or standing[0][0] not in (Verdict.PASS, Verdict.LIKE):
+        verdicts = _verdicts.rows(**pair)
+        if not verdicts or verdicts[0][0] not in (Verdict.PASS, Verdict.LIKE):
             raise NotFoundError()
-        mine, theirs = standing[0]
+        mine, theirs = verdicts[0]
         if mine != verdict:
             raise ConflictError(
                 "You have already decided otherwise. Only the last pass can be undone.", code="already_decided"

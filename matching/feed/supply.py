@@ -25,7 +25,7 @@ class Supply(StrEnum):
     """What a deal found beyond the cards that it dealt."""
 
     MORE = "more"
-    UNKNOWN = "unknown"  # The geo index is being mended.
+    UNKNOWN = "unknown"  # The geo index is being rebuilt.
     SEEN_EVERYONE = "seen_everyone"
     NOBODY_NEARBY = "nobody_nearby"
 

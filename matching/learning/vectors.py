@@ -1,6 +1,6 @@
 """A table of people's vectors.
 
-vectors:{<name>}   hash of profile id to little-endian 32-bit floats, and the field `sealed` once it is whole
+vectors:{<name>}   hash of profile id to little-endian 32-bit floats, and the field `sealed` once it is complete
 
 No table expires, since Redis would block while it freed one. A name starts with the time when its table was begun, so
 that one which a load abandoned can be told from one that is being written.
@@ -43,7 +43,7 @@ class VectorTable:
             self.client.hset(self._key, mapping=dict(zip(ids[some], packed[some].tolist(), strict=True)))
 
     def seal(self, rows: int) -> bool:
-        """Mark the table as whole, provided that Redis still has all its rows."""
+        """Mark the table as complete, provided that Redis still has all its rows."""
         return bool(self.client.hlen(self._key) == rows and self.client.hset(self._key, "sealed", 1))
 
     def is_sealed(self) -> bool:

@@ -33,7 +33,7 @@ _FIXED_SOURCES = {
     Source.UNKNOWN.value: "Imported or unknown",
 }
 
-_standing = Statement(
+_pair_checks = Statement(
     f"SELECT {MY_VERDICT_SQL}, {UNSEEN_SQL}, {AWAKE_SQL}, {', '.join(KNOWN_CONDITIONS_SQL.values())}"
     " FROM people_profile v, people_profile c WHERE v.id = :viewer AND c.id = :candidate"
 )
@@ -51,7 +51,7 @@ class ExplainedCard(NamedTuple):
     km: float
     mutual_friends: int
     # Per live model: the rank in its list, from 1, and its score if it has vectors.
-    standings: list[tuple[int | None, float | None]]
+    ranks: list[tuple[int | None, float | None]]
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,9 @@ def explain_feed(viewer: Profile) -> Feed:
 def explain_pair(viewer: Profile, candidate: Profile) -> Pair:
     """Every condition for the viewer to be shown the candidate."""
     now = timestamp(timezone.now())
-    verdict, unseen, awake, *suits = _standing.rows(viewer=viewer.pk, candidate=candidate.pk, today=today(), now=now)[0]
+    verdict, unseen, awake, *suits = _pair_checks.rows(
+        viewer=viewer.pk, candidate=candidate.pk, today=today(), now=now
+    )[0]
     away = (timezone.now() - (candidate.last_active or candidate.created_at)).days
     checks = [
         *_viewer_checks(viewer),

@@ -65,7 +65,7 @@ class RaffleAdmin(RunningAdmin):
     ordering = ["-pk"]
     actions = None
     view_on_site = False
-    readonly_fields = ["standing", "randomness", "lists"]
+    readonly_fields = ["summary", "randomness", "lists"]
     terms: list[tuple[str | None, dict[str, Any]]] = [
         (None, {"fields": ["title", "slug", "description", "rules"]}),
         ("When", {"fields": ["timezone", "opens_at", "closes_at"]}),
@@ -133,7 +133,7 @@ class RaffleAdmin(RunningAdmin):
         return raffle.local(raffle.closes_at)
 
     @admin.display(description="State")
-    def standing(self, raffle: Raffle) -> str:
+    def summary(self, raffle: Raffle) -> str:
         lines = [self.phase(raffle)]
         if totals := indexing.totals([raffle]).get(raffle.pk):
             lines[0] += f": {totals}"

@@ -167,7 +167,7 @@ def _join(raffle: Raffle, entrant: Entrant, profile_id: int, referral_code: str,
         is_new = not eligibility.entrants_of_person(raffle, profile_id).exclude(pk=entrant.pk).exists()
         for trigger in triggers:
             if trigger.kind == Kind.REFERRAL and is_new:
-                with suppress(DomainError):  # The referrer's cap or standing is no concern of the friend's.
+                with suppress(DomainError):  # The referrer's cap or eligibility is no concern of the friend's.
                     _require_open_to(raffle, referrer)
                     _add(raffle, referrer, trigger, str(entrant.pk), triggers)
     entrant.referral_code = "".join(secrets.choice(_CODE_LETTERS) for _ in range(12))

@@ -53,10 +53,13 @@ def forget_former_members() -> None:
 @transaction.atomic
 def erase_entrant(entrant: Entrant, actor: str) -> None:
     raffle = lock(entrant.raffle_id)
-    mark = erased_id(entrant.bundle) if entrant.bundle else ""  # So that an old file does not bring a guest back.
+    # Kept as a hash, so that an old file does not bring a guest back.
+    hashed = erased_id(entrant.bundle) if entrant.bundle else ""
     identified = Entrant.objects.filter(pk=entrant.pk, erased=False)
     former = entrant.profile_id if raffle.state in UNFROZEN else None
-    if not identified.update(profile=None, former_profile=former, bundle=mark, email="", referral_code="", erased=True):
+    if not identified.update(
+        profile=None, former_profile=former, bundle=hashed, email="", referral_code="", erased=True
+    ):
         return
     entrant = Entrant.objects.get(pk=entrant.pk)
     entrant.awards.update(details="")

@@ -59,7 +59,7 @@ def test_demo_serves_recovers_and_leaves_nothing_running(installed, tmp_path):
         token = subprocess.check_output([installed, "token", "invented:rui"], text=True, **options).strip()
         connect(f"unix://{socket_path(tmp_path.resolve() / 'data/redis')}").flushall()
         signed_in = {"Authorization": f"Bearer {token}"}
-        wait_until(lambda: httpx.get(f"{url}/readyz?all").is_success, "the worker to mend Redis")
+        wait_until(lambda: httpx.get(f"{url}/readyz?all").is_success, "the worker to repair Redis")
         assert len(httpx.get(f"{url}/api/v1/feed/", headers=signed_in, timeout=60).json()["results"]) == 20
 
         server.send_signal(signal.SIGKILL)

@@ -26,7 +26,7 @@ def test_the_layout_is_a_set_for_each_weight():
     assert (record.member.decode(), record.score) == (f"{Entrant.objects.get().pk}:join:", Entry.objects.get().version)
 
 
-def test_an_emptied_redis_is_unknown_and_then_mended(redis):
+def test_an_emptied_redis_is_unknown_and_then_rebuilt(redis):
     raffle, ada = open_raffle(), person()
     enter(ada)
     redis.flushall()
@@ -47,7 +47,7 @@ def test_a_farm_that_drifts_unnoticed_is_rebuilt():
     assert stored(raffle) == (1, 1)
 
 
-def test_mending_does_not_wait_for_a_farm_that_is_down(store_down):
+def test_a_rebuild_does_not_wait_for_a_farm_that_is_down(store_down):
     raffle, ada = open_raffle(), person()
     enter(ada)
     bring_back = store_down()

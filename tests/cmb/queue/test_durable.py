@@ -55,7 +55,7 @@ def test_it_succeeds_with_redis_down_and_runs_afterwards(note, ran, redis_down):
     assert ran == ["b", "a"]
 
 
-def test_a_mend_brings_back_items_with_their_times(note, redis):
+def test_a_rebuild_brings_back_items_with_their_times(note, redis):
     note.enqueue_many_durably(map(str, range(1_100)))
     note.enqueue_durably("later", delay=timedelta(days=1))
     redis.flushall()
@@ -64,7 +64,7 @@ def test_a_mend_brings_back_items_with_their_times(note, redis):
     assert (counts.due, counts.scheduled) == (1_100, 1)
 
 
-def test_items_come_back_to_an_older_redis_without_a_mend(note, ran, redis):
+def test_items_come_back_to_an_older_redis_without_a_rebuild(note, ran, redis):
     note.enqueue_durably("old")
     snapshot = {key: redis.dump(key) for key in redis.scan_iter()}
     note.enqueue_durably("new")

@@ -221,7 +221,7 @@ def test_without_redis_the_feed_is_503_and_writes_succeed(redis_down):
     assert viewer.feed() == public([left, newcomer])
 
 
-def test_emptied_redis_is_a_503_until_it_is_mended(redis):
+def test_emptied_redis_is_a_503_until_it_is_rebuilt(redis):
     viewer, seen, unseen = crowd(3)
     viewer.see([seen.id])
     redis.flushall()

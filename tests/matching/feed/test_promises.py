@@ -154,7 +154,7 @@ class World:
         while link:
             response = viewer.request("get", link)
             if response.status_code == 503:
-                assert repair.rebuild_indexes(), "Only a Redis that needs mending excuses a 503."
+                assert repair.rebuild_indexes(), "Only a Redis that needs a rebuild excuses a 503."
                 return self.drain(viewer)
             page = ids(response.json())
             assert set(page) <= expected

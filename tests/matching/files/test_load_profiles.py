@@ -158,7 +158,7 @@ def test_a_dry_run_writes_nothing(load_people):
     assert Load.objects.get().status == "checked"
 
 
-def test_rejected_rows_can_be_mended_and_loaded(load_people, run, tmp_path):
+def test_rejected_rows_can_be_corrected_and_loaded(load_people, run, tmp_path):
     output = load_people({"id": "a"}, {"id": "b", "name": "=1+1", "gender": "robot"}, options=["--skip-invalid"])
     assert "1 created 1 rejected" in output
     rejected = tmp_path / "profiles.rejected.csv"

@@ -100,10 +100,10 @@ def test_a_text_id_that_looks_like_a_number_is_never_taken_for_one(load, keys, l
     assert listed(a) == [c]
 
 
-def test_mended_rows_alone_do_not_replace_a_list(load, run, keys, listed, tmp_path):
+def test_corrected_rows_alone_do_not_replace_a_list(load, run, keys, listed, tmp_path):
     load("recommendations", HEADER + "a,m,b,2\na,m,c,x\n", "--skip-invalid")
     rejected = tmp_path / "recommendations.rejected.csv"
     rejected.write_text(rejected.read_text().replace(",x,", ",1,"))
-    with pytest.raises(CommandError, match="Mend them in the whole file"):
+    with pytest.raises(CommandError, match="Correct them in the whole file"):
         run("load_recommendations", rejected)
     assert listed("a") == ["b"]

@@ -108,7 +108,7 @@ def test_a_feed_is_explained_without_a_trace(analyst, redis):
     viewer.see([seen.id])
     replace_lists(open_model("als").pk, [(viewer.pk, [seen.pk, listed.pk])])
     feed = analyst.get("/admin/explain/", {"viewer": viewer.id}).context["feed"]
-    assert [(card.profile.pk, card.source, [rank for rank, _ in card.standings]) for card in feed.cards] == [
+    assert [(card.profile.pk, card.source, [rank for rank, _ in card.ranks]) for card in feed.cards] == [
         (listed.pk, "als", [2]),
         (near.pk, "Nearby", [None]),
     ]

@@ -25,7 +25,7 @@ def test_cards_are_explained_with_their_scores(analyst, load):
     viewer, *others = people = crowd(3)
     load(people, [[1, 0], [0.6, 0.8], [0.8, 0.6]])
     page = analyst.get("/admin/explain/", {"viewer": viewer.id})
-    assert [(card.profile.pk, *card.standings) for card in page.context["feed"].cards] == [
+    assert [(card.profile.pk, *card.ranks) for card in page.context["feed"].cards] == [
         (others[1].pk, (1, pytest.approx(0.8, abs=0.001))),
         (others[0].pk, (2, pytest.approx(0.6, abs=0.001))),
     ]
