@@ -2,11 +2,13 @@
 
 import os
 import sys
+from argparse import ArgumentParser
+from importlib import import_module
 
 import django
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import CommandError, execute_from_command_line, get_commands
+from django.core.management import CommandError, execute_from_command_line, get_commands, handle_default_options
 from django.db import OperationalError
 from redis import RedisError
 
@@ -14,8 +16,8 @@ from cmb.runtime.programs import ProgramMissingError
 
 
 def main() -> None:
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "cmb.settings")
     try:
+        _choose_settings(sys.argv[1:])
         django.setup()
         _prepare(sys.argv[1:])
         execute_from_command_line(["cmb", *sys.argv[1:]])
@@ -27,6 +29,21 @@ def main() -> None:
         sys.exit(f"cmb: the database failed: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _choose_settings(arguments: list[str]) -> None:
+    """Django would read `--settings` and `--pythonpath` only after the set-up that `_prepare` needs."""
+    parser = ArgumentParser("cmb", add_help=False, allow_abbrev=False)
+    parser.add_argument("--settings")
+    parser.add_argument("--pythonpath")
+    handle_default_options(parser.parse_known_args(arguments)[0])
+    name = os.environ.setdefault("DJANGO_SETTINGS_MODULE", "cmb.settings")
+    try:
+        import_module(name)
+    except ModuleNotFoundError as error:
+        raise ImproperlyConfigured(
+            f"the settings {name!r} cannot be imported: {error}. Use the project's manage.py, or set PYTHONPATH."
+        ) from error
 
 
 def _prepare(arguments: list[str]) -> None:

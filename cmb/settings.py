@@ -7,6 +7,7 @@ from urllib.parse import quote, urlsplit
 import dj_database_url
 import django_stubs_ext
 import platformdirs
+from corsheaders.defaults import default_headers
 
 from cmb.config import environment as env
 from cmb.redis.embedded import socket_path
@@ -151,6 +152,7 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.staticfiles",
     "rest_framework",
+    "corsheaders",
     "drf_spectacular",
     "drf_spectacular_sidecar",
     "cmb.queue",
@@ -170,16 +172,27 @@ INSTALLED_APPS = [
     "matching.demo",
     "raffles",
 ]
+EXTRA_APPS = env.texts("CMB_EXTRA_APPS")
+INSTALLED_APPS = list(dict.fromkeys([*INSTALLED_APPS, *EXTRA_APPS]))
+DEMO_COMMAND = "prepare_demo"  # What `serve --demo` runs first.
 # `cmb` starts the embedded Redis and creates the schema for every command but these.
-COMMANDS_WITHOUT_REDIS = {"makemigrations", "showmigrations", "spectacular", "sqlmigrate", "verify_draw"}
+COMMANDS_WITHOUT_REDIS = {
+    "makemigrations",
+    "showmigrations",
+    "spectacular",
+    "sqlmigrate",
+    "startapp",
+    "startproject",
+    "verify_draw",
+}
 COMMANDS_WITHOUT_SCHEMA = {*COMMANDS_WITHOUT_REDIS, "check", "crdt_server", "crdt_walker", "migrate", "serve"}
 
 # Web
 
 ROOT_URLCONF = "cmb.urls"
 WSGI_APPLICATION = "cmb.wsgi.application"
-MIDDLEWARE = [
-    "cmb.api.middleware.ApiShortcut",
+# Requests under /api/v1/ skip these, and run the rest of MIDDLEWARE.
+PAGE_MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -189,7 +202,17 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
-TEMPLATES = [
+MIDDLEWARE = [
+    "cmb.api.cors.Cors",
+    "cmb.api.middleware.ApiShortcut",
+    *PAGE_MIDDLEWARE,
+    *env.texts("CMB_EXTRA_MIDDLEWARE"),
+]
+CORS_ALLOWED_ORIGINS = [origin.removesuffix("/").lower() for origin in env.texts("CMB_CORS_ORIGINS")]
+CORS_URLS_REGEX = r"^/api/(v1|schema)/"
+CORS_ALLOW_HEADERS = [*default_headers, "x-request-id"]
+CORS_EXPOSE_HEADERS = ["Retry-After", "X-Request-ID"]
+TEMPLATES: list[dict[str, Any]] = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         # A wheel carries this folder inside the `cmb` app; a checkout has it beside.

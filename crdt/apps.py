@@ -10,6 +10,7 @@ class CrdtConfig(AppConfig):
     name = "crdt"
     verbose_name = "Set store"
     default_auto_field = "django.db.models.BigAutoField"
+    cmb_urls = {"api/crdt/": "crdt.permissioned_urls"}  # Any other site includes them itself.
 
     def ready(self) -> None:
         setting_changed.connect(forget_store)

@@ -44,7 +44,10 @@ class Handler(WSGIHandler):
             close_old_connections()  # They answer 200 even if the connection has broken.
         else:
             return super().__call__(environ, start_response)
-        start_response(f"{response.status_code} {response.reason_phrase}", list(response.items()))
+        headers = list(response.items())
+        if response.cookies:
+            headers += [("Set-Cookie", cookie.OutputString()) for cookie in response.cookies.values()]
+        start_response(f"{response.status_code} {response.reason_phrase}", headers)
         if response.status_code >= 400:
             close_old_connections()  # A failure may have left the connection broken.
         if settings.DEBUG:

@@ -1,32 +1,68 @@
-"""The API is stateless, so its requests skip the middleware that pages need."""
+"""The API is stateless, so its requests skip the middleware that pages need. All other middleware runs."""
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
+from django.conf import settings
+from django.core.exceptions import MiddlewareNotUsed
+from django.core.handlers.base import BaseHandler
+from django.core.handlers.exception import convert_exception_to_response
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.template.response import SimpleTemplateResponse
-from django.urls import resolve
+from django.urls import ResolverMatch, resolve
+from django.utils.module_loading import import_string
 from drf_spectacular.generators import SchemaGenerator
 
 from cmb.api.errors import error_body
 from cmb.api.input import unknown_parameters
+from cmb.routes import API_PREFIX as API_PREFIX
 
-API_PREFIX = "/api/v1/"
+Answer = Callable[[HttpRequest], HttpResponse]
+_HOOKS = ("process_view", "process_exception", "process_template_response")
 
 # drf-spectacular loads its extensions on first use, and fails if two threads do so at once.
 _reading_schema = threading.Lock()
 
 
 class ApiShortcut:
-    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+    def __init__(self, get_response: Answer) -> None:
         self.get_response = get_response
         self.resolve = lru_cache(maxsize=1024)(resolve)
+        self.hooks: dict[str, list[Callable[..., Any]]] = {name: [] for name in _HOOKS}
+        self.answer = self._with_added_middleware(self._answer)
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
         if not request.path_info.startswith(API_PREFIX):
             return self.get_response(request)
+        response = self.answer(request)
+        if not response.streaming:
+            response.headers["Content-Length"] = str(len(response.content))
+        return response
+
+    def _with_added_middleware(self, answer: Answer) -> Answer:
+        """Django's chain goes on through the pages' middleware, so the API has a second one without it."""
+        adapt = BaseHandler().adapt_method_mode
+        follows = True
+        for name in reversed(settings.MIDDLEWARE):
+            if name in settings.PAGE_MIDDLEWARE:
+                continue
+            if (factory := import_string(name)) is type(self):
+                follows = False  # Django has already called those that stand before this one, but not their hooks.
+            elif follows or any(hasattr(factory, hook) for hook in _HOOKS):
+                is_async = not getattr(factory, "sync_capable", True)
+                with suppress(MiddlewareNotUsed):
+                    added = factory(adapt(is_async, convert_exception_to_response(answer), False))
+                    for hook, found in self.hooks.items():
+                        if hasattr(added, hook):
+                            found.append(adapt(False, getattr(added, hook)))
+                    if follows:
+                        answer = adapt(False, added, is_async)
+        return answer
+
+    def _answer(self, request: HttpRequest) -> HttpResponse:
         if "\0" in request.path_info:  # PostgreSQL refuses even to look for one.
             raise Http404
         if "HTTP_TRANSFER_ENCODING" in request.META and not request.META.get("CONTENT_LENGTH"):
@@ -35,15 +71,33 @@ class ApiShortcut:
         match = request.resolver_match = self.resolve(request.path_info)
         if request.META.get("QUERY_STRING") and (refusal := _refuse_unknown_parameters(request, match.func)):
             return refusal
-        response: HttpResponse = match.func(request, *match.args, **match.kwargs)
-        if isinstance(response, SimpleTemplateResponse):
-            response.render()
+        try:
+            response = self._call_view(request, match)
+        except Exception as error:
+            if not (handled := _first_response(self.hooks["process_exception"], request, error)):
+                raise
+            response = _rendered(handled)
         headers = response.headers
         headers["X-Content-Type-Options"] = "nosniff"
         headers.setdefault("Cache-Control", "no-store")
-        if not response.streaming:
-            headers["Content-Length"] = str(len(response.content))
         return response
+
+    def _call_view(self, request: HttpRequest, match: ResolverMatch) -> HttpResponse:
+        before = self.hooks["process_view"]
+        early = before and _first_response(before[::-1], request, match.func, match.args, match.kwargs)
+        response: HttpResponse = early or match.func(request, *match.args, **match.kwargs)
+        for hook in self.hooks["process_template_response"]:
+            if isinstance(response, SimpleTemplateResponse):
+                response = hook(request, response)
+        return _rendered(response)
+
+
+def _first_response(hooks: list[Callable[..., Any]], *arguments: Any) -> HttpResponse | None:
+    return next(filter(None, (hook(*arguments) for hook in hooks)), None)
+
+
+def _rendered(response: HttpResponse) -> HttpResponse:
+    return response.render() if isinstance(response, SimpleTemplateResponse) else response
 
 
 def _refuse_unknown_parameters(request: HttpRequest, view: Any) -> HttpResponse | None:

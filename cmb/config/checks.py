@@ -2,10 +2,15 @@
 
 from typing import Any
 
+from django.apps import apps
 from django.conf import settings
 from django.core.checks import CheckMessage, Error, Warning, register
+from django.core.exceptions import ImproperlyConfigured
+from django.utils.module_loading import import_string
 from redis import RedisError
 
+from cmb import routes
+from cmb.api.reference import reference
 from cmb.config import environment
 from cmb.redis.client import get_client, primaries
 from cmb.redis.urls import RedisURL
@@ -33,6 +38,31 @@ def check_configuration(**_: Any) -> list[CheckMessage]:
     if len(settings.SECRET_KEY) < SHORTEST_SECRET_KEY:
         hint = f"Use {SHORTEST_SECRET_KEY} random characters or more, or leave it unset to have one generated."
         found.append(Error("CMB_SECRET_KEY is short enough to guess.", hint=hint, id="cmb.E004"))
+    return found
+
+
+@register("cmb")
+def check_additions(**_: Any) -> list[CheckMessage]:
+    """What a project adds, and would otherwise miss only in a request."""
+    found: list[CheckMessage] = [
+        Warning(
+            f"The package {app.name} has an api/urls.py, which is not served.",
+            hint="If it was written for cmb, give it an api/reference.toml, even an empty one.",
+            id="cmb.W020",
+        )
+        for app in apps.get_app_configs()
+        if routes.is_held_back(app)
+    ]
+    for name in settings.MIDDLEWARE:
+        try:
+            import_string(name)
+        except ImportError as error:
+            hint = "Correct it in CMB_EXTRA_MIDDLEWARE or MIDDLEWARE."
+            found.append(Error(f"The middleware {name!r} cannot be imported: {error}", hint=hint, id="cmb.E020"))
+    try:
+        reference()
+    except ImproperlyConfigured as error:
+        found.append(Error(str(error), id="cmb.E021"))
     return found
 
 

@@ -17,7 +17,7 @@ from benchmarks.api.calls import CALLS
 from benchmarks.api.scene import Scene, invent, sign_in
 from cmb.api.handler import Handler
 from cmb.api.middleware import API_PREFIX
-from cmb.api.schema import reference
+from cmb.api.reference import reference
 from cmb.durability import repair
 
 ROOT = Path(__file__).parents[2]
@@ -63,7 +63,7 @@ def test_every_error_code_in_the_source_is_in_the_schema(operations):
         for status in ("4XX", "503")
         for code in operation["responses"][status]["content"]["application/json"]["examples"]
     }
-    assert raised - FOR_STAFF <= listed == set(reference()["errors"])
+    assert raised - FOR_STAFF <= listed == set(reference().errors)
 
 
 @pytest.fixture(scope="module")

@@ -48,7 +48,7 @@ class Command(BaseCommand):
         welcome = io.StringIO()
         welcome.write(f"\nAPI docs  {url}/api/docs/\nAdmin     {url}/admin/\n")
         if demo:
-            call_command("prepare_demo", url, stdout=welcome)
+            call_command(settings.DEMO_COMMAND, url, stdout=welcome)
         connections.close_all()
 
         def announce() -> None:
@@ -87,7 +87,8 @@ def _free_address(host: str, port: int) -> str:
 
 
 def _environment(url: str, host: str, demo: bool) -> dict[str, str]:
-    chosen = {"CMB_DEMO": str(demo)}
+    # The children must find the same settings and apps, from whatever folder this was started.
+    chosen = {"CMB_DEMO": str(demo), "PYTHONPATH": os.pathsep.join(sys.path)}
     if not environment.text("CMB_PUBLIC_URL"):
         chosen["CMB_PUBLIC_URL"] = url
         if host in EVERY_INTERFACE and not environment.texts("CMB_ALLOWED_HOSTS"):
