@@ -14,7 +14,7 @@ from matching.people.events import (
     Erased,
 )
 from matching.people.ids import erased_id
-from matching.people.models import Profile, Status, Token, new_public_id
+from matching.people.models import Profile, Status, Token
 from matching.safety import sealing
 
 # What every deleted profile holds in the columns that cannot be empty.
@@ -33,7 +33,7 @@ def erase_account(profile_id: int) -> None:
     profile = Profile.objects.select_for_update(no_key=True).get(pk=profile_id)
     if profile.status == Status.DELETED:
         return
-    identities.retire(profile_id, profile.public_id)
+    identities.retire(profile_id, profile.birth_date)
     Token.objects.filter(profile=profile).delete()
     ProviderLink.objects.filter(profile=profile).delete()
     verification.void_all(profile.email)
@@ -59,8 +59,8 @@ def finish_erasure(profile_id: str) -> None:
         sealing.seal_dealings(profile.pk)
         _run_erasers(profile.pk)
         if not profile.external_id.startswith(_ERASED_PREFIX):
-            # The new public id unties the row from whatever other members' apps remember.
-            deleted.update(email="", external_id=erased_id(profile.external_id), public_id=new_public_id())
+            # The public id stays: others block and report by it, and a new one would tell them of the deletion.
+            deleted.update(email="", external_id=erased_id(profile.external_id))
         deleted.update(last_active=None)
 
 

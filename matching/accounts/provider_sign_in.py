@@ -9,6 +9,7 @@ from matching.accounts import apple_grants, mail, providers, verification
 from matching.accounts.models import ProviderLink, Verification
 from matching.accounts.providers import Identity
 from matching.accounts.sessions import Session, account_of, add_link, open_session
+from matching.people.identities import lock_links
 from matching.people.models import Profile, Token
 from matching.people.services import lock_profile
 
@@ -32,9 +33,11 @@ def sign_in(identity: Identity, *, code: str = "", ticket: str = "", device: str
         raise verification.bad_ticket()
     try:
         with transaction.atomic():
+            owner = link.profile if link else account_of(email)
+            if owner and not link:
+                lock_links()
             if not providers.use_once(identity.token_digest, identity.expires_at):
                 raise providers.already_used()
-            owner = link.profile if link else account_of(email)
             if owner:
                 return _enter(lock_profile(owner.pk), identity, proof, device)
             if proof:

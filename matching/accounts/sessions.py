@@ -9,7 +9,7 @@ from cmb.errors import ConflictError, DomainError
 from matching.accounts import age_holds, apple_grants, bans, passwords, verification
 from matching.accounts.models import ProviderLink
 from matching.people import tokens
-from matching.people.identities import mailbox, provider_identity, remember
+from matching.people.identities import find, lock_links, mailbox, provider_identity, remember
 from matching.people.models import Profile, Token
 from matching.people.services import create_profile, lock_profile, owners_of
 
@@ -27,7 +27,8 @@ def account_of(email: str) -> Profile | None:
 
 def sign_up(*, ticket: str, password: str = "", device: str = "", **fields: Any) -> Session:
     proof = verification.check_ticket(ticket, or_from_provider=True)
-    bans.refuse_barred_identities([mailbox(proof.email), provider_identity(proof.provider, proof.subject)])
+    proved = [mailbox(proof.email), provider_identity(proof.provider, proof.subject)]
+    bans.refuse_barred_identities(proved)
     if owner := account_of(proof.email):
         bans.refuse_if_barred(owner)
         raise account_exists()
@@ -38,6 +39,8 @@ def sign_up(*, ticket: str, password: str = "", device: str = "", **fields: Any)
     password_hash = password and passwords.hash_new(password, email=proof.email, name=fields["name"])
     try:
         with transaction.atomic():
+            if find(proved).exists():  # Newcomers need not wait for each other.
+                lock_links()
             verification.use_up(proof)
             profile = create_profile(email=proof.email, password_hash=password_hash, **fields)
             if proof.provider:

@@ -25,9 +25,9 @@ _gone_for_good = Statement(
     """SELECT id FROM people_profile p WHERE id IN INTEGERS(:ids) AND status = 'deleted'
     AND (SELECT 1 FROM people_identitymark WHERE profile_id = p.id AND signs_in LIMIT 1) IS NULL"""
 )
-_known = Statement("SELECT id, public_id, name FROM people_profile WHERE id IN INTEGERS(:ids)")
+_known = Statement("SELECT id, name FROM people_profile WHERE id IN INTEGERS(:ids)")
 _REPLACING_INHERITED = """ON CONFLICT (blocker_id, blocked_id) DO UPDATE SET inherited = false,
-    created_at = excluded.created_at, known_id = excluded.known_id, known_name = excluded.known_name
+    created_at = excluded.created_at, known_name = excluded.known_name
     WHERE people_block.inherited"""
 _matched = Statement(
     """SELECT owner_id, other_id FROM decisions_matchside WHERE owner_id IN INTEGERS(:ids)
@@ -63,7 +63,7 @@ def _write_chunk(chunk: list[tuple[int, int, str]]) -> dict[str, int]:
     lifted = set(_lifted.rows(pairs=pairs.packed(row[:2] for row in chunk)))
     blocks = [row for row in chunk if row[:2] not in lifted]
     known = {row[0]: row[1:] for row in _known.rows(ids=list({row[1] for row in blocks}))}
-    columns = ("blocker_id", "blocked_id", "created_at", "known_id", "known_name")
+    columns = ("blocker_id", "blocked_id", "created_at", "known_name")
     created = insert_many(Block, columns, (row + known[row[1]] for row in blocks), _REPLACING_INHERITED)
     linked = identities.with_other_accounts({one for row in blocks for one in row[:2]})
     for blocker, blocked, _ in blocks:

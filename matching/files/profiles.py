@@ -188,11 +188,18 @@ def _create(columns: Mapping[str, Any]) -> dict[str, int]:
 
 
 def _update(absent: set[str], columns: Mapping[str, Any]) -> dict[str, int]:
+    if "email" not in absent and _changes_a_mailbox(columns):
+        identities.lock_links()
     if updated := _insert(columns, _update_clause(absent, columns)):
         if "email" not in absent:
             identities.set_mailboxes(dict(_addresses.rows(ids=columns["id"])))
         events.publish_many(_ranges(columns["id"]))
     return {"updated": updated, "unchanged": len(columns["name"]) - updated}
+
+
+def _changes_a_mailbox(columns: Mapping[str, Any]) -> bool:
+    present = dict(_addresses.rows(ids=columns["id"]))
+    return any(email and email != present.get(pk) for pk, email in zip(columns["id"], columns["email"], strict=True))
 
 
 def _complete(chunk: pa.RecordBatch) -> dict[str, Any]:

@@ -6,6 +6,7 @@ as a keyed hash, after deletion too. Accounts that share one, directly or throug
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
+from datetime import date
 from functools import cache
 from hmac import HMAC
 
@@ -16,13 +17,12 @@ from django.utils.crypto import salted_hmac
 from django.utils.encoding import punycode
 
 from cmb import events
-from cmb.errors import ConflictError, NotFoundError
+from cmb.errors import ConflictError
 from cmb.sql import Statement, insert_many
-from matching.people.access import find_ids
 from matching.people.events import (
     AccountsLinked,
 )
-from matching.people.models import IdentityMark
+from matching.people.models import IdentityMark, Profile
 
 _SHARING = "people_identitymark mine JOIN people_identitymark theirs ON theirs.digest = mine.digest"
 _accounts = Statement(
@@ -88,11 +88,25 @@ def hold_links() -> None:
         _lock_to_read.rows()
 
 
-def account_with_id(public_id: str) -> int:
-    """The account that has this public id, or had it until it was deleted. This checks no access."""
-    for found in find_ids([public_id]) or find([_former_id(public_id)]).values_list("profile", flat=True):
-        return int(found)
-    raise NotFoundError()
+def lock_links() -> None:
+    """For a transaction that may link accounts, or that changes several of one person's. Such transactions take turns.
+
+    Call it before locking a row, since whoever has the turn may be waiting for that row.
+    """
+    if connection.vendor == "postgresql":
+        _lock_to_link.rows()
+
+
+def own_deleted_accounts(profile_id: int) -> list[int]:
+    """Those of `accounts_of` whose data this member may be shown.
+
+    An address can pass to someone else, so a link is enough to hold a block but not to show one. The birth date must
+    agree as well.
+    """
+    if not (others := [one for one in accounts_of(profile_id) if one != profile_id]):
+        return []
+    born = Profile.objects.values_list("birth_date", flat=True).get(pk=profile_id)
+    return list(find(_birth(one, born) for one in others).values_list("profile", flat=True))
 
 
 def find(identities: Iterable[str]) -> QuerySet[IdentityMark]:
@@ -140,10 +154,10 @@ def set_mailboxes(emails: Mapping[int, str]) -> None:
         announce_links(arriving)
 
 
-def retire(profile_id: int, public_id: str) -> None:
-    """At deletion: free the mailbox, and let whoever holds the public id still block and report its owner."""
+def retire(profile_id: int, born: date) -> None:
+    """At deletion: free the mailbox, and keep what tells its owner from the next one."""
     _release.rows(ids=[profile_id])
-    IdentityMark.objects.create(profile_id=profile_id, digest=digest(_former_id(public_id)), signs_in=False)
+    IdentityMark.objects.create(profile_id=profile_id, digest=digest(_birth(profile_id, born)), signs_in=False)
 
 
 def is_recognisable(profile_id: int) -> bool:
@@ -163,8 +177,7 @@ def is_barred(profile_ids: Iterable[int]) -> bool:
 def announce_links(profile_ids: Collection[int]) -> None:
     """Let each app carry what it holds against a person over to all their accounts."""
     for profile_id in sorted(with_other_accounts(profile_ids)):
-        if connection.vendor == "postgresql":
-            _lock_to_link.rows()
+        lock_links()
         events.publish(AccountsLinked(tuple(accounts_of(profile_id))))
 
 
@@ -181,5 +194,6 @@ def _keyed_hash(key: str) -> HMAC:
     return salted_hmac("identity mark", "", key, algorithm="sha256")
 
 
-def _former_id(public_id: str) -> str:
-    return f"public-id {public_id}"
+def _birth(profile_id: int, born: date) -> str:
+    """With the account's id, so that it links nobody."""
+    return f"born {profile_id} {born}"

@@ -168,7 +168,7 @@ class IdentityMark(models.Model):
     # Set while this is a live account's present mailbox. New accounts all ask for 0, so only one gets it. Higher
     # numbers are those of accounts from before that rule, which may share a mailbox.
     slot = models.IntegerField(null=True, editable=False)
-    signs_in = models.BooleanField(db_default=True, help_text="False for the public id of a deleted account.")
+    signs_in = models.BooleanField(db_default=True, help_text="False for the birth date of a deleted account.")
 
     class Meta:
         constraints = [
@@ -189,8 +189,7 @@ class Block(models.Model):
     inherited = models.BooleanField(
         db_default=False, help_text="Follows from a block between other accounts of these two. No member sees it."
     )
-    # What the blocker knew at the time. Their list shows these, so that it tells nothing of what happened later.
-    known_id = models.CharField(max_length=24, db_default="", editable=False)
+    # What the blocker knew at the time. Their list shows this, so that it tells nothing of what happened later.
     known_name = models.CharField(max_length=100, db_default="", editable=False)
 
     class Meta:

@@ -39,6 +39,8 @@ def create_profile(**fields: Any) -> Profile:
 
 @transaction.atomic
 def update_profile(profile_id: int, *, paused: bool | None = None, **changes: Any) -> Profile:
+    if "email" in changes:
+        identities.lock_links()
     profile = lock_profile(profile_id)
     if paused is not None:
         if profile.status not in PRESENT:  # A ban that landed after the request was signed in must stand.

@@ -20,26 +20,21 @@ from matching.people.models import Block, LiftedBlock, Profile, Status
 
 def made_by(member: int) -> QuerySet[Block]:
     """Their own blocks, and those of accounts that they have deleted, which nobody else could lift."""
-    deleted = Profile.objects.filter(pk__in=identities.accounts_of(member), status=Status.DELETED)
-    owners = [member, *deleted.values_list("pk", flat=True)]
-    return Block.objects.filter(blocker__in=owners, inherited=False).exclude(blocked=member)
+    owners = [member, *identities.own_deleted_accounts(member)]
+    return Block.objects.filter(blocker__in=owners, inherited=False).exclude(blocked=member).select_related("blocked")
 
 
 @transaction.atomic
-def block(blocker: int, blocked: int, *, known_id: str = "") -> Block:
-    """Hide two people from each other and end their match. The feed reads blocks from SQL, so Redis plays no part.
-
-    `known_id` is the public id that the blocker gave, which a deleted account no longer has.
-    """
+def block(blocker: int, blocked: int) -> Block:
+    """Hide two people from each other and end their match. The feed reads blocks from SQL, so Redis plays no part."""
     if blocker == blocked:
         raise NotFoundError()
     identities.hold_links()
-    public_id, name = Profile.objects.values_list("public_id", "name").get(pk=blocked)
-    known = {"known_id": known_id or public_id, "known_name": name if is_visible(blocker, blocked) else ""}
+    name = Profile.objects.values_list("name", flat=True).get(pk=blocked) if is_visible(blocker, blocked) else ""
     end_match(blocker, blocked)  # Its lock on the pair also keeps a like from making one now.
     if earlier := made_by(blocker).filter(blocked=blocked).first():
         return earlier
-    fresh = {**known, "inherited": False, "created_at": timezone.now()}
+    fresh = {"known_name": name, "inherited": False, "created_at": timezone.now()}
     made, _ = Block.objects.update_or_create(fresh, blocker_id=blocker, blocked_id=blocked)
     pass_on(blocker, blocked)
     return made
@@ -49,10 +44,10 @@ def block(blocker: int, blocked: int, *, known_id: str = "") -> Block:
 def lift_block(blocker: int, public_id: str) -> None:
     """A match that the block ended stays ended."""
     identities.hold_links()
-    for found in made_by(blocker).filter(Q(known_id=public_id) | Q(blocked__public_id=public_id)):
+    for found in made_by(blocker).filter(blocked__public_id=public_id):
         LiftedBlock.objects.get_or_create(blocker_id=found.blocker_id, blocked_id=found.blocked_id)
         # It may still follow from a block of another of their accounts.
-        Block.objects.filter(pk=found.pk).update(inherited=True, known_id="", known_name="")
+        Block.objects.filter(pk=found.pk).update(inherited=True, known_name="")
         pass_on(found.blocker_id, found.blocked_id)
 
 

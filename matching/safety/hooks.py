@@ -34,11 +34,12 @@ def export_safety(member: int) -> dict[str, Any]:
     made = Report.objects.filter(reporter=member).select_related("reported").defer("evidence").order_by("pk")
     return {
         "blocks": [
-            {"profile": one.known_id, "created_at": one.created_at} for one in blocks.made_by(member).order_by("pk")
+            {"profile": one.blocked.public_id, "created_at": one.created_at}
+            for one in blocks.made_by(member).order_by("pk")
         ],
         "reports": [
             {
-                "profile": one.known_id or one.reported.public_id,
+                "profile": one.reported.public_id,
                 "reason": one.reason,
                 "details": one.details,
                 "created_at": one.created_at,

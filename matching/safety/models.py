@@ -29,7 +29,6 @@ class Report(models.Model):
     public_id = models.CharField(max_length=24, default=new_public_id, editable=False)
     reporter = models.ForeignKey(Profile, models.CASCADE, related_name="reports_made")
     reported = models.ForeignKey(Profile, models.CASCADE, related_name="reports")
-    known_id = models.CharField(max_length=24, blank=True, db_default="", help_text="Their id, as the reporter had it.")
     reason = models.CharField(max_length=16, choices=ReportReason)
     details = models.TextField(max_length=LONGEST_DETAILS, blank=True)
     message = models.CharField(max_length=64, blank=True, help_text="The public id of the reported message.")

@@ -63,9 +63,8 @@ def file_report(
     details: str = "",
     message: str = "",
     block: bool = False,
-    known_id: str = "",
 ) -> Report:
-    """Anyone else may be reported, even once deleted. `message` is a public id, and `known_id` theirs as it was sent.
+    """Anyone else may be reported, even once deleted. `message` is a public id.
 
     A retry adds a row only if the evidence is new or the first is closed. Either way it has the first one's public id
     and time, which therefore tell the reporter nothing about a person who is hidden from them.
@@ -73,12 +72,12 @@ def file_report(
     if reporter == reported:
         raise NotFoundError()
     said = {"reporter_id": reporter, "reported_id": reported, "reason": reason, "details": details, "message": message}
-    report = Report(**said, known_id=known_id)
+    report = Report(**said)
     # Before the transaction, since storage may be slow.
     report.evidence = {section: collect(report) for section, collect in EVIDENCE.items()}
     with transaction.atomic():
         if block:  # First, since a block takes another lock before the pair's.
-            blocks.block(reporter, reported, known_id=known_id)
+            blocks.block(reporter, reported)
         lock_pair(reporter, reported)
         for earlier in Report.objects.filter(**said, created_at__gt=report.created_at - RETRIED_WITHIN):
             if earlier.status == ReportStatus.OPEN and earlier.evidence == report.evidence:

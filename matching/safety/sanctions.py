@@ -61,26 +61,28 @@ def suspend(
     """Bar the member until a time. It replaces an earlier suspension, but never shortens a ban."""
     if until <= timezone.now():
         raise DomainError("A suspension must end in the future.", field="until")
+    others = _lock_person(profile_id)
     sanction = _bar(profile_id, SanctionKind.SUSPENSION, until=until, by=by, reason=reason, report=report)
-    _bar_accounts(_other_accounts(profile_id), Bar(until), by=by)
+    _bar_accounts(others, Bar(until), by=by)
     return sanction
 
 
 @transaction.atomic
 def ban(profile_id: int, *, by: User | None, reason: str = "", report: Report | None = None) -> Sanction:
+    others = _lock_person(profile_id)
     sanction = _bar(profile_id, SanctionKind.BAN, by=by, reason=reason, report=report)
-    _bar_accounts(_other_accounts(profile_id), Bar(None), by=by)
+    _bar_accounts(others, Bar(None), by=by)
     return sanction
 
 
 @transaction.atomic
 def bar_deleted(profile_id: int, *, by: User | None, report: Report | None = None) -> int:
     """Ban the owner of a deleted account, and count the live accounts that this shuts."""
+    others = _lock_person(profile_id)
     if not identities.is_recognisable(profile_id):
         raise ConflictError("Nothing is kept by which the owner of this account could be recognised.")
     if identities.is_barred([profile_id]) and report is None:  # A second click.
         raise ConflictError("This person is already barred.", code="already_banned")
-    others = _other_accounts(profile_id)
     identities.set_barred([profile_id])
     _record(profile_id, SanctionKind.BAN, by=by, report=report)
     return _bar_accounts(others, Bar(None), by=by)
@@ -89,17 +91,21 @@ def bar_deleted(profile_id: int, *, by: User | None, report: Report | None = Non
 @transaction.atomic
 def readmit_deleted(profile_id: int, *, by: User | None) -> None:
     """Lift what bars the owner of a deleted account."""
-    _lift_accounts([profile_id, *_other_accounts(profile_id)], by=by)
+    accounts = [profile_id, *_lock_person(profile_id)]
+    if bar_on(accounts) is None:
+        raise ConflictError("This person is neither banned nor suspended.", code="not_banned")
+    _lift_accounts(accounts, by=by)
     _record(profile_id, SanctionKind.UNBAN, by=by)
 
 
 @transaction.atomic
 def unban(profile_id: int, *, by: User | None, reason: str = "") -> Sanction:
     """Lift a ban, or a suspension before its time."""
+    others = _lock_person(profile_id)
     if _locked_status(profile_id) != Status.BANNED:
         raise ConflictError("This member is neither banned nor suspended.", code="not_banned")
     sanction = _lift(profile_id, SanctionKind.UNBAN, by=by, reason=reason)
-    _lift_accounts(_other_accounts(profile_id), by=by)
+    _lift_accounts(others, by=by)
     return sanction
 
 
@@ -120,8 +126,9 @@ def lift_expired() -> None:
                 _lift(profile_id, SanctionKind.EXPIRY)
 
 
-def _other_accounts(profile_id: int) -> list[int]:
-    identities.hold_links()
+def _lock_person(profile_id: int) -> list[int]:
+    """Returns their other accounts. Call it before locking any of them."""
+    identities.lock_links()
     return [one for one in identities.accounts_of(profile_id) if one != profile_id]
 
 

@@ -19,18 +19,13 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="block",
-            name="known_id",
-            field=models.CharField(db_default="", editable=False, max_length=24),
-        ),
-        migrations.AddField(
-            model_name="block",
             name="known_name",
             field=models.CharField(db_default="", editable=False, max_length=100),
         ),
         migrations.AddField(
             model_name="identitymark",
             name="signs_in",
-            field=models.BooleanField(db_default=True, help_text="False for the public id of a deleted account."),
+            field=models.BooleanField(db_default=True, help_text="False for the birth date of a deleted account."),
         ),
         migrations.AddField(
             model_name="identitymark",

@@ -32,9 +32,7 @@ def mark_providers(apps: Any, _editor: Any) -> None:
 
 def note_who_is_blocked(apps: Any, _editor: Any) -> None:
     blocked = apps.get_model("people", "Profile").objects.filter(pk=OuterRef("blocked"))
-    apps.get_model("people", "Block").objects.update(
-        known_id=Subquery(blocked.values("public_id")), known_name=Subquery(blocked.values("name"))
-    )
+    apps.get_model("people", "Block").objects.update(known_name=Subquery(blocked.values("name")))
 
 
 def announce_links(apps: Any, _editor: Any) -> None:

@@ -7,14 +7,14 @@ from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet
 
 from cmb.api.input import validated
+from matching.people.access import find_id
 from matching.people.api.serializers import ProfileReferenceSerializer
 from matching.people.authentication import member_id
-from matching.people.identities import account_with_id
 from matching.safety import blocks
 
 
 class BlockSerializer(serializers.Serializer[Any]):
-    profile = serializers.CharField(source="known_id")
+    profile = serializers.CharField(source="blocked.public_id")
     name = serializers.CharField(
         source="known_name",
         allow_blank=True,
@@ -40,7 +40,7 @@ class BlockViewSet(GenericViewSet[Any]):
     )
     def create(self, request: Request) -> Response:
         public_id = validated(ProfileReferenceSerializer, request)["profile"]
-        made = blocks.block(member_id(request), account_with_id(public_id), known_id=public_id)
+        made = blocks.block(member_id(request), find_id(public_id))
         return Response(BlockSerializer(made).data, 201)
 
     @extend_schema(summary="Lift a block", description="A match that it ended stays ended.")

@@ -9,9 +9,9 @@ from rest_framework.viewsets import ViewSet
 
 from cmb.api.input import validated
 from cmb.throttling import Throttle
+from matching.people.access import find_id
 from matching.people.api.serializers import ProfileReferenceSerializer, PublicIdField
 from matching.people.authentication import member_id
-from matching.people.identities import account_with_id
 from matching.safety import reports
 from matching.safety.models import LONGEST_DETAILS, ReportReason
 
@@ -44,6 +44,5 @@ class ReportViewSet(ViewSet):
     def create(self, request: Request) -> Response:
         body, reporter = validated(NewReportSerializer, request), member_id(request)
         REPORTING.spend(reporter)
-        public_id = body.pop("profile")
-        report = reports.file_report(reporter, account_with_id(public_id), known_id=public_id, **body)
+        report = reports.file_report(reporter, find_id(body.pop("profile")), **body)
         return Response(ReportSerializer(report).data, 201)

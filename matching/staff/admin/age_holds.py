@@ -33,7 +33,8 @@ class AgeHoldAdmin(RecordAdmin):
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Any], search_term: str
     ) -> tuple[QuerySet[Any], bool]:
-        return queryset & age_holds.on_address(search_term.strip()), False
+        address = search_term.strip()
+        return (queryset & age_holds.on_address(address) if address else queryset.none()), False
 
     @admin.display
     def hold(self, hold: AgeHold) -> str:

@@ -126,7 +126,7 @@ def erase_and_wait(leaver):
 def test_nothing_personal_is_left(cast, settings, tmp_path):
     leaver, *_ = cast
     row = Profile.objects.get(pk=leaver.pk)
-    texts = [TELLTALE, leaver.id, row.photo_keys, row.timezone]
+    texts = [TELLTALE, row.photo_keys, row.timezone]
     record = GeoIndex(get_client()).traits_of([leaver.pk]).tobytes()
     in_redis = [*(text.encode() for text in texts), record]
     own_keys = re.compile(rf"\b{leaver.pk}\b")

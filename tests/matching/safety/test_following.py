@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from cmb.errors import ConflictError
 from cmb.queue.worker import run_until_empty
 from matching.accounts.erasure import erase_account, export_account
 from matching.people import identities
@@ -78,6 +79,27 @@ def test_her_block_outlives_her_own_account(ann, him):
     assert [one["name"] for one in listed(again)] == ["Max"]
     lift(again, him)
     assert meet(again, him)
+
+
+@pytest.mark.parametrize("moved_first", [False, True])
+def test_the_next_owner_of_her_address_can_neither_read_nor_lift_her_blocks(ann, him, moved_first):
+    ann.block(him)
+    if moved_first:
+        update_profile(ann.pk, email="moved@example.com")
+    leave(ann)
+    stranger = person(email="ann@example.com", age=41)
+    assert listed(stranger) == export_account(stranger.pk)["safety"]["blocks"] == []
+    lift(stranger, him)
+    assert not meet(stranger, him)
+    assert stranger.post("blocks/", {"profile": him.id}).json()["name"] == ""
+
+
+def test_readmitting_twice_is_refused(him):
+    leave(him)
+    sanctions.bar_deleted(him.pk, by=None)
+    sanctions.readmit_deleted(him.pk, by=None)
+    with pytest.raises(ConflictError, match="neither banned nor suspended"):
+        sanctions.readmit_deleted(him.pk, by=None)
 
 
 def test_a_block_of_his_old_id_ends_the_match_with_his_new_account(ann, him):
