@@ -15,7 +15,7 @@ from matching.safety.models import SanctionKind
 # The rows that `ban_and_erase` applies, instead of an update.
 BARRING = "(pk IS NOT NULL AND coalesce(status IN ('banned', 'deleted'), false))"
 
-_standing = Statement(
+_stored_status = Statement(
     f"""SELECT id, status = 'banned', as_loaded,
         (SELECT 1 FROM safety_sanction WHERE profile_id = p.id AND kind = '{SanctionKind.UNBAN}' LIMIT 1) IS NOT NULL,
         (SELECT 1 FROM people_token WHERE profile_id = p.id LIMIT 1) IS NOT NULL
@@ -29,13 +29,15 @@ def respect_members(batch: Batch) -> None:
     batch.skip("id IN (SELECT id FROM by_text WHERE deleted)", "the member has been deleted")
     batch.replace_rows("SELECT rows.*, pk FROM rows LEFT JOIN by_text USING (id)")
     types = {"pk": "INTEGER"} | dict.fromkeys(("banned", "as_loaded", "unbanned", "signed_in"), "BOOLEAN")
-    batch.add_table("standing", types, (_standing.rows(ids=ids) for ids in batch.distinct("SELECT pk FROM rows")))
-    batch.skip("pk IN (SELECT pk FROM standing WHERE banned)", "the member is banned")
+    batch.add_table(
+        "stored_status", types, (_stored_status.rows(ids=ids) for ids in batch.distinct("SELECT pk FROM rows"))
+    )
+    batch.skip("pk IN (SELECT pk FROM stored_status WHERE banned)", "the member is banned")
     batch.skip(
         """CASE status
-            WHEN 'banned' THEN pk IN (SELECT pk FROM standing WHERE unbanned)
-            WHEN 'deleted' THEN pk IN (SELECT pk FROM standing WHERE signed_in OR NOT as_loaded)
-            ELSE pk IN (SELECT pk FROM standing WHERE NOT as_loaded) END""",
+            WHEN 'banned' THEN pk IN (SELECT pk FROM stored_status WHERE unbanned)
+            WHEN 'deleted' THEN pk IN (SELECT pk FROM stored_status WHERE signed_in OR NOT as_loaded)
+            ELSE pk IN (SELECT pk FROM stored_status WHERE NOT as_loaded) END""",
         "changed here since it was loaded",
     )
     _leave_only_a_trace_of_the_deleted(batch)

@@ -42,7 +42,7 @@ class Command(BaseCommand):
         if environment.text("CMB_PUBLIC_URL"):
             url = settings.PUBLIC_URL
         startup.ensure_schema(upgrade=True)
-        with suppress(RedisError):  # The check has warned of it, and the worker mends Redis when it is back.
+        with suppress(RedisError):  # The check has warned of it, and the worker repairs Redis when it is back.
             repair.rebuild_indexes(report=lambda _: None)
 
         welcome = io.StringIO()
