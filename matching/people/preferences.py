@@ -1,9 +1,10 @@
 """Who may be shown to whom: gender, age and distance must suit *both* people.
 
-The rule has two forms. NumPy's narrows the index, and SQL's has the last word.
+`CONDITIONS` gives the rule's three forms. NumPy's narrows the index, the compiled one fills the nightly pools, and
+SQL's has the last word. Distance stands apart, since it also steers each form's search.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matching.people import grid
+from matching.people.conditions import Bits, Condition, Range, Value
 
 # One bit each, so that the genders a person seeks fit one integer.
 GENDERS = {"woman": 1, "man": 2, "nonbinary": 4}
@@ -57,27 +59,49 @@ def age(born: Any, on: int) -> Any:
     return (on - born) // 10_000
 
 
-def suit_each_other(one: Any, others: Any, gap: Any = None) -> NDArray[np.bool_]:
+def column(name: str) -> Value:
+    return Value(f"{{person}}.{name}", lambda people, _: people[name], TRAITS[name])
+
+
+AGE = Value("(:today - {person}.born) / 10000", lambda people, on: age(people["born"], on), np.dtype("u1"))
+
+# Each holds both ways. Its name is what "Explain a feed" shows.
+CONDITIONS: tuple[Condition, ...] = (
+    Bits("the {seeker} seeks the {sought}'s gender", wish=column("seeks"), trait=column("gender")),
+    Range("the {sought} is in the {seeker}'s age range", AGE, low=column("min_age"), high=column("max_age")),
+)
+
+
+def suit_each_other(
+    one: Any, others: Any, gap: Any = None, conditions: Sequence[Condition] = CONDITIONS
+) -> NDArray[np.bool_]:
     """For TRAITS records, which broadcast. Pass `gap` if `grid.gap_between` is already known."""
     on = today()
     gap = grid.gap_between(one["cell"], others["cell"]) if gap is None else gap
     suits = one["id"] != others["id"]
-    for seeker, sought in ((one, others), (others, one)):
-        years = age(sought["born"], on)
-        suits &= (seeker["seeks"] & sought["gender"] != 0) & (seeker["min_age"] <= years) & (years <= seeker["max_age"])
+    for condition in conditions:
+        suits &= condition.holds(one, others, on) & condition.holds(others, one, on)
     nearest_limit = np.minimum(one["max_distance_km"], others["max_distance_km"])
     return np.asarray(suits & (gap <= grid.gap_of_km(nearest_limit)))
 
 
 # In SQL the viewer is `v`, the candidate is `c`, and `:today` is `today()`.
 GAP_SQL = "((v.x - c.x) * (v.x - c.x) + (v.y - c.y) * (v.y - c.y) + (v.z - c.z) * (v.z - c.z))"
-CONDITIONS_SQL = {
-    "they are different people": "c.id <> v.id",
-    "the viewer seeks the candidate's gender": "(v.seeks & c.gender) <> 0",
-    "the candidate seeks the viewer's gender": "(c.seeks & v.gender) <> 0",
-    "the candidate is in the viewer's age range": "(:today - c.born) / 10000 BETWEEN v.min_age AND v.max_age",
-    "the viewer is in the candidate's age range": "(:today - v.born) / 10000 BETWEEN c.min_age AND c.max_age",
-    "the candidate is within the viewer's distance": f"{GAP_SQL} <= v.reach",
-    "the viewer is within the candidate's distance": f"{GAP_SQL} <= c.reach",
-}
+
+
+def conditions_sql(conditions: Sequence[Condition]) -> dict[str, str]:
+    """Every part of the rule, by name."""
+    parts = {"they are different people": "c.id <> v.id"}
+    for condition in conditions:
+        parts[condition.name.format(seeker="viewer", sought="candidate")] = condition.sql("v", "c")
+        parts[condition.name.format(seeker="candidate", sought="viewer")] = condition.sql("c", "v")
+    if len(parts) != 1 + 2 * len(conditions):  # One would silently replace another.
+        raise ValueError("Each condition needs a name of its own that mentions {seeker} or {sought}.")
+    return parts | {
+        "the candidate is within the viewer's distance": f"{GAP_SQL} <= v.reach",
+        "the viewer is within the candidate's distance": f"{GAP_SQL} <= c.reach",
+    }
+
+
+CONDITIONS_SQL = conditions_sql(CONDITIONS)
 SUIT_SQL = " AND ".join(CONDITIONS_SQL.values())
