@@ -20,6 +20,11 @@ _SQLITE_DAYS_BEFORE = r"datetime(\1, -\2 || ' days')"
 _POSTGRESQL_DAYS_BEFORE = r"(CAST(\1 AS timestamptz) - \2 * interval '1 day')"
 _TYPES = {"INTEGERS": "bigint", "TEXTS": "text"}
 
+Pair = tuple[int, int]
+# A pair of ids travels to SQL as one number, so that a statement has one list. ONE and OTHER take its `value` apart.
+_SHIFT = 2**32
+ONE, OTHER = f"CAST(value / {_SHIFT} AS integer)", f"CAST(value % {_SHIFT} AS integer)"
+
 
 def configure_connection(connection: BaseDatabaseWrapper, **_: Any) -> None:
     if connection.vendor == "postgresql":
@@ -59,7 +64,7 @@ class Statement:
         with connection.wrap_database_errors:
             # A pipeline commits at its end, and each of its statements sees what was committed before it began.
             with connection.connection.pipeline():
-                _advisory_lock._execute(connection, _pair(one, other))
+                _lock_pair._execute(connection, {"one": one, "other": other})
                 cursor = self._execute(connection, parameters)
             return _fetch(cursor)
 
@@ -94,17 +99,40 @@ def _fetch(cursor: Any) -> list[tuple[Any, ...]]:
     return [] if is_write else cursor.fetchall()
 
 
-_advisory_lock = Statement("SELECT pg_advisory_xact_lock(:low::integer, :high::integer)")
+def ordered(one: int, other: int) -> Pair:
+    return (one, other) if one < other else (other, one)
+
+
+def packed(pairs: Iterable[Pair]) -> list[int]:
+    return [one * _SHIFT + other for one, other in pairs]
+
+
+class Lock(Statement):
+    """Takes advisory locks until the transaction ends. SQLite needs none, since it has one writer."""
+
+    def take(self, **parameters: Any) -> None:
+        if connections["default"].vendor == "postgresql":
+            self.rows(**parameters)
+
+
+def pair_lock(one: str, other: str, source: str = "") -> Lock:
+    """The lock on two ids, in either order. They are SQL expressions, over each row of a FROM clause if given."""
+    return Lock(f"SELECT count(pg_advisory_xact_lock(LEAST({one}, {other}), GREATEST({one}, {other}))) {source}")
+
+
+_lock_pair = pair_lock(":one::integer", ":other::integer")
+_lock_pairs = pair_lock(ONE, OTHER, "FROM INTEGERS(:pairs)")
 
 
 def lock_pair(one: int, other: int) -> None:
-    """Make transactions on the same two ids take turns. SQLite's already do, since it has one writer."""
-    if connections["default"].vendor == "postgresql":
-        _advisory_lock.rows(**_pair(one, other))
+    """Make transactions on the same two ids take turns."""
+    _lock_pair.take(one=one, other=other)
 
 
-def _pair(one: int, other: int) -> dict[str, int]:
-    return {"low": min(one, other), "high": max(one, other)}
+def lock_pairs(pairs: Iterable[Pair]) -> None:
+    """`lock_pair` for many, in an order that keeps two callers from deadlocking."""
+    if connections["default"].vendor == "postgresql":  # Spares SQLite the sorting.
+        _lock_pairs.take(pairs=sorted(set(packed(ordered(*pair) for pair in pairs))))
 
 
 def timestamp(moment: datetime) -> str:

@@ -7,11 +7,11 @@ A counter also jumps to the present time in microseconds. After the database goe
 still come after the cursors that apps hold.
 """
 
-import time
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from cmb.clock import microseconds
 from cmb.sql import Statement, insert_many
 from matching.chat.models import Change, ChangeKind
 from matching.chat.steps import Step
@@ -54,7 +54,7 @@ class Entry(NamedTuple):
 
 
 def clock() -> int:
-    return time.time_ns() // 1000
+    return microseconds()
 
 
 def record(entries: Sequence[Entry]) -> None:

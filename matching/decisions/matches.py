@@ -1,14 +1,25 @@
 """Making and ending matches. Whatever changes a pair's state holds `lock_pair` for them."""
 
+from collections.abc import Mapping
+
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from cmb import events
 from cmb.errors import NotFoundError
-from cmb.sql import lock_pair
+from cmb.sql import ONE, OTHER, Pair, Statement, insert_many, lock_pair, ordered, packed, timestamp
 from matching.decisions.events import Matched, MatchEnded
-from matching.decisions.models import Match, MatchSide
+from matching.decisions.models import Match
+from matching.people.models import new_public_id
+
+_add_sides = Statement(
+    f"""INSERT INTO decisions_matchside (match_id, owner_id, other_id, created_at)
+    SELECT m.id, CASE side WHEN 0 THEN low_id ELSE high_id END,
+        CASE side WHEN 0 THEN high_id ELSE low_id END, created_at
+    FROM INTEGERS(:pairs) CROSS JOIN decisions_match m CROSS JOIN (SELECT 0 AS side UNION ALL SELECT 1) sides
+    WHERE low_id = {ONE} AND high_id = {OTHER} AND ended_at IS NULL RETURNING match_id"""
+)
 
 
 def between(one: int, other: int) -> QuerySet[Match]:
@@ -19,15 +30,22 @@ def matches_of(member: int) -> QuerySet[Match]:
     return Match.objects.filter(Q(low=member) | Q(high=member))
 
 
+def insert_matches(times: Mapping[Pair, tuple[str, str | None]]) -> list[int]:
+    """Write matches, from when each began and ended, for ordered pairs that never had one. Nobody is told.
+
+    Returns the ids of the live ones.
+    """
+    rows = [(new_public_id(), *pair, *span) for pair, span in times.items()]
+    insert_many(Match, ("public_id", "low_id", "high_id", "created_at", "ended_at"), rows)
+    return list({match for (match,) in _add_sides.rows(pairs=packed(times))})
+
+
 def make_match(one: int, other: int) -> Match | None:
     """The pair's live match, made now unless they have had one."""
     if match := between(one, other).first():
         return None if match.ended_at else match
-    match = Match.objects.create(low_id=min(one, other), high_id=max(one, other))
-    MatchSide.objects.bulk_create(
-        MatchSide(match=match, owner_id=owner, other_id=partner, created_at=match.created_at)
-        for owner, partner in ((one, other), (other, one))
-    )
+    (made,) = insert_matches({ordered(one, other): (timestamp(timezone.now()), None)})
+    match = Match.objects.get(pk=made)
     events.publish(Matched(match.pk))
     return match
 

@@ -1,6 +1,6 @@
 """The SQL that says who may be in whose feed. The viewer is `v` and the candidate is `c`."""
 
-from matching.people.access import UNBLOCKED_SQL
+from matching.people.access import UNBLOCKED_SQL, blocked_among_sql
 from matching.people.cards import KNOWN_GAP_SQL
 from matching.people.preferences import CONDITIONS_SQL, GAP_SQL
 
@@ -20,7 +20,14 @@ _SUIT_SQL = " AND ".join([*(sql for sql in CONDITIONS_SQL.values() if GAP_SQL no
 UNSEEN_SQL = f"COALESCE({MY_VERDICT_SQL}, 0) = 0"
 SUITABLE_SQL = f"c.status = 'active' AND {_SUIT_SQL}"
 ELIGIBLE_SQL = f"{SUITABLE_SQL} AND {UNBLOCKED_SQL}"
-# The same for candidates known in advance (`:ids`, for `:viewer`): two look-ups of blocks, not two for each.
-ELIGIBLE_AMONG_SQL = f"""c.id IN INTEGERS(:ids) AND {SUITABLE_SQL} AND c.id NOT IN (
-    SELECT blocked_id FROM people_block WHERE blocker_id = :viewer AND blocked_id IN INTEGERS(:ids)
-    UNION ALL SELECT blocker_id FROM people_block WHERE blocked_id = :viewer AND blocker_id IN INTEGERS(:ids))"""
+# The same for candidates known in advance (`:ids`, for `:viewer`).
+_BLOCKED_SQL = blocked_among_sql(":viewer", "INTEGERS(:ids)")
+ELIGIBLE_AMONG_SQL = f"c.id IN INTEGERS(:ids) AND {SUITABLE_SQL} AND c.id NOT IN ({_BLOCKED_SQL})"
+
+
+def match_between_sql(one: str, other: str) -> str:
+    """One probe of the pair's index. With EXISTS and an OR, PostgreSQL reads all of a member's matches."""
+    return (
+        f"FROM decisions_match WHERE low_id = CASE WHEN {one} < {other} THEN {one} ELSE {other} END"
+        f" AND high_id = CASE WHEN {one} < {other} THEN {other} ELSE {one} END"
+    )

@@ -10,7 +10,8 @@ from django.utils import timezone
 from cmb.sql import insert_many, timestamp
 from matching.contacts import services as contacts
 from matching.contacts.hashing import contact_hash
-from matching.decisions.models import Decision, Match, MatchSide, Source, Verdict
+from matching.decisions.matches import insert_matches
+from matching.decisions.models import Decision, Source, Verdict
 from matching.demo.people import HISTORY_DAYS, LOGINS
 from matching.feed import blend
 from matching.feed.models import FeedSettings, Recommender
@@ -113,7 +114,7 @@ def _befriend_logins(past: Past, lists: Lists, people: Sequence[Profile], now: d
 
 
 def _store(past: Past, people: Sequence[Profile]) -> None:
-    rows, matches = [], []
+    rows, matches = [], {}
     points = [(person.x, person.y, person.z) for person in people]
     for (viewer, candidate), (verdict, source, at) in past.items():
         pair, answer = (people[viewer].pk, people[candidate].pk), past.get((candidate, viewer))
@@ -121,14 +122,9 @@ def _store(past: Past, people: Sequence[Profile]) -> None:
         gap = math.dist(points[viewer], points[candidate]) ** 2 if liked else None
         rows.append((*pair, verdict.value, source, liked and answer is None, timestamp(at), gap))
         if liked and answer and answer[0] == Verdict.LIKE and pair[0] < pair[1]:
-            matches.append(Match(low_id=pair[0], high_id=pair[1], created_at=max(at, answer[2])))
+            matches[pair] = timestamp(max(at, answer[2])), None
     insert_many(Decision, ["viewer_id", "candidate_id", "verdict", "source", "awaiting", "at", "gap"], rows)
-    sides = [
-        (match.pk, owner, other, timestamp(match.created_at))
-        for match in Match.objects.bulk_create(matches, batch_size=500)
-        for owner, other in ((match.low_id, match.high_id), (match.high_id, match.low_id))
-    ]
-    insert_many(MatchSide, ["match_id", "owner_id", "other_id", "created_at"], sides)
+    insert_matches(matches)
 
 
 def _invent_contacts(random: np.random.Generator, people: Sequence[Profile]) -> None:

@@ -2,28 +2,24 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 
-from django.db import connection
 from redis import RedisError
 
 from cmb.batch.batch import Batch
 from cmb.redis.client import get_bulk_client
-from cmb.sql import Statement, insert_many
+from cmb.sql import ONE, OTHER, Pair, Statement, insert_many, lock_pairs, ordered, packed
 from matching.chat.importing import open_conversations
-from matching.decisions.matches import end_match
+from matching.decisions.matches import end_match, insert_matches
 from matching.decisions.models import Decision, Match, Verdict
 from matching.feed.history import forget_filters
 from matching.people import grid
-from matching.people.models import new_public_id
+from matching.people.access import unblocked_sql
 
-# A pair travels to SQL as one number, so that a statement has one list.
-_SHIFT = 2**32
-ONE, OTHER = f"CAST(value / {_SHIFT} AS integer)", f"CAST(value % {_SHIFT} AS integer)"
+__all__ = ["ONE", "OTHER", "Pair", "lock_pairs", "ordered", "packed"]
 
-Pair = tuple[int, int]
 Decided = tuple[int, int, int, bool, str]  # Viewer, candidate, verdict, awaiting, time.
 
-_lock = Statement(f"SELECT count(pg_advisory_xact_lock({ONE}, {OTHER})) FROM INTEGERS(:pairs)")
 _deleted = Statement("SELECT id FROM people_profile WHERE id IN INTEGERS(:ids) AND status = 'deleted'")
 _cells = Statement("SELECT id, cell FROM people_profile WHERE id IN INTEGERS(:ids)")
 _both_ways = Statement(
@@ -36,38 +32,12 @@ _both_ways = Statement(
         AND {Verdict.LIKE} IN (mine.verdict, theirs.verdict)"""
 )
 _flip_awaiting = Statement("UPDATE decisions_decision SET awaiting = NOT awaiting WHERE id IN INTEGERS(:ids)")
-_blocked = Statement(
-    f"""SELECT value FROM INTEGERS(:pairs)
-    WHERE (SELECT 1 FROM people_block WHERE blocker_id = {ONE} AND blocked_id = {OTHER}) = 1
-        OR (SELECT 1 FROM people_block WHERE blocker_id = {OTHER} AND blocked_id = {ONE}) = 1"""
-)
+_blocked = Statement(f"SELECT {ONE}, {OTHER} FROM INTEGERS(:pairs) WHERE NOT ({unblocked_sql(ONE, OTHER)})")
 _matches = Statement(
     f"""SELECT low_id, high_id, m.id, ended_at IS NULL FROM INTEGERS(:pairs) CROSS JOIN decisions_match m
     WHERE low_id = {ONE} AND high_id = {OTHER}"""
 )
-_add_sides = Statement(
-    f"""INSERT INTO decisions_matchside (match_id, owner_id, other_id, created_at)
-    SELECT m.id, CASE side WHEN 0 THEN low_id ELSE high_id END,
-        CASE side WHEN 0 THEN high_id ELSE low_id END, created_at
-    FROM INTEGERS(:pairs) CROSS JOIN decisions_match m CROSS JOIN (SELECT 0 AS side UNION ALL SELECT 1) sides
-    WHERE low_id = {ONE} AND high_id = {OTHER} AND ended_at IS NULL RETURNING match_id"""
-)
-_backdate_end = Statement("UPDATE decisions_match SET ended_at = :at WHERE id = :match")
 _DECIDED = (Verdict.PASS, Verdict.LIKE)
-
-
-def ordered(one: int, other: int) -> Pair:
-    return (one, other) if one < other else (other, one)
-
-
-def packed(pairs: Iterable[Pair]) -> list[int]:
-    return [one * _SHIFT + other for one, other in pairs]
-
-
-def lock_pairs(pairs: Iterable[Pair]) -> None:
-    """`cmb.sql.lock_pair` for many, in an order that keeps two loads from deadlocking."""
-    if connection.vendor == "postgresql":
-        _lock.rows(pairs=sorted(set(packed(ordered(*pair) for pair in pairs))))
 
 
 def deleted_among(people: Iterable[int]) -> set[int]:
@@ -123,14 +93,9 @@ def add_matches(times: dict[Pair, tuple[str, str | None]]) -> int:
     """
     if not times:
         return 0
-    blocked = {divmod(pair, _SHIFT) for (pair,) in _blocked.rows(pairs=packed(times))}
-    rows = [
-        (new_public_id(), *pair, began, ended or (began if pair in blocked else None))
-        for pair, (began, ended) in times.items()
-    ]
-    insert_many(Match, ("public_id", "low_id", "high_id", "created_at", "ended_at"), rows)
-    open_conversations(list({match for (match,) in _add_sides.rows(pairs=packed(times))}))
-    return len(rows)
+    blocked = {pair: (times[pair][0], times[pair][1] or times[pair][0]) for pair in _blocked.rows(pairs=packed(times))}
+    open_conversations(insert_matches(times | blocked))
+    return len(times)
 
 
 def end_matches(batch: Batch, query: str) -> int:
@@ -144,8 +109,8 @@ def end_matches(batch: Batch, query: str) -> int:
             if live:
                 with batch.transaction():  # One each, or it could deadlock with a message being sent.
                     end_match(*pair)
-                    if times[pair]:
-                        _backdate_end.rows(match=match, at=times[pair])
+                    if at := times[pair]:
+                        Match.objects.filter(pk=match).update(ended_at=datetime.fromisoformat(at).replace(tzinfo=UTC))
                 ended += 1
     return ended
 

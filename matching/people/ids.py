@@ -16,6 +16,7 @@ from cmb.batch.engine import identifier
 from cmb.batch.loading import LoadCommand
 from cmb.batch.problems import BadFile
 from cmb.sql import Statement
+from matching.people.models import Profile, Status
 
 LONGEST_ID = 128
 # What Spark's ALS and its tutorials call the two sides. These names do not say which id they hold.
@@ -24,7 +25,6 @@ NEUTRAL_NAMES = {"profile": ("user", "user_id", "id"), "candidate": ("item", "it
 _FOUND = "id, status = 'deleted' FROM people_profile"
 _by_text = Statement(f"SELECT external_id, {_FOUND} WHERE external_id IN TEXTS(:ids)")
 _by_number = Statement(f"SELECT CAST(id AS text), {_FOUND} WHERE id IN INTEGERS(:ids)")
-_anyone_erased = Statement("SELECT 1 FROM people_profile WHERE status = 'deleted' LIMIT 1")
 _LOOKUP_TYPES = {"id": "VARCHAR", "pk": "INTEGER", "deleted": "BOOLEAN"}
 
 
@@ -52,7 +52,7 @@ def erased_id(external_id: str) -> str:
 
 def look_up_ids(batch: Batch, ids_query: str) -> None:
     """Make the table `by_text` (id, pk, deleted) of those text ids that name a profile, or once did."""
-    anyone_erased = bool(_anyone_erased.rows())
+    anyone_erased = Profile.objects.filter(status=Status.DELETED).exists()
 
     def look_up(ids: list[str]) -> list[tuple[str, int, bool]]:
         found = _by_text.rows(ids=ids)

@@ -21,6 +21,7 @@ from cmb.hooks import Registry
 from matching.decisions.matches import between
 from matching.decisions.models import Decision, Verdict
 from matching.people import photos
+from matching.people.access import blocks_between
 from matching.people.models import Block, Profile, Status
 from matching.safety.models import SealedRecord
 
@@ -109,11 +110,10 @@ def _dealt_with(record: SealedRecord, reporter: int) -> bool:
     """Only what came before the deletion counts. The sealed rows are asked last, as they replace erased ones."""
     member, until = record.member_id, record.deleted_at
     decided = Q(viewer=reporter, candidate=member) | Q(viewer=member, candidate=reporter, verdict=Verdict.LIKE)
-    blocked = Q(blocker=reporter, blocked=member) | Q(blocker=member, blocked=reporter)
     proofs = (
         between(member, reporter),
         Decision.objects.filter(decided, at__lte=until),
-        Block.objects.filter(blocked, inherited=False, created_at__lte=until),
+        blocks_between(member, reporter).filter(inherited=False, created_at__lte=until),
         _unexpired(member).filter(reporter=reporter),
     )
     return any(proof.exists() for proof in proofs)

@@ -19,9 +19,10 @@ from matching.feed.selection import CardSelector, undone_by
 from matching.feed.supply import DEAL
 from matching.learning.versions import serving
 from matching.people import grid
+from matching.people.access import blocks_between
 from matching.people.geo import GeoIndex
 from matching.people.indexing import active_records
-from matching.people.models import Block, Profile, Status
+from matching.people.models import Profile, Status
 from matching.people.preferences import today
 
 DEEPEST_SEARCH = 300
@@ -117,14 +118,15 @@ def explain_pair(viewer: Profile, candidate: Profile) -> Pair:
     verdict, unseen, awake, *suits = _pair_checks.rows(
         viewer=viewer.pk, candidate=candidate.pk, today=today(), now=now
     )[0]
+    blockers = set(blocks_between(viewer.pk, candidate.pk).values_list("blocker", flat=True))
     away = (timezone.now() - (candidate.last_active or candidate.created_at)).days
     checks = [
         *_viewer_checks(viewer),
         Check("the candidate is active", candidate.status == Status.ACTIVE, candidate.get_status_display()),
         Check("the candidate is not dormant", bool(awake), f"Days away: {away}"),
         *(Check(condition, bool(holds)) for condition, holds in zip(KNOWN_CONDITIONS_SQL, suits, strict=True)),
-        Check("the viewer has not blocked the candidate", not _blocks(viewer, candidate)),
-        Check("the candidate has not blocked the viewer", not _blocks(candidate, viewer)),
+        Check("the viewer has not blocked the candidate", viewer.pk not in blockers),
+        Check("the candidate has not blocked the viewer", candidate.pk not in blockers),
         Check("the viewer has not seen or decided on the candidate", bool(unseen), _verdict_name(verdict)),
     ]
     if not all(check.holds for check in checks):
@@ -162,10 +164,6 @@ def _index_checks(viewer: Profile, candidate: Profile) -> list[Check]:
         Check("the seen filter lets the candidate through", not claimed, "A false positive" if claimed else ""),
         Check("the geo index is up to date on the candidate", indexed, "" if indexed else "Run `cmb rebuild`"),
     ]
-
-
-def _blocks(one: Profile, other: Profile) -> bool:
-    return Block.objects.filter(blocker=one, blocked=other).exists()
 
 
 def _verdict_name(verdict: int | None) -> str:

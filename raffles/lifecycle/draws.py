@@ -31,7 +31,6 @@ _lines = {
     "sqlite": Statement(_LINES.format(join="group_concat")),
     "postgresql": Statement(_LINES.format(join="string_agg")),
 }
-_save_manifest = Statement("INSERT INTO raffles_manifestfile (raffle_id, size, zstd) VALUES (:raffle, :size, :zstd)")
 
 
 def rules_of(raffle: Raffle) -> dict[str, Any]:
@@ -63,7 +62,7 @@ def close_if_due(raffle_id: int, actor: str = audit.TIMER) -> Raffle:
         "cmb-draw-1", raffle.slug, raffle.closes_at, winners, raffle.alternates, raffle.source, rules_of(raffle)
     )
     content = write_manifest(terms, lines or "")
-    _save_manifest.rows(raffle=raffle.pk, size=len(content), zstd=pa.compress(content, "zstd", asbytes=True))
+    ManifestFile.objects.create(raffle=raffle, size=len(content), zstd=pa.compress(content, "zstd", asbytes=True))
     draw = Draw.objects.create(
         raffle=raffle,
         manifest_sha256=sha256(content),

@@ -1,7 +1,6 @@
 """Keeps the set store in step with the entries in SQL, and reads totals from it."""
 
 import json
-import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -11,7 +10,7 @@ from django.db import transaction
 from django.db.models import Sum
 from redis import RedisError
 
-from cmb import events
+from cmb import clock, events
 from cmb.durability import outbox, repair
 from cmb.sql import Statement
 from crdt import Unavailable, get_store
@@ -32,7 +31,7 @@ _entries = Statement(f"""
 
 
 def new_version() -> int:
-    return time.time_ns() // 1000
+    return clock.microseconds()
 
 
 def sets_of(raffle: Raffle) -> TicketSets:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from cmb.sql import Statement, timestamp
 from matching.decisions.models import Verdict
+from matching.decisions.rules import match_between_sql
 
 VIEWERS_PER_READ = 500
 
@@ -27,9 +28,7 @@ Cards = NDArray[np.void]
 _cards = Statement(
     f"""SELECT viewer_id, candidate_id, source, CAST(DATE(at) AS text), at >= :split, verdict = {Verdict.LIKE},
         CASE WHEN verdict = {Verdict.LIKE} AND NOT awaiting THEN (
-            SELECT 1 FROM decisions_match
-            WHERE low_id = CASE WHEN viewer_id < candidate_id THEN viewer_id ELSE candidate_id END
-            AND high_id = CASE WHEN viewer_id < candidate_id THEN candidate_id ELSE viewer_id END
+            SELECT 1 {match_between_sql("viewer_id", "candidate_id")}
         ) END IS NOT NULL
     FROM decisions_decision
     WHERE viewer_id IN INTEGERS(:viewers) AND verdict IN ({Verdict.SEEN}, {Verdict.PASS}, {Verdict.LIKE})
