@@ -1,6 +1,6 @@
 """Everyone's pool of candidates at once: the nearest people who suit them both ways and whom they may still match."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from matching.learning.numeric.choices import Grouped, Rows, hash_to_fraction
 from matching.learning.numeric.compiled import compiled
 from matching.people import grid
-from matching.people.preferences import Traits, age, today
+from matching.people.conditions import Condition, Tables
+from matching.people.preferences import CONDITIONS, Traits, today
 
 TILE = 512
 NOBODY = -1
@@ -18,7 +19,7 @@ NOBODY = -1
 class Town:
     """People in tiles of near neighbours. A person's row is their place in `ids`."""
 
-    def __init__(self, people: Traits) -> None:
+    def __init__(self, people: Traits, conditions: Sequence[Condition] = CONDITIONS) -> None:
         # Thousands share a snapped point. Shuffling makes each tile of them a fair sample.
         people = people[
             np.argsort(hash_to_fraction(people["id"].astype(np.int32), people["cell"].astype(np.int32), today()))
@@ -31,8 +32,7 @@ class Town:
         self.tiles = range(len(tiles))
         self._starts = np.cumsum([0, *map(len, tiles)])
         self._places = np.array([*points[:, order], grid.gap_of_km(people["max_distance_km"].astype(np.float64))])
-        years = age(people["born"], today()).clip(0, 255)
-        self._wishes = np.array([people["gender"], people["seeks"], years, people["min_age"], people["max_age"]], "u1")
+        self._tables = Tables.of(conditions, people, today())
         self._low = np.minimum.reduceat(self._places[:3], self._starts[:-1], axis=1).T
         self._high = np.maximum.reduceat(self._places[:3], self._starts[:-1], axis=1).T
 
@@ -52,7 +52,7 @@ class Town:
         rows = self.rows_of(tile)
         pools = np.full((len(rows), min(size, len(self.ids))), NOBODY, np.int32)
         near = (self._starts[order], self._starts[order + 1], least_gaps[order])
-        _fill(pools, int(rows[0]), *near, self._places, self._wishes, closed.starts, closed.others)
+        _fill(pools, int(rows[0]), *near, self._places, *self._tables, closed.starts, closed.others)
         # In a small town most of each line is padding, which would be scored like anyone else.
         return np.ascontiguousarray(pools[:, : max(1, (pools != NOBODY).any(axis=0).sum())])
 
@@ -74,7 +74,9 @@ def _fill(
     ends: NDArray[np.int64],
     least_gaps: grid.Floats,
     places: grid.Floats,
-    wishes: NDArray[np.uint8],
+    bits: NDArray[Any],
+    refusals: NDArray[np.bool_],
+    ranges: NDArray[Any],
     closed_starts: NDArray[np.int64],
     closed_rows: Rows,
 ) -> None:
@@ -88,7 +90,8 @@ def _fill(
             if count >= len(pool) or least_gaps[tile] > places[3, me]:
                 break
             start, end = starts[tile], ends[tile]
-            _suit(suits, me, start, end, places, wishes, is_open[start:end])
+            _in_reach(suits, me, start, end, places, is_open[start:end])
+            _meet_conditions(suits, me, start, end, bits, refusals, ranges)
             for n in range(end - start):
                 found[np.uint32(count)] = start + n
                 count += suits[n]
@@ -98,18 +101,24 @@ def _fill(
 
 
 @compiled
-def _suit(suits: Any, me: int, start: int, end: int, places: Any, wishes: Any, is_open: Any) -> None:
-    """`preferences.suit_each_other`, without branches or temporary arrays."""
+def _in_reach(suits: Any, me: int, start: int, end: int, places: Any, is_open: Any) -> None:
     x, y, z, reach = places[0, start:end], places[1, start:end], places[2, start:end], places[3, start:end]
-    gender, seeks, years = wishes[0, start:end], wishes[1, start:end], wishes[2, start:end]
-    youngest, oldest = wishes[3, start:end], wishes[4, start:end]
     my_x, my_y, my_z, my_reach = places[0, me], places[1, me], places[2, me], places[3, me]
-    my_gender, i_seek, my_years = wishes[0, me], wishes[1, me], wishes[2, me]
-    my_youngest, my_oldest = wishes[3, me], wishes[4, me]
-    for n in range(end - start):
-        sought = (gender[n] & i_seek != 0) & (my_youngest <= years[n]) & (years[n] <= my_oldest)
-        seeks_me = (seeks[n] & my_gender != 0) & (youngest[n] <= my_years) & (my_years <= oldest[n])
-        suits[n] = is_open[n] & sought & seeks_me
     for n in range(end - start):
         gap = (x[n] - my_x) ** 2 + (y[n] - my_y) ** 2 + (z[n] - my_z) ** 2
-        suits[n] &= (gap <= my_reach) & (gap <= reach[n])
+        suits[n] = is_open[n] & (gap <= my_reach) & (gap <= reach[n])
+
+
+@compiled
+def _meet_conditions(suits: Any, me: int, start: int, end: int, bits: Any, refusals: Any, ranges: Any) -> None:
+    """Narrow `suits` by `Tables`, both ways, without branches or temporary arrays."""
+    for line in range(len(bits)):
+        wish, trait = bits[line, 0, start:end], bits[line, 1, start:end]
+        my_wish, my_trait, refusal = bits[line, 0, me], bits[line, 1, me], refusals[line]
+        for n in range(end - start):
+            suits[n] &= ((my_wish & trait[n] != 0) ^ refusal) & ((wish[n] & my_trait != 0) ^ refusal)
+    for line in range(len(ranges)):
+        trait, low, high = ranges[line, 0, start:end], ranges[line, 1, start:end], ranges[line, 2, start:end]
+        my_trait, my_low, my_high = ranges[line, 0, me], ranges[line, 1, me], ranges[line, 2, me]
+        for n in range(end - start):
+            suits[n] &= (my_low <= trait[n]) & (trait[n] <= my_high) & (low[n] <= my_trait) & (my_trait <= high[n])
