@@ -2,11 +2,11 @@
 
 from cmb.batch.batch import Batch
 from cmb.batch.columns import Timestamp
-from cmb.sql import Statement, insert_many
+from cmb.sql import ONE, OTHER, Statement, insert_many, lock_pairs, packed
 from matching.files import pairs
-from matching.files.pairs import ONE, OTHER
 from matching.files.times import or_yesterday, reject_future
 from matching.people import identities
+from matching.people.access import no_block_sql
 from matching.people.ids import profile_column, resolve_profiles
 from matching.people.models import Block
 from matching.safety.blocks import pass_on
@@ -30,8 +30,8 @@ _REPLACING_INHERITED = """ON CONFLICT (blocker_id, blocked_id) DO UPDATE SET inh
     created_at = excluded.created_at, known_name = excluded.known_name
     WHERE people_block.inherited"""
 _matched = Statement(
-    """SELECT owner_id, other_id FROM decisions_matchside WHERE owner_id IN INTEGERS(:ids)
-    AND (SELECT 1 FROM people_block WHERE blocker_id = owner_id AND blocked_id = other_id) = 1"""
+    f"""SELECT owner_id, other_id FROM decisions_matchside WHERE owner_id IN INTEGERS(:ids)
+    AND NOT {no_block_sql("owner_id", "other_id")}"""
 )
 
 
@@ -59,8 +59,8 @@ def write(batch: Batch) -> None:
 
 def _write_chunk(chunk: list[tuple[int, int, str]]) -> dict[str, int]:
     identities.hold_links()
-    pairs.lock_pairs(row[:2] for row in chunk)
-    lifted = set(_lifted.rows(pairs=pairs.packed(row[:2] for row in chunk)))
+    lock_pairs(row[:2] for row in chunk)
+    lifted = set(_lifted.rows(pairs=packed(row[:2] for row in chunk)))
     blocks = [row for row in chunk if row[:2] not in lifted]
     known = {row[0]: row[1:] for row in _known.rows(ids=list({row[1] for row in blocks}))}
     columns = ("blocker_id", "blocked_id", "created_at", "known_name")

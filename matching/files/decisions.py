@@ -3,6 +3,7 @@
 from django.db import transaction
 
 from cmb.batch.batch import Batch
+from cmb.sql import lock_pairs
 from matching.decisions.models import Verdict
 from matching.files import pairs
 from matching.files.times import or_yesterday, reject_future
@@ -33,7 +34,7 @@ def write(batch: Batch) -> None:
 
 def _write_chunk(chunk: list[pairs.Decided]) -> dict[str, int]:
     viewers = {row[0] for row in chunk}
-    pairs.lock_pairs(row[:2] for row in chunk)
+    lock_pairs(row[:2] for row in chunk)
     gone = pairs.deleted_among(viewers)
     written = pairs.add_decisions([row for row in chunk if row[0] not in gone])
     seen = Verdict.SEEN.value

@@ -2,10 +2,9 @@
 
 from cmb.batch.batch import Batch
 from cmb.batch.columns import Timestamp
-from cmb.sql import Statement
+from cmb.sql import ONE, OTHER, Statement, lock_pairs, ordered, packed
 from matching.decisions.models import Verdict
 from matching.files import pairs
-from matching.files.pairs import ONE, OTHER
 from matching.files.times import or_yesterday, reject_future
 from matching.people.ids import profile_column, resolve_profiles
 
@@ -44,12 +43,12 @@ def write(batch: Batch) -> None:
 
 def _write_chunk(chunk: list[tuple[int, int, str, str | None]]) -> dict[str, int]:
     times = {(low, high): (at, ended_at) for low, high, at, ended_at in chunk}
-    pairs.lock_pairs(times)
+    lock_pairs(times)
     known = pairs.matches_of(times)
     unknown = [pair for pair in times if pair not in known]
     gone = pairs.deleted_among(person for pair in unknown for person in pair)
-    earlier = _decided.rows(pairs=pairs.packed([*unknown, *((high, low) for low, high in unknown)]))
-    passed = {pairs.ordered(one, other) for one, other, verdict in earlier if verdict in (Verdict.PASS, Verdict.UNDONE)}
+    earlier = _decided.rows(pairs=packed([*unknown, *((high, low) for low, high in unknown)]))
+    passed = {ordered(one, other) for one, other, verdict in earlier if verdict in (Verdict.PASS, Verdict.UNDONE)}
     new = {pair: times[pair] for pair in unknown if gone.isdisjoint(pair) and (times[pair][1] or pair not in passed)}
     like = Verdict.LIKE.value
     likes = [(*way, like, False, at) for (low, high), (at, _) in new.items() for way in ((low, high), (high, low))]

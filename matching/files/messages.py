@@ -2,6 +2,7 @@
 
 from cmb.batch.batch import Batch
 from cmb.batch.columns import Choice, Text, Timestamp
+from cmb.sql import lock_pairs
 from matching.chat.importing import import_messages
 from matching.chat.models import LONGEST_CLIENT_ID, LONGEST_MESSAGE
 from matching.files import pairs
@@ -56,7 +57,7 @@ def write(batch: Batch) -> None:
 
 def _write_chunk(chunk: list[tuple[int, int, int, int, str, str, str, bool]]) -> dict[str, int]:
     couples = {row[:2] for row in chunk}
-    pairs.lock_pairs(couples)
+    lock_pairs(couples)
     gone = pairs.deleted_among(person for pair in couples for person in pair)
     live = {match for pair, (match, is_live) in pairs.matches_of(couples).items() if is_live and gone.isdisjoint(pair)}
     messages = [row[2:] for row in chunk if row[2] in live]

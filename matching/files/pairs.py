@@ -8,15 +8,13 @@ from redis import RedisError
 
 from cmb.batch.batch import Batch
 from cmb.redis.client import get_bulk_client
-from cmb.sql import ONE, OTHER, Pair, Statement, insert_many, lock_pairs, ordered, packed
+from cmb.sql import ONE, OTHER, Pair, Statement, insert_many, ordered, packed
 from matching.chat.importing import open_conversations
 from matching.decisions.matches import end_match, insert_matches
 from matching.decisions.models import Decision, Match, Verdict
 from matching.feed.history import forget_filters
 from matching.people import grid
 from matching.people.access import unblocked_sql
-
-__all__ = ["ONE", "OTHER", "Pair", "lock_pairs", "ordered", "packed"]
 
 Decided = tuple[int, int, int, bool, str]  # Viewer, candidate, verdict, awaiting, time.
 

@@ -11,14 +11,13 @@ from functools import cache
 from hmac import HMAC
 
 from django.conf import settings
-from django.db import connection
 from django.db.models import QuerySet
 from django.utils.crypto import salted_hmac
 from django.utils.encoding import punycode
 
 from cmb import events
 from cmb.errors import ConflictError
-from cmb.sql import Statement, insert_many
+from cmb.sql import Lock, Statement, insert_many
 from matching.people.events import (
     AccountsLinked,
 )
@@ -46,8 +45,8 @@ _gone = Statement(
     " WHERE m.digest IN TEXTS(:digests) AND p.status IN ('banned', 'deleted')"
 )
 # No pair has these ids, so `lock_pair` never takes this lock.
-_lock_to_link = Statement("SELECT pg_advisory_xact_lock(0, 0)")
-_lock_to_read = Statement("SELECT pg_advisory_xact_lock_shared(0, 0)")
+_lock_to_link = Lock("SELECT pg_advisory_xact_lock(0, 0)")
+_lock_to_read = Lock("SELECT pg_advisory_xact_lock_shared(0, 0)")
 
 
 def mailbox(email: str) -> str:
@@ -84,8 +83,7 @@ def with_other_accounts(profile_ids: Collection[int]) -> set[int]:
 
 def hold_links() -> None:
     """Keep `accounts_of` true until the transaction ends, so that an account made this instant is not missed."""
-    if connection.vendor == "postgresql":  # SQLite has one writer.
-        _lock_to_read.rows()
+    _lock_to_read.take()
 
 
 def lock_links() -> None:
@@ -93,8 +91,7 @@ def lock_links() -> None:
 
     Call it before locking a row, since whoever has the turn may be waiting for that row.
     """
-    if connection.vendor == "postgresql":
-        _lock_to_link.rows()
+    _lock_to_link.take()
 
 
 def own_deleted_accounts(profile_id: int) -> list[int]:

@@ -11,6 +11,7 @@ from matching.files.times import reject_future
 from matching.people import identities
 from matching.people.ids import LONGEST_ID, erased_id, look_up_ids
 from matching.people.models import PRESENT
+from matching.people.services import owners_of
 from raffles.entries import eligibility
 from raffles.models import HEAVIEST, REPEATING, UNFROZEN, Raffle
 
@@ -25,9 +26,6 @@ COLUMNS = [
     Text("email", max_length=254, required=False, pattern=r"[^@\s,;<>]+@[^@\s,;<>]+\.\pL+", expected="an address"),
 ]
 
-_by_email = Statement(
-    "SELECT email, id FROM people_profile WHERE email IN TEXTS(:emails) AND email > '' AND NOT status = 'deleted'"
-)
 _members = Statement("SELECT id, status, born, country FROM people_profile WHERE id IN INTEGERS(:ids)")
 
 
@@ -78,7 +76,7 @@ def _find_people(batch: Batch, raffle: Raffle, guests: bool) -> None:
     batch.add_table(
         "by_email",
         {"email": "VARCHAR", "pk": "INTEGER"},
-        (_by_email.rows(emails=some) for some in batch.distinct(addresses)),
+        (list(owners_of(some).items()) for some in batch.distinct(addresses)),
     )
     gone = ([(one,) for one in identities.banned_or_deleted(some)] for some in batch.distinct(addresses))
     batch.add_table("gone", {"email": "VARCHAR"}, gone)

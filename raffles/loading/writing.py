@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Max
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
@@ -31,7 +32,6 @@ _by_pseudonym = Statement(
 _held = Statement(
     "SELECT entrant_id, trigger_id, occurrence, weight FROM raffles_entry WHERE entrant_id IN INTEGERS(:ids)"
 )
-_last_entry = Statement("SELECT coalesce(max(id), 0) FROM raffles_entry")
 _add_address = Statement(
     "UPDATE raffles_entrant SET email = :email WHERE id = :id AND email = '' AND profile_id IS NULL"
 )
@@ -132,14 +132,14 @@ def _write_people(raffle: Raffle, people: Sequence[_Person]) -> Counter[str]:
     to_recount = [person.id for person, _ in additions if person.id and not person.counts]
     _create_entrants(raffle, [person for person, _ in additions if not person.id])
 
-    first, version = _last_entry.rows()[0][0] + 1, indexing.new_version()
+    first, version = _last_entry_id() + 1, indexing.new_version()
     outcomes["entered"] = insert_many(
         Entry,
         ["raffle_id", "entrant_id", "live", "version", "trigger_id", "occurrence", "weight", "at"],
         [(raffle.pk, one.id, one.counts, version, *entry) for one, entries in additions for entry in entries],
     )
     if additions:
-        indexing.publish(raffle, [(first, _last_entry.rows()[0][0])])
+        indexing.publish(raffle, [(first, _last_entry_id())])
     for entrant in Entrant.objects.filter(pk__in=to_recount):
         eligibility.recount(raffle, entrant)
     waiting = Entrant.objects.filter(pk__in=[one.id for one, _ in additions if not one.counts], counts=False).count()
@@ -196,6 +196,10 @@ def _find_entrants(raffle: Raffle, people: Sequence[_Person]) -> None:
     for email, person in addressed.items():
         if person.id and email not in in_use:
             _add_address.rows(id=person.id, email=email)
+
+
+def _last_entry_id() -> int:
+    return int(Entry.objects.aggregate(last=Max("pk"))["last"] or 0)
 
 
 def _create_entrants(raffle: Raffle, people: Sequence[_Person]) -> None:

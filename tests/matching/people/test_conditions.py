@@ -55,7 +55,10 @@ def by_numpy(people, conditions):
 
 
 def by_compiled_loop(people, conditions):
-    town, closed = pools.Town(people, conditions), Choices(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.bool_)).by_viewer(len(people) + 1)
+    town, closed = (
+        pools.Town(people, conditions),
+        Choices(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.bool_)).by_viewer(len(people) + 1),
+    )
     return {
         (int(town.ids[row]), int(town.ids[other]))
         for tile in town.tiles
