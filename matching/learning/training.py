@@ -13,8 +13,8 @@ from matching.learning.market import Market
 from matching.learning.models import TRAINED_MODEL, TrainingRun, Version
 from matching.learning.numeric.choices import Choices
 from matching.learning.numeric.evaluation import auc, beats_chance
+from matching.learning.numeric.newton import WIDTH
 from matching.learning.numeric.rankers import RECORD
-from matching.learning.numeric.simd import WIDTH
 from matching.learning.numeric.tastes import APPEAL, TASTE, Tastes, fit
 from matching.learning.rankers import read_records
 from matching.learning.records import learn_friend_weight, make_records

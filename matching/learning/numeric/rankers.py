@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 
 from matching.learning.numeric.choices import Flags, Rows
 from matching.learning.numeric.compiled import compiled
-from matching.learning.numeric.newton import Floats
+from matching.learning.numeric.newton import WIDTH, Floats
 from matching.learning.numeric.pools import NOBODY
-from matching.learning.numeric.simd import WIDTH, load, total
 from matching.learning.numeric.tastes import APPEAL, TASTE, chance
 
 # A trained record is a person's taste and appeal, then: 2β·ln B, how likely they are to come back, and on how many
@@ -142,12 +141,10 @@ def _dots(left: Floats, right: Floats, viewers: Rows, pools: Rows) -> Floats:
             other = pools[line, n]
             if other == NOBODY:
                 continue
-            if left.shape[1] == WIDTH:
-                dots[line, n] = total(load(left, viewer, 0) * load(right, other, 0))
-                continue
             dot = np.float32(0)
             for k in range(left.shape[1]):
-                dot += left[viewer, k] * right[other, k]
+                # Unsigned indices need no check for counting from the end.
+                dot += left[np.uint32(viewer), k] * right[np.uint32(other), k]
             dots[line, n] = dot
     return dots
 

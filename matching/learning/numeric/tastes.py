@@ -15,8 +15,7 @@ from numpy.typing import NDArray
 
 from matching.learning.numeric.choices import Choices, Flags, Grouped, Rows
 from matching.learning.numeric.compiled import in_threads
-from matching.learning.numeric.newton import Floats, step
-from matching.learning.numeric.simd import WIDTH
+from matching.learning.numeric.newton import WIDTH, Floats, step
 
 TASTE, APPEAL = slice(0, WIDTH), slice(WIDTH, 2 * WIDTH)
 ONES = [1, WIDTH]
