@@ -3,9 +3,11 @@ HOST ?= 127.0.0.1
 PORT ?= 8000
 BIN := .venv/bin
 UV := $(BIN)/uv
-PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
+PARALLEL ?= --numprocesses 2 --dist loadfile
+PYTEST := $(BIN)/pytest $(PARALLEL)
+LOWEST := .venv-lowest
 
-.PHONY: install demo test test-all test-servers lint lock
+.PHONY: install demo test test-all test-servers test-lowest lint lock
 
 install: .venv/installed
 
@@ -24,13 +26,23 @@ demo: install
 test: install
 	$(PYTEST)
 
-test-all: test test-servers
+test-all: test test-servers test-lowest
 
 # What needs a browser or a Cluster, or is slow; then the whole suite on PostgreSQL, and on Redis Cluster.
 test-servers: install
 	$(PYTEST) -m "browser or cluster or slow"
 	$(PYTEST) --postgres -m "not (browser or cluster or slow)"
 	$(PYTEST) --cluster
+
+# The quick suite with each dependency at the lowest version that pyproject.toml allows. The rest stay as locked.
+test-lowest: | $(BIN)/uv
+	$(UV) venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(UV) pip compile --quiet --python $(LOWEST)/bin/python --resolution lowest-direct --only-binary :all: --no-deps \
+		--no-strip-extras --all-extras pyproject.toml > $(LOWEST)/lowest.txt
+	cp requirements.lock $(LOWEST)/all.txt
+	$(UV) pip compile --quiet --python $(LOWEST)/bin/python --group test $(LOWEST)/lowest.txt --output-file $(LOWEST)/all.txt
+	$(UV) pip install --quiet --compile-bytecode --python $(LOWEST)/bin/python --requirements $(LOWEST)/all.txt --editable .
+	$(LOWEST)/bin/pytest $(PARALLEL)
 
 lint: install
 	$(BIN)/ruff check .
