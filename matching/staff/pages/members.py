@@ -47,7 +47,9 @@ def member(request: HttpRequest, pk: int) -> HttpResponse:
 
 def dossier(profile: Profile) -> dict[str, Any]:
     """What a moderator needs to know of a member, here and beside a report."""
-    barring = sanctions.in_force(profile.pk)
+    accounts = identities.accounts_of(profile.pk)
+    # Whoever deletes an account still serves its suspension, and those of their other accounts.
+    barring = sanctions.bar_on(accounts) if profile.status == Status.DELETED else sanctions.in_force(profile.pk)
     facts: dict[str, object] = {"Status": "Erased"}
     if profile.status != Status.DELETED:
         facts = preferences_of(profile) | {
@@ -57,9 +59,9 @@ def dossier(profile: Profile) -> dict[str, Any]:
             "Joined": profile.created_at,
             "Last active": profile.last_active,
         }
-        if barring and barring.until:
-            facts["Status"] = f"Suspended until {barring.until:%Y-%m-%d %H:%M} UTC"
-    accounts = identities.accounts_of(profile.pk)
+    if barring and barring.until:
+        state = "Erased, and suspended" if profile.status == Status.DELETED else "Suspended"
+        facts["Status"] = f"{state} until {barring.until:%Y-%m-%d %H:%M} UTC"
     reports = Report.objects.select_related("reporter", "reported").defer("evidence").order_by("-pk")
     return {
         "profile": profile,

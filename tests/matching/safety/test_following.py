@@ -4,6 +4,7 @@ import random
 from datetime import timedelta
 
 import pytest
+from django.urls import reverse
 from django.utils import timezone
 
 from cmb.errors import ConflictError
@@ -92,6 +93,17 @@ def test_the_next_owner_of_her_address_can_neither_read_nor_lift_her_blocks(ann,
     lift(stranger, him)
     assert not meet(stranger, him)
     assert stranger.post("blocks/", {"profile": him.id}).json()["name"] == ""
+
+
+def test_staff_see_and_lift_the_suspension_of_an_erased_account(him, admin_client):
+    sanctions.suspend(him.pk, until=timezone.now() + timedelta(days=3), by=None)
+    leave(him)
+    page = admin_client.get(reverse("admin:member", args=[him.pk])).content.decode()
+    for text in ("Erased, and suspended until", "Allow signing up again", "Bar from signing up again"):
+        assert text in page
+    assert refusal(try_sign_up("max@gmail.com")) == (403, "suspended")
+    admin_client.post(reverse("admin:moderate", args=[him.pk]), {"action": "unban"})
+    assert try_sign_up("max@gmail.com").status_code == 201
 
 
 def test_readmitting_twice_is_refused(him):
