@@ -90,6 +90,9 @@ MUTUAL_FRIENDS_FROM = env.count("CMB_MUTUAL_FRIENDS_FROM", 3)
 DEFAULT_COUNTRY = env.phone_country("CMB_DEFAULT_COUNTRY", "US")
 PUSH_WEBHOOK_URL = env.web_url("CMB_PUSH_WEBHOOK_URL")
 PUSH_WEBHOOK_SECRET = env.text("CMB_PUSH_WEBHOOK_SECRET")
+EVENT_WEBHOOK_URL = env.web_url("CMB_EVENT_WEBHOOK_URL")
+EVENT_WEBHOOK_SECRET = env.text("CMB_EVENT_WEBHOOK_SECRET")
+EVENT_WEBHOOK_TYPES = env.texts("CMB_EVENT_WEBHOOK_TYPES")
 
 # Accounts
 
@@ -158,6 +161,7 @@ INSTALLED_APPS = [
     "cmb.queue",
     "cmb.batch",
     "cmb.dashboard",
+    "cmb.webhooks",
     "crdt",
     "matching.people",
     "matching.decisions",

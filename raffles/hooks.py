@@ -1,8 +1,12 @@
+from rest_framework.fields import CharField, DateTimeField
+
 from cmb import indexes, personal_data
 from cmb.dashboard import menu
 from cmb.events import Delivery, batch_subscriber, subscriber
 from cmb.indexes import Index
+from cmb.webhooks.payloads import Data, webhook
 from crdt import Unavailable
+from matching.chat import kinds
 from matching.chat.notifications import notify
 from matching.decisions.events import Matched
 from matching.demo.events import DemoSeeded
@@ -14,6 +18,7 @@ from matching.people.events import (
     MemberEvent,
     ProfilesLoaded,
 )
+from matching.people.webhooks import members
 from raffles import jobs, panels  # noqa: F401  Importing `panels` registers them.
 from raffles.entries import activity
 from raffles.entries.personal_data import erase, export
@@ -28,6 +33,10 @@ menu.add("raffles.Entry", "Entries", icon="receipt_long", section="Raffles", ord
 menu.add("raffles.Award", "Winners", icon="trophy", section="Raffles", order=230)
 menu.add("raffles.AuditRow", "Audit trail", icon="history_edu", section="Raffles", order=240)
 menu.add("crdt.Set", "Set store", icon="database", section=menu.SYSTEM, order=40)
+
+kinds.register(
+    "raffle_win", {"raffle": CharField(help_text="The slug."), "prize": CharField(), "claim_by": DateTimeField()}
+)
 
 personal_data.exporter("raffles", Entrant)(export)
 personal_data.eraser("raffles", Entrant)(erase)
@@ -71,6 +80,13 @@ def tell_winners(wins: list[RaffleWon]) -> None:
             data = {"raffle": award.raffle.slug, "prize": award.prize, "claim_by": award.claim_by.isoformat()}
             notify([profile_id], "raffle_win", str(award.pk), data)
     jobs.tell_winner.enqueue_many_durably([str(award.pk) for award in won if mail.address_of(award.entrant)])
+
+
+@webhook(RaffleWon)
+def describe_win(win: RaffleWon) -> Data:
+    slug, prize, claim_by = Award.objects.values_list("raffle__slug", "prize", "claim_by").get(pk=win.award)
+    member = members(win.profile)[0] if win.profile else None
+    return {"raffle": slug, "prize": prize, "claim_by": claim_by, "member": member}
 
 
 @batch_subscriber("raffles.credit_matches", Matched)

@@ -13,14 +13,13 @@ from matching.people import identities
 from matching.people.events import (
     Erased,
 )
-from matching.people.ids import erased_id
+from matching.people.ids import ERASED_PREFIX, erased_id
 from matching.people.models import Profile, Status, Token
 from matching.safety import sealing
 
 # What every deleted profile holds in the columns that cannot be empty.
 _NOBODY = {"gender": 1, "seeks": 7, "birth_date": date(1970, 1, 1), "latitude": 0, "longitude": 0}
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_ERASED_PREFIX = erased_id("").partition(":")[0] + ":"
 
 
 def export_account(profile_id: int) -> dict[str, Any]:
@@ -58,7 +57,7 @@ def finish_erasure(profile_id: str) -> None:
     for profile in deleted:
         sealing.seal_dealings(profile.pk)
         _run_erasers(profile.pk)
-        if not profile.external_id.startswith(_ERASED_PREFIX):
+        if not profile.external_id.startswith(ERASED_PREFIX):
             # The public id stays: others block and report by it, and a new one would tell them of the deletion.
             deleted.update(email="", external_id=erased_id(profile.external_id))
         deleted.update(last_active=None)

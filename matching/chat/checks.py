@@ -1,24 +1,12 @@
 from typing import Any
 
 from django.conf import settings
-from django.core.checks import CheckMessage, Error, register
+from django.core.checks import CheckMessage, register
 
-from matching.chat.push import signing_key
-
-SHORTEST_KEY_BYTES = 24
+from cmb.webhooks.sending import check_secret
 
 
 @register("cmb")
 def check_webhook_secret(**_: Any) -> list[CheckMessage]:
-    try:
-        if not settings.PUSH_WEBHOOK_URL or len(signing_key()) >= SHORTEST_KEY_BYTES:
-            return []
-    except ValueError:
-        pass
-    return [
-        Error(
-            f"The push webhook needs CMB_PUSH_WEBHOOK_SECRET: {SHORTEST_KEY_BYTES} random bytes or more, in Base64.",
-            hint="Make one with `openssl rand -base64 32`, and give it to the gateway too.",
-            id="chat.E001",
-        )
-    ]
+    url, secret = settings.PUSH_WEBHOOK_URL, settings.PUSH_WEBHOOK_SECRET
+    return check_secret(url, secret, variable="CMB_PUSH_WEBHOOK_SECRET", check_id="chat.E001")

@@ -1,20 +1,28 @@
 from typing import Any
 
 from django.conf import settings
+from rest_framework.fields import CharField
 
 from cmb import personal_data
 from cmb.events import Delivery, subscriber
-from matching.chat import evidence, jobs, lifecycle, notifications
-from matching.chat.events import Notified
-from matching.chat.models import Change, ChangeCounter, Message, Mute, Notification, NotificationKind, PushToken, Thread
+from cmb.webhooks.payloads import Data, webhook
+from matching.chat import evidence, jobs, kinds, lifecycle, notifications
+from matching.chat.events import MessageSent, Notified
+from matching.chat.models import Change, ChangeCounter, Message, Mute, Notification, PushToken, Thread
 from matching.decisions.events import Matched, MatchEnded
 from matching.decisions.matches import end_all_matches, matches_of
+from matching.people.webhooks import members
 from matching.safety import reports, sealing
 from matching.safety.events import BarChanged, Sanctioned
 
 reports.EVIDENCE.add("messages", evidence.copy_messages)
 sealing.SOURCES.add("messages", evidence.whole_conversations)
 personal_data.not_exported(Change, Thread, because="They only point at matches and messages.")
+
+_ABOUT_MATCH = {"match": CharField(), "profile": CharField(help_text="The other person."), "name": CharField()}
+kinds.register(kinds.MATCH, _ABOUT_MATCH)
+kinds.register(kinds.MESSAGE, {**_ABOUT_MATCH, "message": CharField(), "preview": CharField()})
+kinds.register(kinds.WARNING, {"reason": CharField()}, mutable=False)
 
 subscriber("chat.begin", Matched, delivery=Delivery.IN_TRANSACTION)(lifecycle.begin)
 subscriber("chat.end", MatchEnded, delivery=Delivery.IN_TRANSACTION)(lifecycle.end)
@@ -25,9 +33,15 @@ subscriber("chat.deliver_warning", Sanctioned, delivery=Delivery.IN_TRANSACTION)
 @subscriber("chat.push", Notified, delivery=Delivery.IN_TRANSACTION)
 def schedule_pushes(notified: Notified) -> None:
     if settings.PUSH_WEBHOOK_URL:
-        # A whole city's noon batch must not hold up a message.
-        priority = int(notified.kind != NotificationKind.NOON_BATCH)
+        priority = kinds.KINDS[notified.kind].push_priority
         jobs.deliver_pushes.enqueue_many_durably(map(str, notified.notifications), priority=priority)
+
+
+@webhook(MessageSent)
+def describe_message(sent: MessageSent) -> Data:
+    message, match = Message.objects.values_list("public_id", "match__public_id").get(pk=sent.message)
+    sender, recipient = members(sent.sender, sent.recipient)
+    return {"message": message, "match": match, "sender": sender, "recipient": recipient}
 
 
 @personal_data.exporter("messages", Message)

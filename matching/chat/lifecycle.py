@@ -2,10 +2,10 @@
 
 from datetime import timedelta
 
-from matching.chat import changes, jobs, notifications
+from matching.chat import changes, jobs, kinds, notifications
 from matching.chat.changes import Entry
 from matching.chat.importing import open_conversations
-from matching.chat.models import Change, ChangeKind, NotificationKind, Thread
+from matching.chat.models import Change, ChangeKind, Thread
 from matching.decisions.events import MatchEvent
 from matching.decisions.models import Match, MatchSide
 from matching.people.models import Profile
@@ -21,7 +21,7 @@ def begin(event: MatchEvent) -> None:
     pair = (match.low_id, match.high_id)
     for other, public_id, name in Profile.objects.filter(pk__in=pair).values_list("pk", "public_id", "name"):
         about = {"match": match.public_id, "profile": public_id, "name": name}
-        notifications.notify([sum(pair) - other], NotificationKind.MATCH, match.public_id, about)
+        notifications.notify([sum(pair) - other], kinds.MATCH, match.public_id, about)
     open_conversations([match.pk])
 
 
@@ -43,11 +43,11 @@ def hide_or_restore(event: BarChanged) -> None:
     if event.barred:
         for other, match in sides:
             notifications.withdraw(other, match)
-    kinds = [ChangeKind.UNMATCH] if event.barred else [ChangeKind.MATCH, ChangeKind.HISTORY]
-    changes.record([Entry(other, kind, match) for other, match in sides for kind in kinds])
+    steps = [ChangeKind.UNMATCH] if event.barred else [ChangeKind.MATCH, ChangeKind.HISTORY]
+    changes.record([Entry(other, kind, match) for other, match in sides for kind in steps])
 
 
 def deliver_warning(event: Sanctioned) -> None:
     if event.kind == SanctionKind.WARNING:
         data = {"reason": Sanction.objects.get(pk=event.sanction).reason}
-        notifications.notify([event.profile], NotificationKind.WARNING, str(event.sanction), data)
+        notifications.notify([event.profile], kinds.WARNING, str(event.sanction), data)

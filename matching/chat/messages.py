@@ -9,9 +9,9 @@ from django.utils import timezone
 from cmb import events
 from cmb.errors import ConflictError, NotFoundError
 from cmb.sql import Statement, timestamp
-from matching.chat import changes, notifications
+from matching.chat import changes, kinds, notifications
 from matching.chat.events import MessageSent, Notified
-from matching.chat.models import ChangeKind, NotificationKind
+from matching.chat.models import ChangeKind
 from matching.chat.reading import MESSAGE_SQL, Body, Conversation, find_conversation, in_utc
 from matching.chat.steps import Step, Steps
 from matching.people.models import new_public_id
@@ -42,7 +42,7 @@ _send = Steps(
     Step(
         "notification",
         "INSERT INTO chat_notification (public_id, owner_id, kind, key, data, created_at)"
-        f" SELECT :news_id, :recipient, '{NotificationKind.MESSAGE}', :match, :news, created_at FROM said WHERE true"
+        f" SELECT :news_id, :recipient, '{kinds.MESSAGE}', :match, :news, created_at FROM said WHERE true"
         " ON CONFLICT (owner_id, kind, key) DO UPDATE SET public_id = excluded.public_id, data = excluded.data,"
         " created_at = excluded.created_at, read = false RETURNING id",
     ),
@@ -84,7 +84,7 @@ def send_message(sender: int, match: str, *, text: str, client_id: str) -> tuple
         news=msgspec.json.encode(about | {"message": public_id, "preview": text[:PREVIEW_LENGTH]}).decode(),
     )
     if (message := written["said"]) and (notification := written["notification"]):
-        events.publish(Notified((notification,), NotificationKind.MESSAGE.value))
+        events.publish(Notified((notification,), kinds.MESSAGE))
         events.publish(MessageSent(message, conversation.match_id, sender, conversation.other))
         return conversation.message_body((public_id, sender, client_id, text, at)), True
     (earlier,) = _sent_before.rows(match=conversation.match_id, sender=sender, client_id=client_id)

@@ -9,6 +9,7 @@ from matching.people.models import Profile, Token, new_public_id
 
 LONGEST_MESSAGE = 4000
 LONGEST_CLIENT_ID = 128
+LONGEST_KIND = 64
 LONGEST_PUSH_TOKEN = 2000
 
 
@@ -99,18 +100,10 @@ class Change(models.Model):
         return f"Change {self.number} of {self.owner_id}"
 
 
-class NotificationKind(models.TextChoices):
-    MATCH = "match"
-    MESSAGE = "message"
-    NOON_BATCH = "noon_batch"
-    RAFFLE_WIN = "raffle_win"
-    WARNING = "warning"
-
-
 class Notification(models.Model):
     public_id = models.CharField(max_length=24, default=new_public_id, editable=False)
     owner = _member()
-    kind = models.CharField(max_length=16, choices=NotificationKind)
+    kind = models.CharField(max_length=LONGEST_KIND)
     key = models.CharField(max_length=200, help_text="What it is about. A member is told of each thing once.")
     data = models.JSONField(default=dict)
     created_at = models.DateTimeField(default=timezone.now)
@@ -135,7 +128,7 @@ class Mute(models.Model):
     """A kind of notification that reaches a member's inbox without a push."""
 
     owner = _member()
-    kind = models.CharField(max_length=16, choices=NotificationKind)
+    kind = models.CharField(max_length=LONGEST_KIND)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["owner", "kind"], name="mute_kind")]

@@ -10,12 +10,12 @@ from django.utils import timezone
 
 from cmb import events
 from cmb.sql import Statement, timestamp
+from matching.chat import kinds
 from matching.chat.events import Notified
-from matching.chat.models import Mute, Notification, NotificationKind
+from matching.chat.models import Mute, Notification
 from matching.people.models import Profile, new_public_id
 
 KEPT_FOR = timedelta(days=90)
-MUTABLE_KINDS = [kind.value for kind in NotificationKind if kind != NotificationKind.WARNING]
 BATCH = 5000
 
 # Each listed value is a new public id followed by a member's id, so that the statement has one list.
@@ -33,17 +33,19 @@ _withdraw = Statement(f"DELETE FROM chat_notification WHERE {_ABOUT_MATCH}")
 
 def notify(profile_ids: Iterable[int], kind: str, key: str, data: Mapping[str, Any]) -> None:
     """Tell members of something, once per member, kind and key. Call it in the transaction that makes it true."""
+    if kind not in kinds.KINDS:
+        raise ValueError(f"{kind!r} is no kind of notification. Add it with matching.chat.kinds.register in hooks.py.")
     owners = sorted(set(profile_ids))
     for start in range(0, len(owners), BATCH):
         written = _insert.rows(
             owners=[f"{new_public_id()}{owner}" for owner in owners[start : start + BATCH]],
-            kind=NotificationKind(kind).value,
+            kind=kind,
             key=key,
             data=msgspec.json.encode(data).decode(),
             now=timestamp(timezone.now()),
         )
         if written:
-            events.publish(Notified(tuple(pk for (pk,) in written), str(kind)))
+            events.publish(Notified(tuple(pk for (pk,) in written), kind))
 
 
 def mark_read(owner: int, public_ids: Sequence[str] | None = None) -> None:
@@ -66,14 +68,14 @@ def withdraw(owner: int, match: str) -> None:
 
 
 def muted_kinds(owner: int) -> list[str]:
-    return sorted(Mute.objects.filter(owner=owner).values_list("kind", flat=True))
+    return sorted(Mute.objects.filter(owner=owner, kind__in=kinds.mutable()).values_list("kind", flat=True))
 
 
 @transaction.atomic
-def set_muted_kinds(owner: int, kinds: Collection[str]) -> None:
+def set_muted_kinds(owner: int, muted: Collection[str]) -> None:
     Profile.objects.select_for_update(no_key=True).only("pk").get(pk=owner)  # Two devices' lists must not mix.
     Mute.objects.filter(owner=owner).delete()
-    Mute.objects.bulk_create(Mute(owner_id=owner, kind=kind) for kind in set(kinds))
+    Mute.objects.bulk_create(Mute(owner_id=owner, kind=kind) for kind in set(muted))
 
 
 def drop_old() -> None:

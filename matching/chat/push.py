@@ -1,29 +1,20 @@
-"""Hands notifications to the operator's push gateway, signed as the Standard Webhooks specification describes."""
+"""Hands notifications to the operator's push gateway."""
 
-import base64
 import hashlib
-import hmac
-import time
 from collections import defaultdict
 from contextlib import suppress
-from functools import cache
 from typing import Any
 
-import httpx
 import msgspec
 from django.conf import settings
 from django.db import IntegrityError, transaction
 from django.db.models import Exists, OuterRef
 
 from cmb.errors import ConflictError
+from cmb.webhooks import sending
+from matching.chat import kinds
 from matching.chat.models import Mute, Notification, PushToken
 from matching.people.models import PRESENT
-
-TIMEOUT_SECONDS = 10
-
-
-class GatewayError(Exception):
-    """The gateway did not take a delivery."""
 
 
 class GatewayReply(msgspec.Struct):
@@ -45,18 +36,17 @@ def deliver(items: list[str]) -> None:
     if not pushes:
         return
     body = msgspec.json.encode({"notifications": pushes})
-    response = _client().post(settings.PUSH_WEBHOOK_URL, content=body, headers=_signed_headers(body))
-    if not response.is_success:
-        raise GatewayError(f"The push gateway answered {response.status_code}.")
+    webhook_id = hashlib.sha256(body).hexdigest()[:32]
+    reply = sending.post(settings.PUSH_WEBHOOK_URL, settings.PUSH_WEBHOOK_SECRET, webhook_id, body)
     with suppress(msgspec.DecodeError, UnicodeDecodeError):  # A gateway need not answer in JSON.
-        invalid = set(msgspec.json.decode(response.content, type=GatewayReply).invalid_tokens)
+        invalid = set(msgspec.json.decode(reply, type=GatewayReply).invalid_tokens)
         sent = {device["token"] for one in pushes for device in one["devices"]}
         PushToken.objects.filter(token__in=invalid & sent).delete()
 
 
 def _still_wanted(ids: list[int]) -> list[dict[str, Any]]:
     """Read at each attempt, so that a retry respects a block, a mute or a sign-out since the last."""
-    muted = Mute.objects.filter(owner=OuterRef("owner"), kind=OuterRef("kind"))
+    muted = Mute.objects.filter(owner=OuterRef("owner"), kind=OuterRef("kind"), kind__in=kinds.mutable())
     rows = list(
         Notification.objects.filter(~Exists(muted), pk__in=ids, read=False, owner__status__in=PRESENT)
         .order_by("created_at", "pk")
@@ -70,24 +60,3 @@ def _still_wanted(ids: list[int]) -> list[dict[str, Any]]:
         {"id": public_id, "kind": kind, "created_at": at, "data": data, "member": member, "devices": devices[owner]}
         for owner, member, public_id, kind, at, data in rows
     ]
-
-
-def signing_key() -> bytes:
-    """Raises ValueError if the secret is not Base64."""
-    return base64.b64decode(settings.PUSH_WEBHOOK_SECRET.removeprefix("whsec_"), validate=True)
-
-
-def _signed_headers(body: bytes) -> dict[str, str]:
-    delivery, now = hashlib.sha256(body).hexdigest()[:32], int(time.time())
-    signature = hmac.digest(signing_key(), f"{delivery}.{now}.".encode() + body, "sha256")
-    return {
-        "content-type": "application/json",
-        "webhook-id": delivery,
-        "webhook-timestamp": str(now),
-        "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
-    }
-
-
-@cache
-def _client() -> httpx.Client:
-    return httpx.Client(timeout=TIMEOUT_SECONDS)

@@ -1,6 +1,7 @@
 from typing import Any
 
 from cmb import personal_data
+from matching.decisions import webhooks  # noqa: F401
 from matching.decisions.matches import end_all_matches
 from matching.decisions.models import Decision, Match, MatchSide, Verdict
 

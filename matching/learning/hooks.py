@@ -1,10 +1,13 @@
 from typing import Any
 
+from rest_framework.fields import DateField
+
 from cmb import indexes, personal_data
 from cmb.events import Delivery, batch_subscriber, subscriber
 from cmb.indexes import Index
 from cmb.redis.client import get_client
 from cmb.sql import Statement
+from matching.chat import kinds
 from matching.feed.events import ListsRanLow, Swiped
 from matching.learning import jobs, versions
 from matching.learning.events import RolledBack, TableReleased, WentLive
@@ -30,6 +33,9 @@ def retrain_lost() -> None:
     if any(version.kind == Version.Kind.TRAINED for version in versions.reconcile()):
         jobs.train_now.enqueue_durably("")
 
+
+# A whole city's noon batch must not hold up a message.
+kinds.register("noon_batch", {"date": DateField(help_text="The day, in my time zone.")}, push_priority=0)
 
 indexes.register(Index("vectors", 1, ["vectors:{*"], retrain_lost, backed_up_as="hash"))
 indexes.register(Index("refill counters", 1, ["pace:{*"]))

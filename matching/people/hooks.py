@@ -12,6 +12,7 @@ from matching.people import (
     identities,
     indexing,
     photos,
+    webhooks,  # noqa: F401
 )
 from matching.people.api.serializers import MeSerializer
 from matching.people.events import (

@@ -18,6 +18,7 @@ from cmb.batch.problems import BadFile
 from cmb.sql import Statement
 from matching.people.models import Profile, Status
 
+ERASED_PREFIX = "erased:"
 LONGEST_ID = 128
 # What Spark's ALS and its tutorials call the two sides. These names do not say which id they hold.
 NEUTRAL_NAMES = {"profile": ("user", "user_id", "id"), "candidate": ("item", "item_id")}
@@ -47,7 +48,7 @@ def profile_column(role: str = "profile", *, aliases: Sequence[str] = (), requir
 
 def erased_id(external_id: str) -> str:
     """What takes the place of a deleted member's id: enough to know it again in a file, and no more."""
-    return "erased:" + salted_hmac("erased id", external_id, settings.HASH_KEY, algorithm="sha256").hexdigest()[:40]
+    return ERASED_PREFIX + salted_hmac("erased id", external_id, settings.HASH_KEY, algorithm="sha256").hexdigest()[:40]
 
 
 def look_up_ids(batch: Batch, ids_query: str) -> None:

@@ -7,7 +7,13 @@ from matching.people.events import (
     AccountsLinked,
 )
 from matching.people.models import Block, LiftedBlock, Photo
-from matching.safety import blocks, reports, sanctions, sealing
+from matching.safety import (
+    blocks,
+    reports,
+    sanctions,
+    sealing,
+    webhooks,  # noqa: F401
+)
 from matching.safety.models import Report, Sanction, SanctionKind, SealedRecord
 
 reports.EVIDENCE.add("profile", reports.copy_profile)

@@ -1,3 +1,4 @@
+from copy import deepcopy
 from typing import Any, cast
 
 from drf_spectacular.utils import OpenApiExample, extend_schema
@@ -8,8 +9,8 @@ from rest_framework.viewsets import GenericViewSet, ViewSet
 
 from cmb.api.input import BodySerializer, validated
 from cmb.api.pagination import LARGEST_LIMIT
-from matching.chat import notifications, push
-from matching.chat.models import LONGEST_PUSH_TOKEN, Notification, NotificationKind, PushService, PushToken
+from matching.chat import kinds, notifications, push
+from matching.chat.models import LONGEST_PUSH_TOKEN, Notification, PushService, PushToken
 from matching.people.api.serializers import PublicIdField
 from matching.people.authentication import Member, member_id
 
@@ -17,27 +18,26 @@ from matching.people.authentication import Member, member_id
 class NotificationDataSerializer(serializers.Serializer[Any]):
     """Which fields it has depends on the kind."""
 
-    match = serializers.CharField(required=False, help_text="With `match` and `message`.")
-    profile = serializers.CharField(required=False, help_text="With `match` and `message`: the other person.")
-    name = serializers.CharField(required=False, help_text="With `match` and `message`.")
-    message = serializers.CharField(required=False, help_text="With `message`.")
-    preview = serializers.CharField(required=False, help_text="With `message`.")
-    date = serializers.DateField(required=False, help_text="With `noon_batch`: the day, in my time zone.")
-    raffle = serializers.CharField(required=False, help_text="With `raffle_win`: the slug.")
-    prize = serializers.CharField(required=False, help_text="With `raffle_win`.")
-    claim_by = serializers.DateTimeField(required=False, help_text="With `raffle_win`.")
-    reason = serializers.CharField(required=False, help_text="With `warning`.")
+    def get_fields(self) -> dict[str, Any]:
+        fields = {name: deepcopy(field) for kind in kinds.KINDS.values() for name, field in kind.fields.items()}
+        for name, field in fields.items():
+            having = [(kind, one.fields[name].help_text) for kind, one in kinds.KINDS.items() if name in one.fields]
+            field.help_text = " ".join(f"With `{kind}`" + (f": {about}" if about else ".") for kind, about in having)
+            field.required = False
+        return fields
 
 
 class NotificationSerializer(serializers.Serializer[Any]):
     id = serializers.CharField()
-    kind = serializers.ChoiceField(NotificationKind.values)
     created_at = serializers.DateTimeField()
     read = serializers.BooleanField()
 
     def get_fields(self) -> dict[str, Any]:
-        # A serializer cannot declare an attribute called `data`.
-        return {**super().get_fields(), "data": NotificationDataSerializer()}
+        return {
+            **super().get_fields(),
+            "kind": serializers.ChoiceField(list(kinds.KINDS)),
+            "data": NotificationDataSerializer(),
+        }
 
 
 class NotificationIdsSerializer(BodySerializer):
@@ -50,11 +50,10 @@ class NotificationIdsSerializer(BodySerializer):
 
 
 class NotificationSettingsSerializer(BodySerializer):
-    muted = serializers.ListField(
-        child=serializers.ChoiceField(notifications.MUTABLE_KINDS),
-        max_length=20,
-        help_text="These reach the inbox without a push.",
-    )
+    def get_fields(self) -> dict[str, Any]:
+        kind = serializers.ChoiceField(kinds.mutable())
+        about = "These reach the inbox without a push."
+        return {"muted": serializers.ListField(child=kind, max_length=max(20, len(kinds.KINDS)), help_text=about)}
 
 
 class PushTokenSerializer(BodySerializer):

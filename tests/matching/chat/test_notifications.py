@@ -1,20 +1,21 @@
 import base64
 import hmac
 import json
-import threading
 import time
 from datetime import timedelta
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 import time_machine
+from django.core.exceptions import ImproperlyConfigured
 from django.db import transaction
 from django.utils import timezone
+from drf_spectacular.generators import SchemaGenerator
+from rest_framework.fields import IntegerField
 
+from cmb.api import input as api_input
 from cmb.queue import durable
 from cmb.queue.models import DurableItem
-from cmb.queue.worker import run_until_empty
-from matching.chat import notifications
+from matching.chat import kinds, notifications
 from matching.chat.checks import check_webhook_secret
 from matching.chat.jobs import deliver_pushes
 from matching.chat.models import Notification, PushToken
@@ -22,42 +23,21 @@ from matching.chat.notifications import notify
 from matching.safety import sanctions
 from tests.matching.chat.talking import say
 from tests.people import Person, crowd, ids, matched_pair, person
+from tests.receiver import KEY, SECRET, Receiver
 
 pytestmark = pytest.mark.usefixtures("town")
 
-KEY = b"an invented key of thirty-two b."
 
-
-class Gateway(HTTPServer):
-    status, reply = 200, b"ok"
-
+class Gateway(Receiver):
     def pushes(self):
-        """Run the queue, and return what arrived meanwhile."""
-        self.received = []
-        run_until_empty(["push"], strict=False)
-        return [one for _, body in self.received for one in json.loads(body)["notifications"]]
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        self.server.received.append((self.headers, self.rfile.read(int(self.headers["Content-Length"]))))
-        self.send_response(self.server.status)
-        self.send_header("Location", "/elsewhere")
-        self.end_headers()
-        self.wfile.write(self.server.reply)
-
-    def log_message(self, *_):
-        pass
+        return [one for body in self.bodies("push") for one in body["notifications"]]
 
 
 @pytest.fixture
 def gateway(settings):
-    with Gateway(("127.0.0.1", 0), Handler) as server:
-        settings.PUSH_WEBHOOK_URL = f"http://127.0.0.1:{server.server_port}/push"
-        settings.PUSH_WEBHOOK_SECRET = "whsec_" + base64.b64encode(KEY).decode()
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    with Gateway.running() as server:
+        settings.PUSH_WEBHOOK_URL, settings.PUSH_WEBHOOK_SECRET = server.url, SECRET
         yield server
-        server.shutdown()
 
 
 def register(member, token):
@@ -217,3 +197,63 @@ def test_a_webhook_needs_a_strong_secret(gateway, settings, secret):
     assert check_webhook_secret() == []
     settings.PUSH_WEBHOOK_SECRET = secret
     assert [error.id for error in check_webhook_secret()] == ["chat.E001"]
+
+
+@pytest.fixture
+def own_kinds():
+    with kinds.KINDS.isolated():
+        kinds.register("gifts.received_from_a_match", {"roses": IntegerField(help_text="How many.")}, push_priority=2)
+        kinds.register("receipt", {}, mutable=False)
+        forget_serializers()
+        yield
+    forget_serializers()
+
+
+def forget_serializers():
+    """They are built once, after start-up has registered every kind."""
+    api_input._shared.cache_clear()
+    api_input._shared_fields.cache_clear()
+
+
+def test_an_apps_own_kind_is_pushed_and_muted_like_ours(gateway, own_kinds, monkeypatch):
+    ann, gift = person(), "gifts.received_from_a_match"
+    monkeypatch.setattr(deliver_pushes, "size", 1)
+    win(ann)
+    notify([ann.pk], gift, "1", {"roses": 3})
+    assert [one["kind"] for one in gateway.pushes()] == [gift, "raffle_win"]
+    assert ann.request("put", "notifications/settings/", {"muted": ["receipt"]}).status_code == 400
+    assert ann.request("put", "notifications/settings/", {"muted": [gift]}).status_code == 200
+    notify([ann.pk], gift, "2", {"roses": 4})
+    assert (gateway.pushes(), inbox(ann)[0]["data"]) == ([], {"roses": 4})
+
+
+def test_an_apps_own_kind_is_in_the_schema(own_kinds):
+    shapes = SchemaGenerator().get_schema(public=True)["components"]["schemas"]
+    data = shapes["NotificationData"]
+    assert data["properties"]["roses"]["type"] == "integer"
+    assert data["properties"]["roses"]["description"] == "With `gifts.received_from_a_match`: How many."
+    assert "required" not in data
+    kind = shapes["Notification"]["properties"]["kind"]["$ref"].rpartition("/")[2]
+    assert {"receipt", "noon_batch", "raffle_win", "warning"} < set(shapes[kind]["enum"])
+
+
+def test_a_mute_ends_when_its_kind_is_gone_or_no_longer_mutable(gateway, own_kinds):
+    ann = person()
+    notifications.set_muted_kinds(ann.pk, ["gone", "receipt", "match"])
+    assert ann.get("notifications/settings/") == {"muted": ["match"]}
+    notify([ann.pk], "receipt", "1", {})
+    assert len(gateway.pushes()) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "fields", "cause"),
+    [("match", {}, "are named"), ("x" * 65, {}, "1 to 64"), ("gift", {"name": IntegerField()}, "another type")],
+)
+def test_a_kind_that_cannot_work_is_refused(name, fields, cause):
+    with pytest.raises(ImproperlyConfigured, match=cause):
+        kinds.register(name, fields)
+
+
+def test_an_unregistered_kind_is_refused():
+    with pytest.raises(ValueError, match="no kind of notification"):
+        notify([], "gift", "1", {})
