@@ -44,7 +44,7 @@ class ApiShortcut:
 
     def _with_added_middleware(self, answer: Answer) -> Answer:
         """Django's chain goes on through the pages' middleware, so the API has a second one without it."""
-        adapt = BaseHandler().adapt_method_mode
+        adapt: Callable[..., Any] = BaseHandler().adapt_method_mode
         follows = True
         for name in reversed(settings.MIDDLEWARE):
             if name in settings.PAGE_MIDDLEWARE:
