@@ -55,7 +55,7 @@ def erase_by_ticket(ticket: str) -> None:
 def finish_erasure(profile_id: str) -> None:
     deleted = Profile.objects.filter(pk=profile_id, status=Status.DELETED)
     for profile in deleted:
-        sealing.seal_dealings(profile.pk)
+        sealing.seal_evidence(profile.pk)
         _run_erasers(profile.pk)
         if not profile.external_id.startswith(ERASED_PREFIX):
             # The public id stays: others block and report by it, and a new one would tell them of the deletion.

@@ -23,7 +23,7 @@ def copy_messages(report: Report) -> list[Line]:
     """The newest messages and those around the reported one, oldest first. The match may have ended."""
     match = between(report.reporter_id, report.reported_id).first()
     said = _lines(_worth_reading(match, report.message), report.reported_id) if match else []
-    said = sealing.open_dealings(report.reported_id, report.reporter_id, "messages", said)
+    said = sealing.open_evidence(report.reported_id, report.reporter_id, "messages", said)
     kept = set(range(len(said))[-NEWEST:])
     theirs = {line["id"]: place for place, line in enumerate(said) if line["from"] == "reported"}
     if (place := theirs.get(report.message)) is not None:

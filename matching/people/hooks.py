@@ -25,11 +25,11 @@ from matching.people.events import (
     ProfilesLoaded,
     Returned,
 )
-from matching.people.models import IdentityMark, Photo, Profile
+from matching.people.models import IdentityHash, Photo, Profile
 
 indexes.register(Index("geo index", geo.VERSION, [geo.KEYS], indexing.rebuild))
-personal_data.not_exported(IdentityMark, because="Keyed hashes would tell the member nothing.")
-personal_data.not_erased(IdentityMark, because="Blocks and bans follow a person by them.")
+personal_data.not_exported(IdentityHash, because="Keyed hashes would tell the member nothing.")
+personal_data.not_erased(IdentityHash, because="Blocks and bans follow a person by them.")
 
 
 @batch_subscriber(indexing.SUBSCRIBER, Joined, Changed, Returned, Erased, writes_index=True)

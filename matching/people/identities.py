@@ -21,7 +21,7 @@ from cmb.sql import Lock, Statement, insert_many
 from matching.people.events import (
     AccountsLinked,
 )
-from matching.people.models import IdentityMark, Profile
+from matching.people.models import IdentityHash, Profile
 
 _SHARING = "people_identitymark mine JOIN people_identitymark theirs ON theirs.digest = mine.digest"
 _accounts = Statement(
@@ -106,8 +106,8 @@ def own_deleted_accounts(profile_id: int) -> list[int]:
     return list(find(_birth(one, born) for one in others).values_list("profile", flat=True))
 
 
-def find(identities: Iterable[str]) -> QuerySet[IdentityMark]:
-    return IdentityMark.objects.filter(digest__in=list(map(digest, identities)))
+def find(identities: Iterable[str]) -> QuerySet[IdentityHash]:
+    return IdentityHash.objects.filter(digest__in=list(map(digest, identities)))
 
 
 def mailbox_holders(emails: Iterable[str]) -> dict[str, set[int]]:
@@ -126,8 +126,8 @@ def banned_or_deleted(emails: Sequence[str]) -> set[str]:
 
 def remember(profile_id: int, identities: Iterable[str]) -> None:
     """Call it in the transaction that gives an account a way to sign in."""
-    marks = [IdentityMark(profile_id=profile_id, digest=digest(identity)) for identity in identities]
-    IdentityMark.objects.bulk_create(marks, ignore_conflicts=True)
+    hashes = [IdentityHash(profile_id=profile_id, digest=digest(identity)) for identity in identities]
+    IdentityHash.objects.bulk_create(hashes, ignore_conflicts=True)
     announce_links([profile_id])
 
 
@@ -147,28 +147,28 @@ def set_mailboxes(emails: Mapping[int, str]) -> None:
     if arriving:
         rows = [(pk, one, 0, False) for pk, one in arriving.items()]
         returning = "ON CONFLICT (digest, profile_id) DO UPDATE SET slot = 0"
-        insert_many(IdentityMark, ("profile_id", "digest", "slot", "banned"), rows, returning)
+        insert_many(IdentityHash, ("profile_id", "digest", "slot", "banned"), rows, returning)
         announce_links(arriving)
 
 
 def retire(profile_id: int, born: date) -> None:
     """At deletion: free the mailbox, and keep what tells its owner from the next one."""
     _release.rows(ids=[profile_id])
-    IdentityMark.objects.create(profile_id=profile_id, digest=digest(_birth(profile_id, born)), signs_in=False)
+    IdentityHash.objects.create(profile_id=profile_id, digest=digest(_birth(profile_id, born)), signs_in=False)
 
 
 def is_recognisable(profile_id: int) -> bool:
     """Whether a deleted account left an identity by which its owner would be known again."""
-    return IdentityMark.objects.filter(profile=profile_id, signs_in=True).exists()
+    return IdentityHash.objects.filter(profile=profile_id, signs_in=True).exists()
 
 
 def set_barred(profile_ids: Iterable[int], *, barred: bool = True) -> None:
     """Say whether the owner of these deleted accounts is barred for good."""
-    IdentityMark.objects.filter(profile__in=profile_ids, profile__status="deleted").update(banned=barred)
+    IdentityHash.objects.filter(profile__in=profile_ids, profile__status="deleted").update(banned=barred)
 
 
 def is_barred(profile_ids: Iterable[int]) -> bool:
-    return IdentityMark.objects.filter(profile__in=profile_ids, banned=True).exists()
+    return IdentityHash.objects.filter(profile__in=profile_ids, banned=True).exists()
 
 
 def announce_links(profile_ids: Collection[int]) -> None:

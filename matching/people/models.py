@@ -159,10 +159,10 @@ class Photo(models.Model):
         return f"Photo {self.key}"
 
 
-class IdentityMark(models.Model):
+class IdentityHash(models.Model):
     """A keyed hash of a way in which a member signs in, or once did. See `identities`."""
 
-    profile = models.ForeignKey(Profile, models.CASCADE, related_name="marks")
+    profile = models.ForeignKey(Profile, models.CASCADE, related_name="identity_hashes")
     digest = models.CharField(max_length=64, editable=False)
     banned = models.BooleanField(default=False, help_text="A ban that outlives the deleted account.")
     # Set while this is a live account's present mailbox. New accounts all ask for 0, so only one gets it. Higher
@@ -171,13 +171,14 @@ class IdentityMark(models.Model):
     signs_in = models.BooleanField(db_default=True, help_text="False for the birth date of a deleted account.")
 
     class Meta:
+        db_table = "people_identitymark"
         constraints = [
             models.UniqueConstraint(fields=["digest", "profile"], name="identity_mark"),
             models.UniqueConstraint(fields=["digest", "slot"], condition=Q(slot__isnull=False), name="mailbox_slot"),
         ]
 
     def __str__(self) -> str:
-        return f"Mark of {self.profile_id}"
+        return f"Identity hash of {self.profile_id}"
 
 
 class Block(models.Model):

@@ -52,7 +52,7 @@ def _thumbnail(key: str) -> str | None:
 def copy_note(report: Report) -> str:
     like = Decision.objects.filter(viewer=report.reported_id, candidate=report.reporter_id)
     note = like.values_list("note", flat=True).first() or ""
-    return str(sealing.open_dealings(report.reported_id, report.reporter_id, "note", note))
+    return str(sealing.open_evidence(report.reported_id, report.reporter_id, "note", note))
 
 
 def file_report(

@@ -54,7 +54,7 @@ def seal_profile(profile: Profile) -> None:
     SealedRecord.objects.create(member=profile, section="profile", content=content)
 
 
-def seal_dealings(member: int) -> None:
+def seal_evidence(member: int) -> None:
     """Before any of the member's history is erased."""
     if (profile := _profile_record(member)) is None:
         return
@@ -89,8 +89,8 @@ def open_profile(member: int, reporter: int, section: str) -> Any:
     return _decrypt(record, None) if record and _dealt_with(record, reporter) else None
 
 
-def open_dealings(member: int, reporter: int, section: str, live: Any) -> Any:
-    """What is sealed for this reporter, or else `live`. That is read first, so one of the two is always whole."""
+def open_evidence(member: int, reporter: int, section: str, live: Any) -> Any:
+    """What is sealed for this reporter, or else `live`. That is read first, so one of the two is always complete."""
     record = _unexpired(member).filter(reporter=reporter, section=section).first()
     return _decrypt(record, live) if record else live
 

@@ -38,4 +38,11 @@ class Migration(migrations.Migration):
                 condition=models.Q(("slot__isnull", False)), fields=("digest", "slot"), name="mailbox_slot"
             ),
         ),
+        migrations.AlterModelTable("identitymark", "people_identitymark"),
+        migrations.RenameModel("IdentityMark", "IdentityHash"),
+        migrations.AlterField(
+            model_name="identityhash",
+            name="profile",
+            field=models.ForeignKey(on_delete=models.CASCADE, related_name="identity_hashes", to="people.profile"),
+        ),
     ]

@@ -1,4 +1,4 @@
-"""Mark every account's identities, where only those of banned and deleted accounts were kept."""
+"""Hash every account's identities, where only those of banned and deleted accounts were kept."""
 
 from itertools import islice
 from typing import Any
@@ -11,23 +11,23 @@ from matching.people.identities import digest, mailbox, provider_identity
 CHUNK = 500
 
 
-def mark_mailboxes(apps: Any, _editor: Any) -> None:
-    profiles, mark = apps.get_model("people", "Profile").objects, apps.get_model("people", "IdentityMark")
+def hash_mailboxes(apps: Any, _editor: Any) -> None:
+    profiles, model = apps.get_model("people", "Profile").objects, apps.get_model("people", "IdentityHash")
     live = profiles.exclude(status="deleted").exclude(email="").values_list("pk", "email").iterator()
     while chunk := list(islice(live, CHUNK)):
         # A slot of its own for each, since accounts that already share a mailbox stay.
-        marks = [mark(profile_id=pk, digest=digest(mailbox(email)), slot=pk) for pk, email in chunk]
-        mark.objects.bulk_create(
-            marks, update_conflicts=True, unique_fields=["digest", "profile"], update_fields=["slot"]
+        hashes = [model(profile_id=pk, digest=digest(mailbox(email)), slot=pk) for pk, email in chunk]
+        model.objects.bulk_create(
+            hashes, update_conflicts=True, unique_fields=["digest", "profile"], update_fields=["slot"]
         )
 
 
-def mark_providers(apps: Any, _editor: Any) -> None:
-    mark = apps.get_model("people", "IdentityMark")
+def hash_providers(apps: Any, _editor: Any) -> None:
+    model = apps.get_model("people", "IdentityHash")
     links = apps.get_model("accounts", "ProviderLink").objects.values_list("profile", "provider", "subject").iterator()
     while chunk := list(islice(links, CHUNK)):
-        marks = [mark(profile_id=pk, digest=digest(provider_identity(name, subject))) for pk, name, subject in chunk]
-        mark.objects.bulk_create(marks, ignore_conflicts=True)
+        hashes = [model(profile_id=pk, digest=digest(provider_identity(name, subject))) for pk, name, subject in chunk]
+        model.objects.bulk_create(hashes, ignore_conflicts=True)
 
 
 def note_who_is_blocked(apps: Any, _editor: Any) -> None:
@@ -37,8 +37,8 @@ def note_who_is_blocked(apps: Any, _editor: Any) -> None:
 
 def announce_links(apps: Any, _editor: Any) -> None:
     """A worker then carries blocks and bans over to the accounts that people have already made."""
-    marks, row = apps.get_model("people", "IdentityMark").objects, apps.get_model("cmb", "OutboxRow")
-    shared = marks.values("digest").annotate(accounts=Count("pk"), first=Min("profile")).filter(accounts__gt=1)
+    hashes, row = apps.get_model("people", "IdentityHash").objects, apps.get_model("cmb", "OutboxRow")
+    shared = hashes.values("digest").annotate(accounts=Count("pk"), first=Min("profile")).filter(accounts__gt=1)
     rows = [
         row(subscriber="people.announce_links", payload=f'{{"type": "accounts.link_found", "profile": {pk}}}')
         for pk in {one["first"] for one in shared}
@@ -54,5 +54,5 @@ class Migration(migrations.Migration):
     ]
     operations = [
         migrations.RunPython(step, migrations.RunPython.noop)
-        for step in (mark_mailboxes, mark_providers, note_who_is_blocked, announce_links)
+        for step in (hash_mailboxes, hash_providers, note_who_is_blocked, announce_links)
     ]

@@ -31,7 +31,7 @@ TELLTALE = "zebulon"
 EMAIL = f"{TELLTALE}@example.com"
 # The rows that may still point at the blank profile, as "What is kept" in docs/api.md lists them.
 KEPT = {
-    "people.IdentityMark.profile",
+    "people.IdentityHash.profile",
     "people.Block.blocker",
     "people.Block.blocked",
     "raffles.Entrant.former_profile",

@@ -1,4 +1,4 @@
-"""What version 0.1.0 stored: marks of deleted accounts only, and live accounts that share a mailbox."""
+"""What version 0.1.0 stored: hashes of deleted accounts only, and live accounts that share a mailbox."""
 
 from importlib import import_module
 
@@ -10,7 +10,7 @@ from cmb.errors import ConflictError
 from matching.accounts.erasure import erase_account
 from matching.accounts.models import ProviderLink
 from matching.people import identities
-from matching.people.models import Block, IdentityMark, Profile
+from matching.people.models import Block, IdentityHash, Profile
 from matching.people.services import update_profile
 from tests.people import crowd, person
 
@@ -22,7 +22,7 @@ def test_stored_accounts_are_linked_and_stay():
     for one, email in ((first, "max@example.com"), (second, "max+2@example.com"), (returned, "scam@example.com")):
         Profile.objects.filter(pk=one.pk).update(email=email)
     Profile.objects.filter(pk=barred.pk).update(status="deleted")
-    IdentityMark.objects.create(profile_id=barred.pk, digest=identities.digest("scam@example.com"), banned=True)
+    IdentityHash.objects.create(profile_id=barred.pk, digest=identities.digest("scam@example.com"), banned=True)
     ProviderLink.objects.bulk_create([ProviderLink(profile_id=first.pk, provider="apple", subject="1")])
     Block.objects.create(blocker_id=ann.pk, blocked_id=first.pk)
 
