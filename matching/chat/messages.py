@@ -3,12 +3,12 @@
 from datetime import timedelta
 
 import msgspec
-from django.db import connection, transaction
+from django.db import transaction
 from django.utils import timezone
 
 from cmb import events
 from cmb.errors import ConflictError, NotFoundError
-from cmb.sql import Statement, timestamp
+from cmb.sql import Statement, pair_lock, timestamp
 from matching.chat import changes, kinds, notifications
 from matching.chat.events import MessageSent, Notified
 from matching.chat.models import ChangeKind
@@ -19,9 +19,8 @@ from matching.people.models import new_public_id
 PREVIEW_LENGTH = 100
 
 # `cmb.sql.lock_pair`, without a round trip to learn the pair.
-_lock_match = Statement(
-    "SELECT pg_advisory_xact_lock(low_id, high_id) FROM decisions_match"
-    " WHERE public_id = :match AND :member IN (low_id, high_id)"
+_lock_match = pair_lock(
+    "low_id", "high_id", "FROM decisions_match WHERE public_id = :match AND :member IN (low_id, high_id)"
 )
 _send = Steps(
     Step(
@@ -116,6 +115,5 @@ def mark_read(reader: int, match: str, *, message: str | None = None) -> Body:
 
 
 def _locked(member: int, match: str) -> Conversation:
-    if connection.vendor == "postgresql":
-        _lock_match.rows(match=match, member=member)
+    _lock_match.take(match=match, member=member)
     return find_conversation(member, match)

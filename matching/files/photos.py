@@ -7,9 +7,9 @@ from cmb.batch.batch import Batch
 from cmb.batch.columns import Integer, Text
 from cmb.batch.workers import map_in_threads
 from cmb.errors import ConflictError, DomainError, NotFoundError
-from cmb.sql import Statement
 from matching.people import images, photos
 from matching.people.ids import profile_column, resolve_profiles
+from matching.people.models import Photo
 
 # Checking a picture means re-encoding it. This many results wait on disk (about 1 GiB); the rest are made again.
 KEPT_PREPARED = 4000
@@ -18,10 +18,6 @@ COLUMNS = (
     profile_column(),
     Text("file", aliases=["path", "photo"], max_length=1024),
     Integer("position", required=False, minimum=0),
-)
-
-_known = Statement(
-    "SELECT profile_id, source_digest FROM people_photo WHERE profile_id IN INTEGERS(:ids) AND state <> 'arriving'"
 )
 
 
@@ -38,7 +34,8 @@ def validate(batch: Batch, *, root: Path, ids: str | None) -> None:
         QUALIFY row_number() OVER (PARTITION BY profile_id_pk ORDER BY position, _line) > {photos.MOST_PHOTOS})"""
     batch.reject(extra, "file", f"is one too many: a profile has up to {photos.MOST_PHOTOS} photos")
 
-    known = (_known.rows(ids=some) for some in batch.distinct("SELECT profile_id_pk FROM rows"))
+    arrived = Photo.objects.exclude(state=Photo.State.ARRIVING).values_list("profile", "source_digest")
+    known = (list(arrived.filter(profile__in=some)) for some in batch.distinct("SELECT profile_id_pk FROM rows"))
     batch.add_table("known", {"pk": "INTEGER", "digest": "VARCHAR"}, known)
     batch.skip("(profile_id_pk, digest) IN (SELECT (pk, digest) FROM known)", "already loaded, or removed since")
     _check_pictures(batch)

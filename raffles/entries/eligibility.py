@@ -8,14 +8,12 @@ from django.db.models.functions import Greatest
 
 from cmb.sql import Statement
 from matching.people import identities
-from matching.people.models import PRESENT, Status
+from matching.people.models import PRESENT, Profile, Status
 from matching.people.preferences import age, day_number
+from matching.people.services import owners_of
 from raffles.models import Entrant, Raffle, Reason, Trigger
 from raffles.tickets import indexing
 
-_banned_with_address = Statement(
-    "SELECT 1 FROM people_profile WHERE email = :email AND email > '' AND NOT status = 'deleted' AND status = 'banned'"
-)
 _guests_with_accounts = Statement("""
     SELECT (SELECT min(id) FROM raffles_entrant WHERE email = p.email AND email > '' AND +raffle_id = :raffle), p.id
     FROM people_profile p WHERE p.id IN INTEGERS(:ids)
@@ -59,7 +57,8 @@ def obstacle(entrant: Entrant) -> str:
         return Reason.WITHDRAWN
     if entrant.profile and entrant.profile.status not in PRESENT:
         return Reason.BANNED if entrant.profile.status == Status.BANNED else Reason.WITHDRAWN
-    if entrant.email and _banned_with_address.rows(email=entrant.email):  # A guest who signed up later.
+    accounts = owners_of([entrant.email]) if entrant.email else {}  # A guest may have signed up later.
+    if accounts and Profile.objects.filter(pk__in=accounts.values(), status=Status.BANNED).exists():
         return Reason.BANNED
     return ""
 
