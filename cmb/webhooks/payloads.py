@@ -27,15 +27,16 @@ class Webhook(NamedTuple):
 WEBHOOKS: Registry[Webhook] = Registry("webhooks")
 
 
-def webhook(event_type: type[E]) -> Callable[[Callable[[E], Data]], Callable[[E], Data]]:
-    """Send this event out under its tag. The function gives the `data`: public ids, and no private text.
+def webhook(*event_types: type[E]) -> Callable[[Callable[[E], Data]], Callable[[E], Data]]:
+    """Send these events out, each under its tag. The function gives the `data`: public ids, and no private text.
 
     It runs in the publisher's transaction, since an erasure may have removed the rows by the time of delivery.
     """
 
     def register(describe: Callable[[E], Data]) -> Callable[[E], Data]:
-        name = str(event_type.__struct_config__.tag)
-        subscribe_if_wanted(WEBHOOKS.add(name, Webhook(name, event_type, describe)))
+        for event_type in event_types:
+            name = str(event_type.__struct_config__.tag)
+            subscribe_if_wanted(WEBHOOKS.add(name, Webhook(name, event_type, describe)))
         return describe
 
     return register

@@ -12,8 +12,7 @@ def describe_like(like: Liked) -> Data:
     return {"liker": liker, "liked": liked}
 
 
-@webhook(MatchEnded)
-@webhook(Matched)
+@webhook(Matched, MatchEnded)
 def describe_match(event: MatchEvent) -> Data:
     public_id, low, high = Match.objects.values_list("public_id", "low", "high").get(pk=event.match)
     return {"match": public_id, "members": members(low, high)}

@@ -17,8 +17,7 @@ def _member(public_id: str, external_id: str) -> Data:
     return {"id": public_id, "external_id": None if external_id.startswith(ERASED_PREFIX) else external_id}
 
 
-@webhook(Changed)
-@webhook(Joined)
+@webhook(Joined, Changed)
 def describe_member(event: MemberEvent) -> Data:
     return {"member": members(event.profile)[0]}
 
