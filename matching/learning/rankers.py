@@ -55,7 +55,7 @@ def _one_way(version: Version, ids: Rows, likes: Choices) -> OneWayRanker:
     """A viewer wants their user factors, or else people like those they liked, or else people like themselves."""
     offers, known = table_of(version).read(ids.tolist())
     likes, norms = likes[known[likes.candidates]], lengths(offers)
-    weights = 1 / (norms[likes.candidates] * np.bincount(likes.viewers)[likes.viewers].astype(np.float32))
+    weights = np.reciprocal(norms[likes.candidates] * np.bincount(likes.viewers)[likes.viewers].astype(np.float32))
     wants = weighted_sums(offers, likes.viewers, likes.candidates, weights)
     if version.kind == Version.Kind.SIMILARITY:
         np.divide(offers, norms[:, None], out=wants, where=~wants.any(axis=1, keepdims=True))
