@@ -1,10 +1,12 @@
 """Typed events. An app declares those that it publishes in its `events.py`, and subscribes in its `hooks.py`."""
 
+import inspect
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import partial
+from itertools import groupby
 from typing import Any, TypeVar, Union
 
 import msgspec
@@ -53,7 +55,7 @@ def subscriber(
             for event in events:
                 function(event)
 
-        _subscribe(Subscriber(name, event_types, handle_each, delivery), writes_index, at_once=1)
+        _subscribe(Subscriber(name, event_types, handle_each, delivery), writes_index, function, at_once=1)
         return function
 
     return register
@@ -65,15 +67,32 @@ def batch_subscriber(
     """As `subscriber`, for a function that takes a list. If it raises, it is called again with each event alone."""
 
     def register(function: Callable[[list[E]], object]) -> Callable[[list[E]], object]:
-        _subscribe(Subscriber(name, event_types, function, delivery), writes_index, at_once=outbox.BATCH)
+        _subscribe(Subscriber(name, event_types, function, delivery), writes_index, function, at_once=outbox.BATCH)
         return function
 
     return register
 
 
-def _subscribe(subscribed: Subscriber, writes_index: bool, *, at_once: int) -> None:
+def _refuse_mistakes(subscribed: Subscriber, function: object) -> None:
+    """Each of these would otherwise give a subscriber that silently never runs."""
+    if not isinstance(subscribed.name, str) or not subscribed.name:
+        raise TypeError(f"A subscriber needs a name first, then its events, but got {subscribed.name!r}.")
+    who = f"The subscriber {subscribed.name!r}"
     if not subscribed.event_types:
-        raise TypeError(f"The subscriber {subscribed.name!r} names no event. Give its name first, then the events.")
+        raise TypeError(f"{who} names no event. Give its name first, then the events.")
+    for one in subscribed.event_types:
+        if not (isinstance(one, type) and issubclass(one, Event)):
+            raise TypeError(f"{who} names {one!r}, which is not a subclass of cmb.events.Event.")
+        if one.__subclasses__() and one.__struct_config__.tag == one.__name__:
+            raise TypeError(f"{who} names {one.__name__}, which is only a base of other events. Name each of them.")
+    if not isinstance(subscribed.delivery, Delivery):
+        raise TypeError(f"{who} needs a delivery such as Delivery.DURABLE, but got {subscribed.delivery!r}.")
+    if inspect.iscoroutinefunction(function):
+        raise TypeError(f"{who} is async, and nothing would await it. Make it a plain function.")
+
+
+def _subscribe(subscribed: Subscriber, writes_index: bool, function: object, *, at_once: int) -> None:
+    _refuse_mistakes(subscribed, function)
     SUBSCRIBERS.add(subscribed.name, subscribed)
     if subscribed.delivery is Delivery.DURABLE:
         decode = msgspec.json.Decoder(Union[tuple(subscribed.event_types)]).decode  # noqa: UP007
@@ -86,13 +105,17 @@ def _subscribe(subscribed: Subscriber, writes_index: bool, *, at_once: int) -> N
 
 def publish(event: Event) -> None:
     """Call it in the transaction that makes the event true."""
-    publish_many([event])
+    _publish_alike([event])
 
 
 def publish_many(events: Iterable[Event]) -> None:
-    """For events of one type."""
-    if not (published := list(events)):
-        return
+    for _, alike in groupby(events, type):
+        _publish_alike(list(alike))
+
+
+def _publish_alike(published: list[Event]) -> None:
+    if not isinstance(published[0], Event):
+        raise TypeError(f"Only an instance of cmb.events.Event can be published, not {published[0]!r}.")
     subscribers = _subscribers_of(type(published[0]))
     if durable := [one.name for one in subscribers if one.delivery is Delivery.DURABLE]:
         outbox.add(durable, [msgspec.json.encode(event).decode() for event in published])
@@ -119,7 +142,7 @@ def _try_each(subscribers: Sequence[Subscriber], events: list[Event]) -> None:
     for one in subscribers:
         try:
             one.handle(events)
-        except RedisError:
-            pass  # An outage has its own alerts, and would add a line here for every request.
-        except Exception:
+        except Exception as error:
+            if isinstance(error, RedisError) and outbox.is_outage(error):
+                continue  # It has its own alerts, and would add a line here for every request.
             logger.exception("The subscriber %s failed", one.name)

@@ -38,4 +38,10 @@ INDEXES: Registry[Index] = Registry("indexes")
 def register(index: Index) -> Index:
     if isinstance(index.keys, str):  # Its letters would be taken as patterns, and `*` matches every key.
         raise TypeError(f"The keys of the index {index.name} must be a list of patterns.")
+    if any(pattern.startswith(("*", "?", "[")) for pattern in index.keys):
+        raise ValueError(f"Start each key pattern of the index {index.name} with a prefix, or it deletes others' keys.")
+    if type(index.version) is not int:  # It is stored, and every deal reads it back as one.
+        raise TypeError(f"The version of the index {index.name} must be an integer, not {index.version!r}.")
+    if index.backed_up_as not in (None, "zset", "hash"):
+        raise ValueError(f'The index {index.name} can be backed up as "zset" or "hash", not {index.backed_up_as!r}.')
     return INDEXES.add(index.name, index)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from django.db import InterfaceError, OperationalError, transaction
 from django.utils import timezone
-from redis import RedisError
+from redis import DataError, RedisError
 
 from cmb.durability import repair
 from cmb.hooks import Registry
@@ -26,6 +26,8 @@ BATCH = 500
 HEAD_START = timedelta(seconds=1)
 LONGEST_BACKOFF_SECONDS = 3600
 _OUTAGES = (RedisError, OperationalError, InterfaceError)
+# Redis and SQLite report these mistakes of a caller with the same classes as their outages.
+_MISTAKES = ("WRONGTYPE", "wrong number of arguments", "value is not a", "syntax error", "no such ", "no column named")
 
 # By hand, since the ORM would add a millisecond to every change of a profile.
 _insert = Statement(
@@ -75,6 +77,12 @@ def catch_up(*subscribers: str) -> int:
     if unknown := set(subscribers).difference(HANDLERS):
         raise LookupError(f"No durable subscriber is named {', '.join(unknown)}.")
     return _drain(subscriber__in=subscribers, attempts=0, created_at__lte=timezone.now())
+
+
+def is_outage(error: Exception) -> bool:
+    """Whether a server is at fault, so that the next event would fare no better."""
+    mistaken = isinstance(error, DataError) or any(words in str(error) for words in _MISTAKES)
+    return isinstance(error, _OUTAGES) and not mistaken
 
 
 def _drain(**conditions: object) -> int:
@@ -131,9 +139,9 @@ def _call(name: str, rows: list[Row], done: list[int]) -> dict[str, Exception]:
 def _attempt(handler: Handler, rows: list[Row], done: list[int]) -> None:
     try:
         handler.handle(list(dict.fromkeys(row.payload for row in rows)))
-    except _OUTAGES:
-        raise
-    except Exception:
+    except Exception as error:
+        if is_outage(error):
+            raise
         if len(rows) == 1:
             logger.exception("The subscriber %s failed", rows[0].subscriber)
             _postpone(rows[0], traceback.format_exc())

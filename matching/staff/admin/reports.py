@@ -1,5 +1,6 @@
 """The queue of reports, each with its evidence, and the list of sanctions."""
 
+import json
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
@@ -17,6 +18,8 @@ from matching.staff.pages.describing import member_link
 from matching.staff.pages.members import dossier, record_reading
 
 VIEW_REPORTS = "safety.view_report"
+# The template has a layout for each of these sections of evidence.
+OWN_SECTIONS = {"profile", "note", "messages"}
 
 
 class StatusFilter(admin.SimpleListFilter):
@@ -73,7 +76,17 @@ class ReportAdmin(MemberRecordAdmin):
             lines = _lines(report)
         is_open = report.status == ReportStatus.OPEN
         context = {"report": report, "open_report": report if is_open else None, "lines": lines}
+        context |= {"sections": _other_sections(report), "reading": lines is not None}
         return show(request, "staff/report", str(report), **context, **dossier(report.reported))
+
+
+def _other_sections(report: Report) -> list[tuple[str, str]]:
+    """What other apps copied into the report, as names and text."""
+    return [
+        (name, value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False))
+        for name, value in report.evidence.items()
+        if name not in OWN_SECTIONS and value not in (None, "", [], {})
+    ]
 
 
 def _lines(report: Report) -> list[dict[str, Any]]:
