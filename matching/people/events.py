@@ -35,6 +35,10 @@ class ProfilesLoaded(Event, frozen=True, tag="profiles.loaded"):
     last: int
 
 
+class AttributesChanged(Event, frozen=True, tag="attributes.changed"):
+    """A file changed the definitions. Members' shown answers have been brought into line with them."""
+
+
 class PhotoRemoved(Event, frozen=True, tag="photo.removed"):
     key: str
 

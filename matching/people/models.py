@@ -12,7 +12,7 @@ from django.utils import timezone as clock
 from cmb.countries import validate_country
 from matching.people import derived
 from matching.people.preferences import FARTHEST_KM, GENDER_NAMES, OLDEST, YOUNGEST, gender_names
-from matching.people.validators import validate_adult, validate_prompts, validate_time_zone
+from matching.people.validators import MOST_PROMPTS, validate_adult, validate_prompts, validate_time_zone
 
 
 def new_public_id() -> str:
@@ -50,6 +50,12 @@ class Profile(models.Model):
     prompts_json = models.TextField(default="[]", db_default="[]", editable=False)
     # The keys of the photos on show, in order and joined by spaces, so that a card needs no join. See `photos`.
     photo_keys = models.TextField(default="", db_default="", editable=False)
+    # Write these three through `attributes.answers`. The first holds every answer, hidden and retired ones too.
+    attributes_json = models.TextField(default="{}", db_default="{}", editable=False)
+    # Per key, whether the member shows it. A key that is absent is shown unless it is sensitive.
+    visibility_json = models.TextField(default="{}", db_default="{}", editable=False)
+    # The answers that others may know of, ready for a card.
+    shown_attributes_json = models.TextField(default="{}", db_default="{}", editable=False)
     email = models.EmailField(blank=True)
     password_hash = models.CharField(max_length=256, blank=True, editable=False)
     timezone = models.CharField(max_length=64, default="UTC", validators=[validate_time_zone])
@@ -118,6 +124,73 @@ class Profile(models.Model):
         self.external_id = self.external_id or self.public_id
         for name, value in derived.derive({name: getattr(self, name) for name in derived.SOURCES}).items():
             setattr(self, name, value.item())
+
+
+class Attribute(models.Model):
+    """A profile field of this app's own. Rows are never removed, so a slot is never used twice."""
+
+    class Kind(models.TextChoices):
+        CHOICE = "choice"
+        CHOICES = "choices"
+        NUMBER = "number"
+        TEXT = "text"
+
+    key = models.CharField(max_length=40, editable=False)
+    kind = models.CharField(max_length=8, choices=Kind, editable=False)
+    label = models.CharField(max_length=100)
+    # As the file last had it, so that loading the same file does not undo what staff have edited.
+    loaded_label = models.CharField(max_length=100, editable=False)
+    position = models.IntegerField(editable=False)
+    sensitive = models.BooleanField(default=False, editable=False)
+    retired = models.BooleanField(default=False, editable=False)
+    min = models.IntegerField(null=True, editable=False)
+    max = models.IntegerField(null=True, editable=False, help_text="Of a number, of choices made, or of characters.")
+    slot = models.IntegerField(null=True, editable=False, help_text="Set once it has been a number.")
+
+    class Meta:
+        ordering = ["retired", "position", "pk"]
+        constraints = [
+            models.UniqueConstraint(fields=["key"], name="attribute_key"),
+            models.UniqueConstraint(fields=["slot"], name="attribute_slot"),
+        ]
+
+    def __str__(self) -> str:
+        return self.label
+
+
+class AttributeOption(models.Model):
+    """Rows are never removed, so a bit is never used twice."""
+
+    attribute = models.ForeignKey(Attribute, models.PROTECT, related_name="options", db_index=False)
+    key = models.CharField(max_length=40, editable=False)
+    label = models.CharField(max_length=100)
+    loaded_label = models.CharField(max_length=100, editable=False)
+    position = models.IntegerField(editable=False)
+    retired = models.BooleanField(default=False, editable=False)
+    bit = models.IntegerField(editable=False)
+
+    class Meta:
+        verbose_name = "option"
+        ordering = ["retired", "position", "pk"]
+        constraints = [
+            models.UniqueConstraint(fields=["attribute", "key"], name="attribute_option_key"),
+            models.UniqueConstraint(fields=["bit"], name="attribute_option_bit"),
+        ]
+
+    def __str__(self) -> str:
+        return self.label
+
+
+class AttributeSettings(models.Model):
+    """One row, or none before the first file is loaded."""
+
+    # Random rather than counted, so that a restored or rolled-back database cannot repeat one with other contents.
+    version = models.CharField(max_length=24, default=new_public_id)
+    prompt_questions = models.JSONField(default=list, help_text="With none, members write their own.")
+    most_prompts = models.SmallIntegerField(default=MOST_PROMPTS)
+
+    def __str__(self) -> str:
+        return f"Attributes at version {self.version}"
 
 
 class Token(models.Model):

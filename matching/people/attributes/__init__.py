@@ -1,0 +1,1 @@
+"""The profile fields that a team declares for its own app."""
