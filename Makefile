@@ -51,5 +51,5 @@ lint: install
 	$(BIN)/lint-imports
 
 lock: | $(BIN)/uv
-	$(UV) pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-annotate \
+	$(UV) pip compile --quiet --universal --python-version 3.14 --generate-hashes --no-annotate \
 		--custom-compile-command "make lock" --all-extras --group dev pyproject.toml --output-file requirements.lock

@@ -14,26 +14,26 @@ class Figure:
     met: bool | None = None
 
     @classmethod
-    def rate(cls, figure: str, unit: str, ours: float, baseline: float, *, times: float) -> "Figure":
+    def rate(cls, figure: str, unit: str, ours: float, baseline: float, *, times: float) -> Figure:
         """More is better: ours should be at least `times` the baseline."""
         return cls(figure, unit, ours, baseline, f">= {times:g}x baseline", bool(ours >= times * baseline))
 
     @classmethod
-    def cost(cls, figure: str, unit: str, ours: float, baseline: float, *, times: float) -> "Figure":
+    def cost(cls, figure: str, unit: str, ours: float, baseline: float, *, times: float) -> Figure:
         """Less is better: the baseline should cost at least `times` ours."""
         return cls(figure, unit, ours, baseline, f"<= baseline / {times:g}", bool(ours * times <= baseline))
 
     @classmethod
-    def within(cls, figure: str, unit: str, ours: float, baseline: float, *, times: float) -> "Figure":
+    def within(cls, figure: str, unit: str, ours: float, baseline: float, *, times: float) -> Figure:
         """Less is better: ours may cost up to `times` the baseline."""
         return cls(figure, unit, ours, baseline, f"<= {times:g}x baseline", bool(ours <= times * baseline))
 
     @classmethod
-    def at_most(cls, figure: str, unit: str, ours: float, limit: float, baseline: float | None = None) -> "Figure":
+    def at_most(cls, figure: str, unit: str, ours: float, limit: float, baseline: float | None = None) -> Figure:
         return cls(figure, unit, ours, baseline, f"<= {limit:g}", bool(ours <= limit))
 
     @classmethod
-    def at_least(cls, figure: str, unit: str, ours: float, limit: float, baseline: float | None = None) -> "Figure":
+    def at_least(cls, figure: str, unit: str, ours: float, limit: float, baseline: float | None = None) -> Figure:
         return cls(figure, unit, ours, baseline, f">= {limit:g}", bool(ours >= limit))
 
     def as_json(self) -> str:

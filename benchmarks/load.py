@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-Visitor = Generator[bytes, bytes, None]
+Visitor = Generator[bytes, bytes]
 
 
 def request(path: str, token: str, body: object = None) -> bytes:

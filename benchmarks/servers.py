@@ -45,7 +45,7 @@ def wait_until(condition: Callable[[], object], what: str, seconds: float = 60) 
 @contextmanager
 def running(
     command: Sequence[str | Path], *, stop: signal.Signals = signal.SIGTERM, **options: Any
-) -> Iterator["subprocess.Popen[bytes]"]:
+) -> Iterator[subprocess.Popen[bytes]]:
     process = subprocess.Popen(command, **{"stdout": subprocess.DEVNULL, **options})
     try:
         yield process
@@ -67,7 +67,7 @@ class Server:
         self._is_up, self._options = is_up, options
         self._running = ExitStack()
 
-    def __enter__(self) -> "Server":
+    def __enter__(self) -> Server:
         try:
             self.start()
         except BaseException:

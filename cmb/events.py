@@ -41,7 +41,7 @@ E = TypeVar("E", bound=Event)
 SUBSCRIBERS: Registry[Subscriber] = Registry("subscribers")
 
 
-def subscriber(
+def subscriber[E: Event](
     name: str, *event_types: type[E], delivery: Delivery = Delivery.DURABLE, writes_index: bool = False
 ) -> Callable[[Callable[[E], object]], Callable[[E], object]]:
     """Subscribe a function that takes one event.
@@ -61,7 +61,7 @@ def subscriber(
     return register
 
 
-def batch_subscriber(
+def batch_subscriber[E: Event](
     name: str, *event_types: type[E], delivery: Delivery = Delivery.DURABLE, writes_index: bool = False
 ) -> Callable[[Callable[[list[E]], object]], Callable[[list[E]], object]]:
     """As `subscriber`, for a function that takes a list. If it raises, it is called again with each event alone."""

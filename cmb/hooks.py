@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping, ValuesView
 from contextlib import contextmanager
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 from django.core.exceptions import ImproperlyConfigured
 
 T = TypeVar("T")
 
 
-class Registry(Mapping[str, T], Generic[T]):
+class Registry[T](Mapping[str, T]):
     """Things by name, in the order of INSTALLED_APPS."""
 
     def __init__(self, plural: str) -> None:

@@ -4,7 +4,7 @@ A step names the models that it answers for. A system check fails for a model wi
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from django.db.models import Model
 
@@ -16,7 +16,7 @@ Eraser = Callable[[int], None]
 F = TypeVar("F")
 
 
-class Step(NamedTuple, Generic[F]):
+class Step[F](NamedTuple):
     run: F
     models: Sequence[type[Model]]
 

@@ -83,7 +83,7 @@ def client_address(request: HttpRequest) -> str:
     hops = [*request.META.get("HTTP_X_FORWARDED_FOR", "").split(","), request.META.get("REMOTE_ADDR", "")]
     try:
         address = ipaddress.ip_address(_WITH_PORT.sub(r"\1\2", hops[-1 - settings.TRUSTED_PROXIES].strip()))
-    except (IndexError, ValueError):
+    except IndexError, ValueError:
         return str(hops[-1])
     if isinstance(address, ipaddress.IPv6Address):
         # One subscriber holds a whole /64.

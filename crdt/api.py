@@ -192,7 +192,7 @@ class PermissionedSetViewSet(SetViewSet):
     permission_classes = [HasSetPermission]
 
 
-def _parse(request: Request, shape: type[Body]) -> Body:
+def _parse[Body: _Body](request: Request, shape: type[Body]) -> Body:
     if int(request.headers.get("Content-Length") or 0) > MAX_BODY_BYTES:
         raise InvalidInput(f"The body is over {MAX_BODY_BYTES:,} bytes.")
     try:

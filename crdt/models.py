@@ -2,7 +2,7 @@ from django.db import models
 
 
 class _NoRows(models.Manager["Set"]):
-    def get_queryset(self) -> models.QuerySet["Set"]:
+    def get_queryset(self) -> models.QuerySet[Set]:
         return super().get_queryset().none()
 
 

@@ -23,7 +23,7 @@ def to_bytes(text: Text) -> bytes:
         return text
     try:
         return text.encode()
-    except (AttributeError, UnicodeEncodeError):
+    except AttributeError, UnicodeEncodeError:
         raise InvalidInput(f"A key or member must be bytes or valid text, not {text!r:.60}.") from None
 
 
@@ -31,7 +31,7 @@ def to_score(number: float) -> float:
     try:
         if math.isfinite(number):
             return float(number)
-    except (TypeError, OverflowError):
+    except TypeError, OverflowError:
         pass
     raise InvalidInput(f"A score must be a finite number, not {number!r:.60}.")
 

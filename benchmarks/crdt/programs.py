@@ -15,7 +15,7 @@ from benchmarks.servers import free_port, running, wait_until
 @dataclass(frozen=True)
 class Server:
     port: int
-    process: "subprocess.Popen[bytes]"
+    process: subprocess.Popen[bytes]
 
 
 @dataclass(frozen=True)

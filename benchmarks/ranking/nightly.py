@@ -55,7 +55,7 @@ def populate(people: int) -> City:
         viewers = rows.repeat(DECISIONS_EACH)
         liked = random.random(len(viewers)) < world.chance_of_like(viewers, candidates)
         columns = (viewers + 1, candidates + 1, np.where(liked, Verdict.LIKE.value, Verdict.PASS.value))
-        lines = "".join(map("{}\t{}\t{}\t2025-01-01\n".format, *(column.tolist() for column in columns)))
+        lines = "".join(map("{}\t{}\t{}\t2025-01-01\n".format, *(column.tolist() for column in columns), strict=False))
         statement = "COPY decisions_decision (viewer_id, candidate_id, verdict, at) FROM STDIN"
         with connection.connection.cursor() as cursor, cursor.copy(statement) as copy:
             copy.write(lines)

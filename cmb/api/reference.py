@@ -72,7 +72,7 @@ def _read(path: Path) -> _File:
 T = TypeVar("T", Section, ErrorCode)
 
 
-def _join(tables: dict[Path, dict[str, T]]) -> dict[str, T]:
+def _join[T: (Section, ErrorCode)](tables: dict[Path, dict[str, T]]) -> dict[str, T]:
     """One app describes an entry, and any other may add its routes to it."""
     joined: dict[str, T] = {}
     entries = [(path, name, entry) for path, table in tables.items() for name, entry in table.items()]

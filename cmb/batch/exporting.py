@@ -93,7 +93,7 @@ def _destination(target: str, scratch: Path) -> Iterator[IO[bytes] | gzip.GzipFi
 def _write(database: Database, query: str, file: Any, kind: str, progress: IO[str] | None) -> int:
     result = database.sql(query)
     if kind != "parquet":
-        result = result.project(", ".join(map(_as_text, result.columns, map(str, result.types))))
+        result = result.project(", ".join(map(_as_text, result.columns, map(str, result.types), strict=False)))
     reader = result.to_arrow_reader(ROW_GROUP_ROWS)
     if kind == "parquet":
         writer = pq.ParquetWriter(file, reader.schema)

@@ -63,7 +63,7 @@ def _check_options(options: ReadOptions) -> None:
         raise BadFile(f"{quoted(options.encoding)} is not the name of a text encoding.") from None
     try:
         ZoneInfo(options.timezone)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         raise BadFile(f"{quoted(options.timezone)} is not a time zone such as Europe/Paris.") from None
 
 

@@ -19,7 +19,7 @@ def database_takes_two_writers() -> bool:
     return connection.vendor != "sqlite" and not connection.in_atomic_block
 
 
-def map_in_threads(function: Callable[[Chunk], Result], chunks: Iterable[Chunk]) -> Iterator[Result]:
+def map_in_threads[Chunk, Result](function: Callable[[Chunk], Result], chunks: Iterable[Chunk]) -> Iterator[Result]:
     """Like `Executor.map`, but it reads only one chunk ahead."""
     pending: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(WORKERS) as pool:

@@ -20,11 +20,11 @@ T = TypeVar("T")
 problems: list[tuple[str, str]] = []
 
 
-def read(name: str, parse: Callable[[str], T], default: T, expected: str) -> T:
+def read[T](name: str, parse: Callable[[str], T], default: T, expected: str) -> T:
     value = os.environ.get(name, "").strip()
     try:
         return parse(value) if value else default
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         problems.append((name, expected))
         return default
 

@@ -42,7 +42,7 @@ def share_between_processes() -> None:
     for earlier in machine.iterdir():
         try:
             os.kill(int(earlier.name), 0)
-        except (ProcessLookupError, PermissionError):
+        except ProcessLookupError, PermissionError:
             if earlier != folder:
                 shutil.rmtree(earlier, ignore_errors=True)
     os.environ[_FOLDER_VARIABLE] = str(folder)

@@ -141,7 +141,7 @@ JOBS: Registry[Job] = Registry("jobs")
 J = TypeVar("J", bound=Job)
 
 
-def register(job: J) -> J:
+def register[J: Job](job: J) -> J:
     JOBS.add(job.name, job)
     return job
 

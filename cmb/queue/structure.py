@@ -46,7 +46,7 @@ class Lease(NamedTuple):
     def taken_at(self) -> datetime:
         return _moment(self.microseconds)
 
-    def of(self, items: list[str]) -> "Lease":
+    def of(self, items: list[str]) -> Lease:
         """The same lease on some of its items."""
         return self._replace(items=items)
 
@@ -65,7 +65,7 @@ class Counts:
     dead: int = 0
     oldest_wait: timedelta = timedelta(0)
 
-    def __add__(self, other: "Counts") -> "Counts":
+    def __add__(self, other: Counts) -> Counts:
         return Counts(
             self.due + other.due,
             self.scheduled + other.scheduled,
@@ -206,7 +206,7 @@ def check_entries(priorities: Mapping[str, float], at: datetime | None, delay: t
             raise ValueError(f"A priority is a finite number, not {priority}.")
 
 
-def chunks(values: Iterable[T]) -> Iterator[list[T]]:
+def chunks[T](values: Iterable[T]) -> Iterator[list[T]]:
     iterator = iter(values)
     while chunk := list(islice(iterator, MAX_BATCH)):
         yield chunk

@@ -33,7 +33,7 @@ def keep(program: str, folder: Path, address: str) -> None:
     _stop(folder, server)
 
 
-def _start(program: str, folder: Path, address: str) -> "subprocess.Popen[bytes]":
+def _start(program: str, folder: Path, address: str) -> subprocess.Popen[bytes]:
     options = {
         "port": "0",
         "unixsocket": address,
@@ -49,7 +49,7 @@ def _start(program: str, folder: Path, address: str) -> "subprocess.Popen[bytes]
         return subprocess.Popen([program, *arguments], pass_fds=[lock.fileno()])
 
 
-def _stop(folder: Path, server: "subprocess.Popen[bytes] | None") -> None:
+def _stop(folder: Path, server: subprocess.Popen[bytes] | None) -> None:
     if server:
         server.terminate()
         with suppress(subprocess.TimeoutExpired):

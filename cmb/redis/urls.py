@@ -23,7 +23,7 @@ class RedisURL:
     """Credentials, TLS options and a socket's path, under redis-py's names."""
 
     @classmethod
-    def parse(cls, url: str) -> "RedisURL":
+    def parse(cls, url: str) -> RedisURL:
         """Raises ValueError for what could not be connected to."""
         scheme, _, rest = url.partition("://")
         transport, plus, kind = scheme.lower().partition("+")
@@ -53,7 +53,7 @@ class RedisURL:
             raise ValueError("the URL does not suit its scheme")
         return cls(kind or "server", transport == "rediss", nodes, service, database, options)  # type: ignore[arg-type]
 
-    def is_same_database(self, other: "RedisURL") -> bool:
+    def is_same_database(self, other: RedisURL) -> bool:
         def place(url: RedisURL) -> tuple[object, ...]:
             nodes = {(host.replace("127.0.0.1", "localhost"), port) for host, port in url.nodes}
             return url.options.get("path"), nodes, url.service, url.database

@@ -46,7 +46,7 @@ class Round:
         self._enough = 0
         self._signal: Signal | None = None
 
-    def send(self, clusters: Iterable[Cluster], keys: list[bytes], build: Builder, gap: float = 0.0) -> "Round":
+    def send(self, clusters: Iterable[Cluster], keys: list[bytes], build: Builder, gap: float = 0.0) -> Round:
         """A round takes one `send` for each cluster. `gap` staggers a cluster's shards."""
         built: dict[int, list[tuple[int, list[bytes], bytes]]] = {}
         for cluster in clusters:

@@ -40,7 +40,7 @@ def refusal(status: int, message: str) -> Response:
 class Connection(asyncio.Protocol):
     """Answers one client's requests in order, and stops reading while it is behind."""
 
-    def __init__(self, handle: Callable[[Request], Awaitable[Response]], everyone: set["Connection"]) -> None:
+    def __init__(self, handle: Callable[[Request], Awaitable[Response]], everyone: set[Connection]) -> None:
         self._handle = handle
         self._everyone = everyone
         self._loop = asyncio.get_running_loop()

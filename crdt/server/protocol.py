@@ -72,7 +72,7 @@ def error_reply(status: int, message: str) -> bytes:
     return _encode({"code": status, "description": HTTPStatus(status).phrase, "error": message}) + b"\n"
 
 
-def _decode(decoder: msgspec.json.Decoder[T], body: bytes) -> T:
+def _decode[T](decoder: msgspec.json.Decoder[T], body: bytes) -> T:
     try:
         return decoder.decode(body)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:

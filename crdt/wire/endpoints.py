@@ -39,7 +39,7 @@ class Endpoint:
     check_certificate: bool = field(default=True, compare=False)
     check_hostname: bool = field(default=True, compare=False)
     service: str = ""  # with one, the server is whichever the Sentinels call its primary
-    sentinels: tuple["Endpoint", ...] = field(default=(), compare=False)
+    sentinels: tuple[Endpoint, ...] = field(default=(), compare=False)
 
     def __str__(self) -> str:
         """Without credentials, so that errors and pages may show it."""

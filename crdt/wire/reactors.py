@@ -44,7 +44,7 @@ class _Future:
         self._set = False
         self.waiter: Callback | None = None
 
-    def __await__(self) -> Generator["_Future", None, None]:
+    def __await__(self) -> Generator[_Future]:
         if not self._set:
             yield self
 

@@ -31,6 +31,6 @@ def _check_apple() -> list[CheckMessage]:
         return [Error("Apple's credentials are incomplete.", hint=hint, id="accounts.E002")]
     try:
         client_secret("check")
-    except (ValueError, TypeError, PyJWTError):
+    except ValueError, TypeError, PyJWTError:
         return [Error("CMB_APPLE_PRIVATE_KEY is not a P-256 private key in PEM.", hint=hint, id="accounts.E003")]
     return []

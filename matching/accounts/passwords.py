@@ -44,7 +44,7 @@ def check(password: str, stored: str, *, email: str) -> str | None:
     GUESSES.spend(email)
     try:
         correct, outdated = hashers.verify_password(password, stored)
-    except (ValueError, AssertionError, IndexError):  # A damaged hash from a file, or too long a password for bcrypt.
+    except ValueError, AssertionError, IndexError:  # A damaged hash from a file, or too long a password for bcrypt.
         return None
     if not correct:
         return None

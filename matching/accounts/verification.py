@@ -67,7 +67,7 @@ def check_ticket(ticket: str, *, or_from_provider: bool = False) -> Verification
     usable = _live() if or_from_provider else _live().filter(provider="")
     try:
         return usable.get(nonce=_signer().unsign(ticket))
-    except (signing.BadSignature, Verification.DoesNotExist):
+    except signing.BadSignature, Verification.DoesNotExist:
         raise bad_ticket() from None
 
 

@@ -13,7 +13,7 @@ LONGEST_KIND = 64
 LONGEST_PUSH_TOKEN = 2000
 
 
-def _member(**options: Any) -> "models.ForeignKey[Profile, Profile]":
+def _member(**options: Any) -> models.ForeignKey[Profile, Profile]:
     # No constraint: profiles are never removed, and checking would lock one for each row written.
     return models.ForeignKey(
         Profile, models.DO_NOTHING, related_name="+", db_constraint=False, db_index=False, **options

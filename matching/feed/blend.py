@@ -16,7 +16,7 @@ from matching.feed.recommendations import Recommendations
 T = TypeVar("T")
 
 
-def interleave(streams: Iterable[tuple[float, Iterator[T]]]) -> Iterator[T]:
+def interleave[T](streams: Iterable[tuple[float, Iterator[T]]]) -> Iterator[T]:
     """Take from each stream in proportion to its weight, keeping its order, and only when its turn has come."""
     turns = [(0.5 / weight, index, weight, stream) for index, (weight, stream) in enumerate(streams) if weight > 0]
     heapq.heapify(turns)

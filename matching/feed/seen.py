@@ -36,7 +36,7 @@ class Bloom:
     packed: bytes
 
     @classmethod
-    def of(cls, ids: Sequence[int]) -> "Bloom":
+    def of(cls, ids: Sequence[int]) -> Bloom:
         allocation = SMALLEST_BYTES
         while _overfull(len(ids), size := (allocation - STRING_HEADER_BYTES - COUNT_BYTES) * 8):
             allocation *= 2

@@ -88,7 +88,7 @@ def write(batch: Batch) -> None:
     for person, prepared in map_in_threads(prepare, batch.chunks(query, 1)):
         try:
             photos.add_prepared(person, prepared)
-        except (ConflictError, NotFoundError):
+        except ConflictError, NotFoundError:
             batch.count("skipped: the member has no room for it, or has left", 1)
         else:
             batch.count("created", 1)

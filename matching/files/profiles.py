@@ -164,7 +164,7 @@ def _in_free_mailboxes(
     try:
         with transaction.atomic():
             return write(columns)
-    except (ConflictError, IntegrityError):
+    except ConflictError, IntegrityError:
         holders = identities.mailbox_holders(filter(None, columns["email"]))
         rows = zip(columns["email"], columns.get("id", repeat(None)), strict=False)
         free = [email not in holders or pk in holders[email] for email, pk in rows]

@@ -49,7 +49,7 @@ class Market:
     town: Town
 
     @classmethod
-    def read(cls) -> "Market":
+    def read(cls) -> Market:
         choices, seen = read_decisions()
         size = last_profile_id() + 1
         batches = [active_traits(list(range(start, min(start + BATCH, size)))) for start in range(0, size, BATCH)]

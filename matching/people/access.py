@@ -17,7 +17,7 @@ def no_block_sql(blocker: str, blocked: str) -> str:
     return f"(SELECT 1 FROM people_block WHERE blocker_id = {blocker} AND blocked_id = {blocked}) IS NULL"
 
 
-def _both_ways(one: T, other: T) -> tuple[tuple[T, T], ...]:
+def _both_ways[T](one: T, other: T) -> tuple[tuple[T, T], ...]:
     """The block rule: a block parts two people whichever of them made it. Each item is a blocker and a blocked."""
     return (one, other), (other, one)
 

@@ -71,7 +71,7 @@ class Tables(NamedTuple):
     ranges: NDArray[Any]  # By condition, then trait, low or high, then person.
 
     @classmethod
-    def of(cls, conditions: Sequence[Condition], people: Any, today: int) -> "Tables":
+    def of(cls, conditions: Sequence[Condition], people: Any, today: int) -> Tables:
         def table(values: list[tuple[Value, ...]], width: int) -> NDArray[Any]:
             lines = [value.packed(people, today) for group in values for value in group]
             return np.array(lines, None if lines else np.uint8).reshape(len(values), width, len(people))

@@ -21,7 +21,7 @@ def claim_link(award: Award) -> str:
 def award_of_link(token: str) -> Award:
     try:
         return Award.objects.select_related("raffle", "entrant").get(pk=_signer().unsign(token), entrant__erased=False)
-    except (signing.BadSignature, Award.DoesNotExist):
+    except signing.BadSignature, Award.DoesNotExist:
         raise NotFoundError("This link leads to no prize. Check that you copied all of it.") from None
 
 

@@ -52,7 +52,7 @@ class TicketSets:
         self.store.drop(self.keys)
 
     def _tickets(self, sizes: Sequence[int]) -> int:
-        return sum(map(int.__mul__, self.weights, sizes))
+        return sum(map(int.__mul__, self.weights, sizes, strict=False))
 
     def _place(self, ticket: int, sizes: Sequence[int]) -> tuple[bytes, int]:
         for key, weight, size in zip(self.keys, self.weights, sizes, strict=True):

@@ -60,7 +60,7 @@ class Users:
         def writes():
             try:
                 self.write(number)
-            except (RedisError, Unavailable):
+            except RedisError, Unavailable:
                 return False
             return True
 

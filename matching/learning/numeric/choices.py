@@ -34,16 +34,16 @@ class Choices:
     liked: Flags
 
     @classmethod
-    def joined(cls, parts: list["Choices"]) -> "Choices":
+    def joined(cls, parts: list[Choices]) -> Choices:
         return cls(*map(np.concatenate, zip(*((one.viewers, one.candidates, one.liked) for one in parts), strict=True)))
 
     def __len__(self) -> int:
         return len(self.liked)
 
-    def __getitem__(self, which: Any) -> "Choices":
+    def __getitem__(self, which: Any) -> Choices:
         return Choices(self.viewers[which], self.candidates[which], self.liked[which])
 
-    def reversed(self) -> "Choices":
+    def reversed(self) -> Choices:
         return Choices(self.candidates, self.viewers, self.liked)
 
     def by_viewer(self, people: int) -> Grouped:

@@ -16,7 +16,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-def compiled(function: F) -> F:
+def compiled[F: Callable[..., Any]](function: F) -> F:
     """Sums may be reordered, which lets them use SIMD."""
     fastmath = {"reassoc", "contract", "nsz", "arcp"}
     loop = numba.njit(function, nogil=True, error_model="numpy", fastmath=fastmath)
@@ -26,7 +26,7 @@ def compiled(function: F) -> F:
     return cast(F, loop)
 
 
-def in_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def in_threads[T, R](function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Like `map`, working only a little ahead of the consumer so that results do not pile up."""
     with ThreadPoolExecutor(THREADS) as pool:
         running: deque[Future[R]] = deque()

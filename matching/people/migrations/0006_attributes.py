@@ -6,7 +6,7 @@ import matching.people.models
 KINDS = [("choice", "Choice"), ("choices", "Choices"), ("number", "Number"), ("text", "Text")]
 
 
-def row_id() -> tuple[str, "models.BigAutoField[int, int]"]:
+def row_id() -> tuple[str, models.BigAutoField[int, int]]:
     return "id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")
 
 

@@ -20,7 +20,7 @@ class Rate(NamedTuple):
     low: float
     high: float
 
-    def minus(self, other: "Rate") -> "Rate":
+    def minus(self, other: Rate) -> Rate:
         """Newcombe's interval for a difference."""
         value = self.value - other.value
         below = math.hypot(self.value - self.low, other.high - other.value)
