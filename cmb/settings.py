@@ -118,15 +118,21 @@ IDENTITY_PROVIDERS: dict[str, dict[str, Any]] = {
 
 # E-mail
 
-EMAIL_HOST = env.text("CMB_SMTP_HOST")
-EMAIL_BACKEND = f"django.core.mail.backends.{'smtp' if EMAIL_HOST else 'console'}.EmailBackend"
-EMAIL_PORT = env.count("CMB_SMTP_PORT", 587)
-EMAIL_HOST_USER = env.text("CMB_SMTP_USER")
-EMAIL_HOST_PASSWORD = env.text("CMB_SMTP_PASSWORD")
-_encrypted = env.flag("CMB_SMTP_TLS", True)
-EMAIL_USE_SSL = _encrypted and EMAIL_PORT == 465
-EMAIL_USE_TLS = _encrypted and not EMAIL_USE_SSL
-EMAIL_TIMEOUT = 20
+_smtp_host = env.text("CMB_SMTP_HOST")
+_smtp_port, _encrypted = env.count("CMB_SMTP_PORT", 587), env.flag("CMB_SMTP_TLS", True)
+_smtp = {
+    "BACKEND": "django.core.mail.backends.smtp.EmailBackend",
+    "OPTIONS": {
+        "host": _smtp_host,
+        "port": _smtp_port,
+        "username": env.text("CMB_SMTP_USER"),
+        "password": env.text("CMB_SMTP_PASSWORD"),
+        "use_ssl": _encrypted and _smtp_port == 465,
+        "use_tls": _encrypted and _smtp_port != 465,
+        "timeout": 20,
+    },
+}
+MAILERS = {"default": _smtp if _smtp_host else {"BACKEND": "cmb.mail.ConsoleBackend"}}
 DEFAULT_FROM_EMAIL = env.text("CMB_EMAIL_FROM", f"no-reply@{_public.hostname}")
 
 # Photos

@@ -80,7 +80,7 @@ class StandIn(HTTPServer):
         try:
             secret = jwt.decode_complete(
                 form.get("client_secret", ""),
-                self.developer_key.public_key(),
+                jwt.Key.load(self.developer_key.public_key(), "ES256"),
                 ["ES256"],
                 {"require": ["iat", "exp", "sub"]},
                 audience=ISSUERS["apple"],
@@ -134,7 +134,8 @@ def signed(provider: str, *, key: Any = "", algorithm: str = "RS256", kid: str =
     """A claim given as None is left out."""
     claims = {"iss": ISSUERS[provider], "aud": CLIENT_ID, "iat": int(time.time()), "jti": secrets.token_hex(8)}
     given = {name: value for name, value in (claims | changes).items() if value is not None}
-    return jwt.encode(given, _key() if key == "" else key, algorithm, {"kid": kid})
+    signing_key = None if key is None else jwt.Key.load(key or _key(), algorithm)
+    return jwt.encode(given, signing_key, algorithm, {"kid": kid})
 
 
 def id_token(subject: str, email: str | None, provider: str = "apple", **changes: Any) -> str:

@@ -9,7 +9,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.utils.module_loading import import_string
 from redis import RedisError
 
-from cmb import routes
+from cmb import mail, routes
 from cmb.api.reference import reference
 from cmb.config import environment
 from cmb.redis.client import get_client, primaries
@@ -106,7 +106,7 @@ def check_production(**_: Any) -> list[CheckMessage]:
             "Set REDIS_URL.",
         ),
         "cmb.W005": (
-            settings.EMAIL_BACKEND.endswith("console.EmailBackend"),
+            mail.is_printed(),
             "E-mails, with their sign-in codes, are printed instead of sent.",
             "Set CMB_SMTP_HOST.",
         ),

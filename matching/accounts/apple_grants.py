@@ -65,7 +65,7 @@ def client_secret(client_id: str) -> str:
     apple, now = settings.IDENTITY_PROVIDERS["apple"], int(time.time())
     claims = {"iss": apple["team_id"], "sub": client_id, "aud": apple["issuers"][0]}
     claims |= {"iat": now, "exp": now + SECRET_LIFETIME_SECONDS}
-    return jwt.encode(claims, apple["private_key"], "ES256", {"kid": apple["key_id"]})
+    return jwt.encode(claims, jwt.Key.load(apple["private_key"], "ES256"), headers={"kid": apple["key_id"]})
 
 
 def _exchange(grant: AppleGrant) -> str:

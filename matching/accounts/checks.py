@@ -5,13 +5,14 @@ from django.conf import settings
 from django.core.checks import CheckMessage, Error, Warning, register
 from jwt import PyJWTError
 
+from cmb import mail
 from matching.accounts.apple_grants import client_secret
 
 
 @register("cmb")
 def check_accounts(**_: Any) -> list[CheckMessage]:
     found: list[CheckMessage] = []
-    if settings.PUBLIC_URL.startswith("https:") and not settings.EMAIL_HOST:
+    if settings.PUBLIC_URL.startswith("https:") and mail.is_printed():
         message = "E-mail goes to the console, so nobody can sign up, and the log holds codes that open accounts."
         found.append(Warning(message, hint="Set CMB_SMTP_HOST.", id="accounts.W001"))
     if settings.PHOTO_BUCKET and not find_spec("storages"):

@@ -52,7 +52,7 @@ def undone(db):
 
     @contextmanager
     def rolled_back():
-        point = transaction.savepoint()
+        point = transaction.savepoint_create()
         yield
         transaction.savepoint_rollback(point)
 

@@ -187,7 +187,7 @@ _FRESH = re.compile(
 def branch(redis):
     """Takes back what SQL and Redis did inside."""
     saved = {key: redis.dump(key) for key in redis.keys("*")}
-    point = transaction.savepoint()
+    point = transaction.savepoint_create()
     yield
     transaction.savepoint_rollback(point)
     redis.flushall()

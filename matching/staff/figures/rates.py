@@ -38,7 +38,7 @@ class Outcomes:
 
     def add(self, cards: Cards) -> None:
         viewers, whose = np.unique(cards["viewer"], return_inverse=True)
-        each = np.array([np.bincount(whose, weights) for weights in (None, cards["liked"], cards["matched"])])
+        each = np.array([np.bincount(whose, weights) for weights in (None, cards["liked"], cards["matched"])], float)
         self.people += len(viewers)
         self.totals += each.sum(axis=1)
         self.products += each @ each.T

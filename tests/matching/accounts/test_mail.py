@@ -26,9 +26,8 @@ def smtp(town, settings):
     with socketserver.TCPServer(("127.0.0.1", 0), Handler) as server:
         server.messages, server.verdict = [], 250
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
-        settings.EMAIL_HOST, settings.EMAIL_PORT = server.server_address
-        settings.EMAIL_USE_TLS = False
+        options = dict(zip(("host", "port"), server.server_address, strict=True))
+        settings.MAILERS = {"default": {"BACKEND": "django.core.mail.backends.smtp.EmailBackend", "OPTIONS": options}}
         yield server
         server.shutdown()
 
@@ -54,6 +53,7 @@ def test_an_address_that_does_not_exist_is_not_tried_again(smtp):
 
 
 def test_a_public_server_without_mail_or_s3_support_is_reported(settings, monkeypatch):
+    settings.MAILERS = {"default": {"BACKEND": "cmb.mail.ConsoleBackend"}}
     assert checks.check_accounts() == []
     settings.PUBLIC_URL, settings.PHOTO_BUCKET = "https://dating.example.com", "photos"
     monkeypatch.setattr(checks, "find_spec", lambda _: None)

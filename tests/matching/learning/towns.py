@@ -6,6 +6,8 @@ from io import StringIO
 
 import numpy as np
 from django.core.management import call_command
+from django.core.management.color import no_style
+from django.db import connection
 
 from cmb.redis.client import get_client
 from matching.decisions.models import Decision, Verdict
@@ -20,6 +22,9 @@ def residents(count, **fields):
     """Profiles who all suit each other, loaded as p0, p1, …"""
     usual = {"name": "Invented", "gender": 1, "seeks": 7, "birth_date": date(1990, 1, 1), "latitude": 40.7}
     first = Profile.objects.count()
+    with connection.cursor() as cursor:  # Ids seed what is held out, so they must not depend on earlier tests.
+        for statement in connection.ops.sequence_reset_sql(no_style(), [Profile]):
+            cursor.execute(statement)
     profiles = [Profile(external_id=f"p{first + n}", longitude=-74.0, **usual | fields) for n in range(count)]
     for profile in profiles:
         profile.fill_derived()
