@@ -56,3 +56,10 @@ class UnavailableError(DomainError):
     status = 503
     code = "unavailable"
     message = "The service is briefly unavailable. Try again."
+
+
+class OverloadedError(UnavailableError):
+    message = "The server is busy. Try again."
+
+    def __init__(self) -> None:
+        super().__init__(retry_after=1)

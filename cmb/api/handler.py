@@ -1,4 +1,4 @@
-"""Django's WSGI handler, with request ids and metrics, and less ceremony for the API."""
+"""Django's WSGI handler, with request ids, metrics and deadlines, and less ceremony for the API."""
 
 import logging
 import random
@@ -13,12 +13,13 @@ from django.db import close_old_connections, reset_queries
 
 from cmb.api.middleware import API_PREFIX
 from cmb.monitoring import logs, metrics, probes
+from cmb.web import deadlines
 
 logger = logging.getLogger("cmb.requests")
 
 _USABLE_ID = re.compile(r"[A-Za-z0-9_=.-]{1,128}")
 # Balancers and Prometheus call these by address and without TLS, which the middleware would refuse or redirect.
-_FOR_MACHINES = {
+FOR_MACHINES = {
     path: convert_exception_to_response(view)
     for path, view in {"/healthz": probes.healthz, "/readyz": probes.readyz, "/metrics": metrics.view}.items()
 }
@@ -37,10 +38,10 @@ class Handler(WSGIHandler):
         path = environ["PATH_INFO"]
         if path.startswith(API_PREFIX):
             request = WSGIRequest(environ)
-            response = self._observed(self._middleware_chain, request)  # type: ignore[attr-defined]
-        elif path in _FOR_MACHINES:
+            response = self.get_response(request)
+        elif path in FOR_MACHINES:
             request = WSGIRequest(environ)
-            response = _FOR_MACHINES[path](request)
+            response = FOR_MACHINES[path](request)
             close_old_connections()  # They answer 200 even if the connection has broken.
         else:
             return super().__call__(environ, start_response)
@@ -56,14 +57,12 @@ class Handler(WSGIHandler):
         return response if response.streaming else [response.content]
 
     def get_response(self, request: Any) -> Any:
-        return self._observed(super().get_response, request)
-
-    def _observed(self, answer: Any, request: Any) -> Any:
         given = request.META.get("HTTP_X_REQUEST_ID")
         request_id = given if given and _USABLE_ID.fullmatch(given) else f"{random.getrandbits(64):016x}"
         outside, started = logs.request_id.set(request_id), perf_counter()
+        deadlines.start(deadlines.API_SECONDS if request.path_info.startswith(API_PREFIX) else deadlines.PAGE_SECONDS)
         try:
-            response = answer(request)
+            response = super().get_response(request)
             response["X-Request-ID"] = request_id
             seconds, route, status = perf_counter() - started, logs.route_of(request), response.status_code
             if self._counts:
@@ -73,4 +72,5 @@ class Handler(WSGIHandler):
                 logger.info("Answered", extra={"fields": fields})
             return response
         finally:
+            deadlines.stop()
             logs.request_id.reset(outside)

@@ -65,8 +65,8 @@ class ApiShortcut:
     def _answer(self, request: HttpRequest) -> HttpResponse:
         if "\0" in request.path_info:  # PostgreSQL refuses even to look for one.
             raise Http404
-        if "HTTP_TRANSFER_ENCODING" in request.META and not request.META.get("CONTENT_LENGTH"):
-            # Django would read such a body as empty, and a change would be acknowledged without being made.
+        if not request.META.get("CONTENT_LENGTH") and _may_have_body(request):
+            # The ASGI front measures such a body. Under WSGI it reads as empty, and its change would be lost.
             return JsonResponse(error_body("length_required", "Send the header Content-Length."), status=411)
         match = request.resolver_match = self.resolve(request.path_info)
         if request.META.get("QUERY_STRING") and (refusal := _refuse_unknown_parameters(request, match.func)):
@@ -90,6 +90,13 @@ class ApiShortcut:
             if isinstance(response, SimpleTemplateResponse):
                 response = hook(request, response)
         return _rendered(response)
+
+
+def _may_have_body(request: HttpRequest) -> bool:
+    if "HTTP_TRANSFER_ENCODING" in request.META:
+        return True
+    is_http2 = request.META.get("SERVER_PROTOCOL", "").startswith("HTTP/2")
+    return is_http2 and request.method in ("POST", "PUT", "PATCH") and bool(request.META.get("CONTENT_TYPE"))
 
 
 def _first_response(hooks: list[Callable[..., Any]], *arguments: Any) -> HttpResponse | None:

@@ -10,17 +10,17 @@ from contextlib import suppress
 
 logger = logging.getLogger(__name__)
 
-# Each thread holds a database connection. More would only contend for the interpreter.
-THREADS_PER_WORKER = 4
 GRACE_SECONDS = 20
 
 
 def web_command(host: str, port: int, workers: int) -> list[str]:
     return [
-        *(sys.executable, "-m", "granian", "--interface", "wsgi", "--host", host, "--port", str(port)),
-        *("--workers", str(workers), "--blocking-threads", str(THREADS_PER_WORKER), "--backpressure", "1024"),
-        *("--respawn-failed-workers", "--workers-kill-timeout", "10", "--no-ws", "--log-level", "error"),
-        "cmb.wsgi:application",
+        *(sys.executable, "-m", "granian", "--interface", "asginl", "--host", host, "--port", str(port)),
+        *("--workers", str(workers), "--loop", "uvloop"),
+        *("--http1-buffer-size", "65536", "--http2-max-headers-size", "65536"),
+        *("--backpressure", "65536"),  # The front refuses what it has no room for, in the API's own words.
+        *("--respawn-failed-workers", "--workers-kill-timeout", "10", "--log-level", "error"),
+        "cmb.asgi:application",
     ]
 
 

@@ -1,0 +1,122 @@
+"""The threads that run blocking work for the event loop. Each has its own database connection."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from time import monotonic
+from typing import Any
+
+from django.db import Error, close_old_connections, connections
+
+from cmb.errors import OverloadedError
+from cmb.web import deadlines
+
+LONGEST_WAIT_SECONDS = 2.0
+MOST_WAITING = 2000
+# Work that has taken this long is probably waiting for something other than the interpreter.
+SLOW_SECONDS = 0.05
+SPARE_SECONDS = 30.0
+_TICK_SECONDS = 0.01
+
+
+class Threads:
+    """Keeps `usual` threads free of slow work, by adding spare ones up to `most`. More would only contend for the
+    interpreter. Work that no thread takes in time is refused, and then it never runs.
+    """
+
+    def __init__(self, *, usual: int, most: int) -> None:
+        self.usual, self.most = usual, most
+        self._queue: SimpleQueue[asyncio.Future[Any]] = SimpleQueue()
+        # Whoever pops an entry, a thread or the watch, settles its future.
+        self._waiting: dict[asyncio.Future[Any], tuple[Callable[[], Any], float]] = {}
+        self._busy_since: dict[threading.Thread, float | None] = {}
+        self._watched_from: asyncio.AbstractEventLoop | None = None
+        self._spares_until = 0.0
+
+    def run[T](self, work: Callable[[], T]) -> asyncio.Future[T]:
+        if len(self._waiting) >= MOST_WAITING:
+            raise OverloadedError
+        loop = asyncio.get_running_loop()
+        future: asyncio.Future[T] = loop.create_future()
+        self._waiting[future] = work, monotonic()
+        self._queue.put(future)
+        while len(self._busy_since) < self.usual:
+            self._add_thread(spare=False)
+        if self._watched_from is not loop:
+            self._watched_from = loop
+            loop.call_later(_TICK_SECONDS, self._watch, loop)
+        return future
+
+    def _watch(self, loop: asyncio.AbstractEventLoop) -> None:
+        now = monotonic()
+        for future, (_, since) in self._waiting.copy().items():
+            if now - since < LONGEST_WAIT_SECONDS:
+                break
+            if self._waiting.pop(future, None):
+                _settle(future, None, OverloadedError())
+        if not self._waiting:
+            self._watched_from = None
+            return
+        loop.call_later(_TICK_SECONDS, self._watch, loop)
+        threads = self._busy_since.copy().values()
+        if slow := sum(since is not None and now - since > SLOW_SECONDS for since in threads):
+            self._spares_until = now + SPARE_SECONDS
+            for _ in range(min(self.usual + slow, self.most) - len(threads)):
+                self._add_thread(spare=True)
+
+    def _add_thread(self, *, spare: bool) -> None:
+        thread = threading.Thread(target=self._serve, args=(spare,), name="request", daemon=True)
+        self._busy_since[thread] = None
+        thread.start()
+
+    def _serve(self, spare: bool) -> None:
+        thread = threading.current_thread()
+        try:
+            while not spare or monotonic() < self._spares_until:
+                with suppress(Empty):
+                    self._do(thread, self._queue.get(timeout=1 if spare else None))
+        finally:
+            del self._busy_since[thread]
+            connections.close_all()
+
+    def _do(self, thread: threading.Thread, future: asyncio.Future[Any]) -> None:
+        if not (entry := self._waiting.pop(future, None)) or future.cancelled():
+            return
+        self._busy_since[thread] = monotonic()
+        result = failure = None
+        try:
+            result = entry[0]()
+        except Exception as error:
+            failure = error
+            with suppress(Error):
+                close_old_connections()  # It may have left the connection broken.
+        self._busy_since[thread] = None
+        with suppress(RuntimeError):  # The loop has closed.
+            future.get_loop().call_soon_threadsafe(_settle, future, result, failure)
+
+
+def _settle(future: asyncio.Future[Any], result: Any, failure: Exception | None) -> None:
+    if future.cancelled():
+        return
+    if failure:
+        future.set_exception(failure)
+    else:
+        future.set_result(result)
+
+
+REQUEST_THREADS = Threads(usual=4, most=16)
+
+
+async def in_thread[T](function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
+    """Call a blocking function from the event loop. Raises `OverloadedError` if no thread is free in time."""
+
+    def work() -> T:
+        deadlines.start(deadlines.API_SECONDS)
+        try:
+            return function(*args, **kwargs)
+        finally:
+            deadlines.stop()
+
+    return await REQUEST_THREADS.run(work)
