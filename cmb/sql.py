@@ -39,6 +39,7 @@ class Statement:
     Parameters are `:name`. Lists are written `IN INTEGERS(:name)` or `IN TEXTS(:name)`, so that the statement's text
     does not depend on their length; `FROM INTEGERS(:name)` is a table with the column `value`.
     `DAYS_BEFORE(:moment, column)` is a `timestamp` less a column's number of days.
+    `:clock` is the present moment, and needs no argument.
     Values arrive as the driver gives them, without the ORM's conversions.
     """
 
@@ -46,6 +47,7 @@ class Statement:
         def with_lists(forms: dict[str, str]) -> str:
             return _LIST.sub(lambda found: forms[found[1]].format(name=found[3], type=_TYPES[found[2]]), sql)
 
+        self._reads_clock = "clock" in _PARAMETER.findall(sql)
         self._lists = {name: kind for _, kind, name in _LIST.findall(sql)}
         self._sqlite = _DAYS_BEFORE.sub(_SQLITE_DAYS_BEFORE, with_lists(_SQLITE_LISTS))
         postgresql = _DAYS_BEFORE.sub(_POSTGRESQL_DAYS_BEFORE, with_lists(_POSTGRESQL_LISTS))
@@ -70,6 +72,8 @@ class Statement:
 
     def _execute(self, connection: Any, parameters: dict[str, Any]) -> Any:
         on_postgresql = connection.vendor == "postgresql"
+        if self._reads_clock:
+            parameters["clock"] = timestamp(datetime.now(UTC))
         for name, kind in self._lists.items():
             listed = msgspec.json.encode(parameters[name]).decode()
             if not on_postgresql:

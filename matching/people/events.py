@@ -39,6 +39,16 @@ class AttributesChanged(Event, frozen=True, tag="attributes.changed"):
     """A file changed the definitions. Members' shown answers have been brought into line with them."""
 
 
+class PlansChanged(Event, frozen=True, tag="plans.changed"):
+    """These members were given a plan, or theirs has ended."""
+
+    profiles: tuple[int, ...]
+
+
+class PlanEdited(Event, frozen=True, tag="plan.edited"):
+    """Staff added, changed or deleted a plan."""
+
+
 class PhotoRemoved(Event, frozen=True, tag="photo.removed"):
     key: str
 

@@ -25,9 +25,12 @@ from matching.people.events import (
     ProfilesLoaded,
     Returned,
 )
-from matching.people.models import IdentityHash, Photo, Profile
+from matching.people.models import IdentityHash, Membership, Photo, Profile
+from matching.people.plans import memberships
 
 indexes.register(Index("geo index", geo.VERSION, [geo.KEYS], indexing.rebuild))
+personal_data.exporter("plan", Membership)(memberships.describe)
+personal_data.eraser("plan", Membership)(memberships.erase)
 personal_data.not_exported(IdentityHash, because="Keyed hashes would tell the member nothing.")
 personal_data.not_erased(IdentityHash, because="Blocks and bans follow a person by them.")
 

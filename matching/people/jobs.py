@@ -2,6 +2,7 @@ from datetime import timedelta
 
 from cmb.queue.jobs import periodic
 from matching.people import indexing, photos
+from matching.people.plans import memberships
 
 
 @periodic("people.demote_absent", every=timedelta(hours=6), queue="system")
@@ -12,3 +13,8 @@ def demote_absent() -> None:
 @periodic("photos.discard_unfinished", every=timedelta(hours=1), queue="system")
 def discard_unfinished_photos() -> None:
     photos.discard_unfinished()
+
+
+@periodic("plans.announce_ended", every=timedelta(minutes=1), queue="system")
+def announce_ended_plans() -> None:
+    memberships.announce_ended()

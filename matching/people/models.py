@@ -3,7 +3,7 @@ from typing import Any
 
 import msgspec
 from django.core.exceptions import ValidationError
-from django.core.validators import MaxValueValidator, MinValueValidator
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 from django.db.models import F, Q
 from django.db.models.functions import Lower
@@ -287,3 +287,54 @@ class LiftedBlock(models.Model):
 
     def __str__(self) -> str:
         return f"{self.blocker_id} unblocked {self.blocked_id}"
+
+
+class Plan(models.Model):
+    """What a member may do. With no plan and no default, they may do everything within the feed settings."""
+
+    key = models.CharField(
+        max_length=40,
+        unique=True,
+        validators=[RegexValidator(r"\A[a-z0-9][a-z0-9_.-]*\Z", "Use lower-case letters, digits and _ . - only.")],
+        help_text="How apps, files and your billing name it. It cannot be changed.",
+    )
+    name = models.CharField(max_length=100)
+    is_default = models.BooleanField("default", default=False, help_text="Members who have no other plan get this one.")
+    daily_cards = models.PositiveIntegerField(null=True, blank=True, help_text="From noon to noon. Empty is no limit.")
+    daily_likes = models.PositiveIntegerField(null=True, blank=True, help_text="From noon to noon. Empty is no limit.")
+    sees_likes = models.BooleanField("sees who likes them", default=True, help_text="Otherwise, only how many do.")
+    undo = models.BooleanField("can undo a pass", default=True)
+    all_dealbreakers = models.BooleanField("any attribute may be a dealbreaker", default=True)
+    dealbreakers = models.ManyToManyField(Attribute, blank=True, related_name="+", verbose_name="or only these")
+
+    class Meta:
+        ordering = ["key"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["is_default"],
+                condition=Q(is_default=True),
+                name="one_default_plan",
+                violation_error_message="Another plan is the default. Change that one first.",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Membership(models.Model):
+    """The latest word on a member's plan. It outlives the plan's end, so that an older word is known to be older."""
+
+    profile = models.OneToOneField(Profile, models.CASCADE, primary_key=True, related_name="+")
+    plan = models.ForeignKey(Plan, models.PROTECT, null=True, blank=True, help_text="Empty is the default plan.")
+    until = models.DateTimeField(null=True, blank=True, help_text="In UTC. Empty is for good.")
+    as_of = models.DateTimeField(editable=False)
+    ends_unannounced = models.BooleanField(db_default=False, editable=False)
+
+    class Meta:
+        verbose_name = "member's plan"
+        verbose_name_plural = "members' plans"
+        indexes = [models.Index(fields=["until"], condition=Q(ends_unannounced=True), name="membership_ending")]
+
+    def __str__(self) -> str:
+        return f"Plan of member {self.pk}"

@@ -1,0 +1,1 @@
+"""What a member may do, and until when."""
