@@ -56,6 +56,11 @@ class Profile(models.Model):
     visibility_json = models.TextField(default="{}", db_default="{}", editable=False)
     # The answers that others may know of, ready for a card.
     shown_attributes_json = models.TextField(default="{}", db_default="{}", editable=False)
+    dealbreakers_json = models.TextField(default="{}", db_default="{}", editable=False)
+    # The shown answers and the dealbreakers in force, as searches read them. See `attributes.packing`.
+    packed_answers = models.TextField(default="", db_default="", editable=False)
+    packed_dealbreakers = models.TextField(default="", db_default="", editable=False)
+    packed_record = models.TextField(default="", db_default="", editable=False)
     email = models.EmailField(blank=True)
     password_hash = models.CharField(max_length=256, blank=True, editable=False)
     timezone = models.CharField(max_length=64, default="UTC", validators=[validate_time_zone])
