@@ -90,6 +90,29 @@ MUTUAL_FRIENDS_FROM = env.count("CMB_MUTUAL_FRIENDS_FROM", 3)
 DEFAULT_COUNTRY = env.phone_country("CMB_DEFAULT_COUNTRY", "US")
 PUSH_WEBHOOK_URL = env.web_url("CMB_PUSH_WEBHOOK_URL")
 PUSH_WEBHOOK_SECRET = env.text("CMB_PUSH_WEBHOOK_SECRET")
+PUSH_SERVICES: dict[str, dict[str, Any]] = {
+    "apns": {
+        "url": f"https://api{'.sandbox' if env.flag('CMB_APNS_SANDBOX') else ''}.push.apple.com",
+        "team_id": env.text("CMB_APNS_TEAM_ID"),
+        "key_id": env.text("CMB_APNS_KEY_ID"),
+        "private_key": env.text("CMB_APNS_PRIVATE_KEY").replace("\\n", "\n"),
+        "topic": env.text("CMB_APNS_TOPIC"),
+    },
+    "fcm": {"url": "https://fcm.googleapis.com", "service_account": env.text("CMB_FCM_SERVICE_ACCOUNT")},
+    "expo": {"url": "https://exp.host", "access_token": env.text("CMB_EXPO_ACCESS_TOKEN")},
+    "web": {
+        "private_key": env.text("CMB_VAPID_PRIVATE_KEY").replace("\\n", "\n"),
+        "subject": env.text("CMB_VAPID_SUBJECT"),
+        # Members supply the URLs that web pushes go to, so nothing but the browsers' own services is called.
+        "origins": [
+            "https://fcm.googleapis.com",
+            "https://jmt17.google.com",
+            "https://updates.push.services.mozilla.com",
+            "https://*.push.apple.com",
+            "https://*.notify.windows.com",
+        ],
+    },
+}
 EVENT_WEBHOOK_URL = env.web_url("CMB_EVENT_WEBHOOK_URL")
 EVENT_WEBHOOK_SECRET = env.text("CMB_EVENT_WEBHOOK_SECRET")
 EVENT_WEBHOOK_TYPES = env.texts("CMB_EVENT_WEBHOOK_TYPES")

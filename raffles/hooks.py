@@ -1,3 +1,4 @@
+from django.utils.translation import gettext_lazy as _
 from rest_framework.fields import CharField, DateTimeField
 
 from cmb import indexes, personal_data
@@ -35,7 +36,10 @@ menu.add("raffles.AuditRow", "Audit trail", icon="history_edu", section="Raffles
 menu.add("crdt.Set", "Set store", icon="database", section=menu.SYSTEM, order=40)
 
 kinds.register(
-    "raffle_win", {"raffle": CharField(help_text="The slug."), "prize": CharField(), "claim_by": DateTimeField()}
+    "raffle_win",
+    {"raffle": CharField(help_text="The slug."), "prize": CharField(), "claim_by": DateTimeField()},
+    title=_("You won a raffle"),
+    body=_("Claim your prize: {prize}"),
 )
 
 personal_data.exporter("raffles", Entrant)(export)

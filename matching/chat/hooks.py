@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.conf import settings
+from django.utils.translation import gettext_lazy as _
 from rest_framework.fields import CharField
 
 from cmb import personal_data
@@ -8,7 +9,7 @@ from cmb.events import Delivery, subscriber
 from cmb.webhooks.payloads import Data, webhook
 from matching.chat import evidence, jobs, kinds, lifecycle, notifications
 from matching.chat.events import MessageSent, Notified
-from matching.chat.models import Change, ChangeCounter, Message, Mute, Notification, PushToken, Thread
+from matching.chat.models import Change, ChangeCounter, Message, Mute, Notification, PreviewOptOut, PushToken, Thread
 from matching.decisions.events import Matched, MatchEnded
 from matching.decisions.matches import end_all_matches, matches_of
 from matching.people.webhooks import members
@@ -20,9 +21,21 @@ sealing.SOURCES.add("messages", evidence.whole_conversations)
 personal_data.not_exported(Change, Thread, because="They only point at matches and messages.")
 
 _ABOUT_MATCH = {"match": CharField(), "profile": CharField(help_text="The other person."), "name": CharField()}
-kinds.register(kinds.MATCH, _ABOUT_MATCH)
-kinds.register(kinds.MESSAGE, {**_ABOUT_MATCH, "message": CharField(), "preview": CharField()})
-kinds.register(kinds.WARNING, {"reason": CharField()}, mutable=False)
+kinds.register(
+    kinds.MATCH,
+    _ABOUT_MATCH,
+    title=_("New match"),
+    body=_("You and {name} like each other."),
+    discreet_body=_("You have a new match."),
+)
+kinds.register(
+    kinds.MESSAGE,
+    {**_ABOUT_MATCH, "message": CharField(), "preview": CharField()},
+    title="{name}",
+    body="{preview}",
+    discreet_body=_("You have a new message."),
+)
+kinds.register(kinds.WARNING, {"reason": CharField()}, mutable=False, body=_("You have a message from our moderators."))
 
 subscriber("chat.begin", Matched, delivery=Delivery.IN_TRANSACTION)(lifecycle.begin)
 subscriber("chat.end", MatchEnded, delivery=Delivery.IN_TRANSACTION)(lifecycle.end)
@@ -54,23 +67,24 @@ def export_messages(member: int) -> list[dict[str, Any]]:
     ]
 
 
-@personal_data.exporter("notifications", Notification, Mute)
+@personal_data.exporter("notifications", Notification, Mute, PreviewOptOut)
 def export_notifications(member: int) -> dict[str, Any]:
     inbox = Notification.objects.filter(owner=member).order_by("created_at", "pk")
     return {
         "inbox": list(inbox.values("kind", "data", "read", "created_at")),
         "muted": notifications.muted_kinds(member),
+        "previews": notifications.shows_previews(member),
         "push_tokens": list(PushToken.objects.filter(api_token__profile=member).values("service", "token")),
     }
 
 
-@personal_data.eraser("conversations", Message, Thread, Change, Notification, Mute)
+@personal_data.eraser("conversations", Message, Thread, Change, Notification, Mute, PreviewOptOut)
 def erase_conversations(member: int) -> None:
     """Both halves go, since the answers speak of the person too."""
     end_all_matches(member)  # First, so that no message can follow.
     for match in matches_of(member):
         Message.objects.filter(match=match).delete()
-    for model in (Change, Notification, Mute):
+    for model in (Change, Notification, Mute, PreviewOptOut):
         model.objects.filter(owner=member).delete()
     ChangeCounter.objects.filter(pk=member).delete()
     PushToken.objects.filter(api_token__profile=member).delete()

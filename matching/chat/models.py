@@ -137,6 +137,15 @@ class Mute(models.Model):
         return f"{self.owner_id} mutes {self.kind}"
 
 
+class PreviewOptOut(models.Model):
+    """A member whose pushes show no names and no text."""
+
+    owner = models.OneToOneField(Profile, models.CASCADE, primary_key=True, related_name="+")
+
+    def __str__(self) -> str:
+        return f"{self.owner_id} hides previews"
+
+
 class PushService(models.TextChoices):
     APNS = "apns"
     FCM = "fcm"
@@ -150,6 +159,7 @@ class PushToken(models.Model):
     api_token = models.OneToOneField(Token, models.CASCADE, primary_key=True, related_name="push_token")
     service = models.CharField(max_length=8, choices=PushService)
     token = models.CharField(max_length=LONGEST_PUSH_TOKEN)
+    registered_at = models.DateTimeField(null=True, help_text="A service's earlier word that it is dead is ignored.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["token"], name="push_token_once")]

@@ -1,4 +1,4 @@
-"""Each member's inbox. What enters it is also pushed, through the operator's gateway."""
+"""Each member's inbox. What enters it is also pushed."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import timedelta
@@ -12,7 +12,7 @@ from cmb import events
 from cmb.sql import Statement, timestamp
 from matching.chat import kinds
 from matching.chat.events import Notified
-from matching.chat.models import Mute, Notification
+from matching.chat.models import Mute, Notification, PreviewOptOut
 from matching.people.models import Profile, new_public_id
 
 KEPT_FOR = timedelta(days=90)
@@ -76,6 +76,17 @@ def set_muted_kinds(owner: int, muted: Collection[str]) -> None:
     Profile.objects.select_for_update(no_key=True).only("pk").get(pk=owner)  # Two devices' lists must not mix.
     Mute.objects.filter(owner=owner).delete()
     Mute.objects.bulk_create(Mute(owner_id=owner, kind=kind) for kind in set(muted))
+
+
+def shows_previews(owner: int) -> bool:
+    return not PreviewOptOut.objects.filter(owner=owner).exists()
+
+
+def set_previews(owner: int, *, shown: bool) -> None:
+    if shown:
+        PreviewOptOut.objects.filter(owner=owner).delete()
+    else:
+        PreviewOptOut.objects.bulk_create([PreviewOptOut(owner_id=owner)], ignore_conflicts=True)
 
 
 def drop_old() -> None:

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.utils.translation import gettext_lazy as _
 from rest_framework.fields import DateField
 
 from cmb import indexes, personal_data
@@ -35,7 +36,12 @@ def retrain_lost() -> None:
 
 
 # A whole city's noon batch must not hold up a message.
-kinds.register("noon_batch", {"date": DateField(help_text="The day, in my time zone.")}, push_priority=0)
+kinds.register(
+    "noon_batch",
+    {"date": DateField(help_text="The day, in my time zone.")},
+    push_priority=0,
+    body=_("Today's people are ready for you."),
+)
 
 indexes.register(Index("vectors", 1, ["vectors:{*"], retrain_lost, backed_up_as="hash"))
 indexes.register(Index("refill counters", 1, ["pace:{*"]))
