@@ -97,6 +97,7 @@ CALLS: dict[str, Callable[[Scene], Call]] = {
     "GET account/devices/": _page,
     "DELETE account/devices/": _plain,
     "DELETE account/devices/{id}/": lambda s: Call(path={"id": s.device()}),
+    "GET attributes/": _plain,
     "GET me/": _plain,
     "PATCH me/": lambda s: Call({"bio": secrets.token_hex(8), "prompts": [{"question": "Tea?", "answer": "Yes."}]}),
     "POST me/photos/": _add_photo,

@@ -5,6 +5,7 @@ from itertools import chain, islice, zip_longest
 from typing import Any
 
 import mmh3
+import msgspec
 import numpy as np
 from django.db.models import Q
 from drf_spectacular.utils import extend_schema
@@ -69,12 +70,27 @@ class PublishedCardSerializer(serializers.ModelSerializer[Profile]):
     gender = serializers.SerializerMethodField()
     distance_km = serializers.SerializerMethodField()
     prompts = serializers.ReadOnlyField()
+    attributes = serializers.SerializerMethodField()
     photos = serializers.SerializerMethodField()
     mutual_friends = serializers.IntegerField(default=0)
 
     class Meta:
         model = Profile
-        fields = ["id", "name", "age", "gender", "distance_km", "bio", "prompts", "photos", "mutual_friends"]
+        fields = [
+            "id",
+            "name",
+            "age",
+            "gender",
+            "distance_km",
+            "bio",
+            "prompts",
+            "attributes",
+            "photos",
+            "mutual_friends",
+        ]
+
+    def get_attributes(self, profile: Profile) -> msgspec.Raw:
+        return msgspec.Raw(profile.shown_attributes_json)
 
     def get_age(self, profile: Profile) -> int:
         return int(age(profile.born, self.context["today"]))
@@ -157,7 +173,20 @@ def _suitable(viewer: Profile, ids: Sequence[int], wanted: int) -> list[Profile]
         born__range=(now - (viewer.max_age + 1) * 10_000 + 1, now - viewer.min_age * 10_000),
         min_age__lte=years,
         max_age__gte=years,
-    ).only("public_id", "name", "born", "gender", "bio", "prompts_json", "photo_keys", "x", "y", "z", "reach")
+    ).only(
+        "public_id",
+        "name",
+        "born",
+        "gender",
+        "bio",
+        "prompts_json",
+        "shown_attributes_json",
+        "photo_keys",
+        "x",
+        "y",
+        "z",
+        "reach",
+    )
     by_id = {profile.pk: profile for profile in found}
     near = []
     for profile in filter(None, map(by_id.get, ids)):

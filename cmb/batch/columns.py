@@ -168,7 +168,7 @@ class Choice(Column):
         return f"CASE WHEN {self.cell} IN ({exact}) THEN {self.cell} ELSE {self._look_up(self.cell)} END"
 
     def _look_up(self, text: str) -> str:
-        meanings = {_keyword(word): choice for choice, others in self.choices.items() for word in (choice, *others)}
+        meanings = {keyword(word): choice for choice, others in self.choices.items() for word in (choice, *others)}
         return f"{_map({word: literal(choice) for word, choice in meanings.items()})}[keyword({text})]"
 
     def complaint(self, spelling: Spelling) -> str:
@@ -185,7 +185,7 @@ class ChoiceSet(Choice):
         words = rf"regexp_split_to_array({self.cell}, '[|,;/+&]|\s(and|or)\s')"
         found = f"list_transform({words}, lambda word: coalesce({self._look_up('word')}, ''))"
         known = f"list_filter([list_sort(list_distinct({found}))], lambda chosen: chosen[1] <> '')[1]"
-        everything = [_keyword(word) for word in self.everything]
+        everything = [keyword(word) for word in self.everything]
         return f"""CASE WHEN list_contains({_list(everything)}, keyword({self.cell}))
             THEN {_list(sorted(self.choices))} ELSE {known} END"""
 
@@ -222,8 +222,9 @@ class Vector(Column):
         return f"list_count({self.floats}) = len({self.floats}) AND isfinite(list_sum({self.floats}))"
 
 
-def _keyword(word: str) -> str:
-    return re.sub(r"[\s_.-]", "", word.lower())
+def keyword(word: str) -> str:
+    """A choice without its case and punctuation, as the macro of this name gives it."""
+    return re.sub(r"""[\s_.'"\[\]{}-]""", "", word.lower(), flags=re.ASCII)
 
 
 def _list(words: Sequence[str]) -> str:

@@ -71,6 +71,19 @@ COLUMNS = (
     Timestamp("last_active", required=False),
     Text("password_hash", required=False, secret=True, max_length=_longest("password_hash") - len("bcrypt$")),
 )
+# No attribute may have one of these as its key.
+RESERVED_NAMES = (
+    *(name for column in COLUMNS for name in (column.name, *column.aliases)),
+    *(
+        "hidden_attributes",
+        "dealbreakers",
+        "nothing",
+        "profile_number",
+        "rejected_at",
+        "rejected_because",
+        "rejected_text",
+    ),
+)
 
 
 def _bits(names: str) -> str:

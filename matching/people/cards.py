@@ -18,7 +18,8 @@ KNOWN_GAP_SQL = (
     f"COALESCE((SELECT gap FROM decisions_decision WHERE viewer_id = c.id AND candidate_id = v.id), {GAP_SQL})"
 )
 CARD_SQL = (
-    f"c.public_id, c.name, (:today - c.born) / 10000, c.gender, {KNOWN_GAP_SQL}, c.bio, c.prompts_json, c.photo_keys"
+    f"c.public_id, c.name, (:today - c.born) / 10000, c.gender, {KNOWN_GAP_SQL}, c.bio, c.prompts_json, c.photo_keys,"
+    " c.shown_attributes_json"
 )
 
 _decode = msgspec.json.Decoder().decode
@@ -30,7 +31,7 @@ _cards = Statement(
 
 def make_card(columns: Sequence[Any]) -> Card:
     """From the columns of CARD_SQL."""
-    public_id, name, age, gender, gap, bio, prompts, photo_keys = columns
+    public_id, name, age, gender, gap, bio, prompts, photo_keys, attributes = columns
     return {
         "id": public_id,
         "name": name,
@@ -39,6 +40,7 @@ def make_card(columns: Sequence[Any]) -> Card:
         "distance_km": round(km_of_gap(gap)) or 1,
         "bio": bio,
         "prompts": _decode(prompts),
+        "attributes": msgspec.Raw(attributes),  # Goes into the reply as it is stored, unparsed.
         "photos": photo_links(public_id, photo_keys),
     }
 

@@ -15,6 +15,7 @@ from matching.people import (
     webhooks,  # noqa: F401
 )
 from matching.people.api.serializers import MeSerializer
+from matching.people.attributes import answers, definitions
 from matching.people.events import (
     Changed,
     Erased,
@@ -60,6 +61,7 @@ def announce_links(found: LinkFound) -> None:
 def export_profile(member: int) -> dict[str, Any]:
     profile = Profile.objects.get(pk=member)
     more = {name: getattr(profile, name) for name in ("external_id", "created_at", "last_active")}
+    more["retired_attributes"] = answers.retired(profile, definitions.current())
     return {**MeSerializer(profile).data, **more}
 
 

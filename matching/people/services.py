@@ -11,6 +11,8 @@ from cmb.errors import ForbiddenError, NotFoundError
 from cmb.sql import Statement
 from cmb.throttling import Throttle
 from matching.people import grid, identities
+from matching.people.attributes import answers, definitions
+from matching.people.attributes.definitions import Definitions
 from matching.people.events import (
     Changed,
     Joined,
@@ -31,7 +33,9 @@ _owners = Statement(
 
 @transaction.atomic
 def create_profile(**fields: Any) -> Profile:
+    governed = {name: fields.pop(name) for name in answers.GOVERNED & fields.keys()}
     profile = Profile(**fields)
+    _apply(profile, definitions.held() if governed else None, governed)
     _save(profile, set(fields))
     events.publish(Joined(profile.pk))
     return profile
@@ -39,6 +43,7 @@ def create_profile(**fields: Any) -> Profile:
 
 @transaction.atomic
 def update_profile(profile_id: int, *, paused: bool | None = None, **changes: Any) -> Profile:
+    held = definitions.held() if answers.GOVERNED & changes.keys() else None
     if "email" in changes:
         identities.lock_links()
     profile = lock_profile(profile_id)
@@ -46,8 +51,7 @@ def update_profile(profile_id: int, *, paused: bool | None = None, **changes: An
         if profile.status not in PRESENT:  # A ban that landed after the request was signed in must stand.
             raise ForbiddenError()
         changes["status"] = Status.PAUSED if paused else Status.ACTIVE
-    for name, value in changes.items():
-        setattr(profile, name, value)
+    _apply(profile, held, changes)
     _save(profile, set(changes))
     events.publish(Changed(profile.pk))
     return profile
@@ -76,6 +80,13 @@ def lock_profile(profile_id: int) -> Profile:
 def owners_of(emails: Sequence[str]) -> dict[str, int]:
     """The profile that has each of these lower-case addresses, where one does."""
     return dict(_owners.rows(emails=emails))
+
+
+def _apply(profile: Profile, held: Definitions | None, changes: dict[str, Any]) -> None:
+    if held:
+        answers.apply(profile, held, changes)
+    for name, value in changes.items():
+        setattr(profile, name, value)
 
 
 def _save(profile: Profile, changed: set[str]) -> None:

@@ -6,7 +6,8 @@ from django.core.exceptions import ValidationError
 
 from matching.people.preferences import OLDEST, YOUNGEST, age, day_number, today
 
-MOST_PROMPTS = 3
+MOST_PROMPTS = 3  # Unless the attributes file says otherwise.
+MOST_PROMPTS_DECLARED = 10
 LONGEST_IN_PROMPT = {"question": 150, "answer": 300}
 
 
@@ -33,6 +34,6 @@ def validate_prompts(prompts: object) -> None:
             and all(isinstance(text, str) and 0 < len(text) <= LONGEST_IN_PROMPT[part] for part, text in one.items())
         )
 
-    if not (isinstance(prompts, list) and len(prompts) <= MOST_PROMPTS and all(map(is_prompt, prompts))):
+    if not (isinstance(prompts, list) and len(prompts) <= MOST_PROMPTS_DECLARED and all(map(is_prompt, prompts))):
         parts = " and ".join(f"`{part}` (up to {most} characters)" for part, most in LONGEST_IN_PROMPT.items())
-        raise ValidationError(f"Give a list of up to {MOST_PROMPTS} objects, each with {parts}.")
+        raise ValidationError(f"Give a list of up to {MOST_PROMPTS_DECLARED} objects, each with {parts}.")

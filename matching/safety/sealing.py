@@ -44,8 +44,9 @@ def blocks_of(member: int) -> Iterator[tuple[int, bool]]:
 
 
 def shown_of(profile: Profile) -> dict[str, Any]:
-    """The part of a profile that a report copies."""
-    return {"name": profile.name, "bio": profile.bio, "prompts": profile.prompts, "photo_keys": profile.photo_keys}
+    """The part of a profile that a report copies. Hidden answers are no part of it: the reporter never saw them."""
+    shown = {name: getattr(profile, name) for name in ("name", "bio", "prompts", "photo_keys")}
+    return shown | {"attributes": msgspec.json.decode(profile.shown_attributes_json)}
 
 
 def seal_profile(profile: Profile) -> None:

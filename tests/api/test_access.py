@@ -25,6 +25,9 @@ ACCESS = {
     "POST auth/delete-account/":        (202, 202, 202, 202, 202),
     "GET photos/{key}/":                (200, 200, 200, 200, 404),
 
+    # The sign-up form needs it.
+    "GET attributes/":                  (200, 200, 200, 200, 200),
+
     "POST auth/sign-out/":              (401, 204, 204, 204, 401),
     "GET account/":                     (401, 200, 200, 200, 401),
     "DELETE account/":                  (401, 202, 202, 202, 401),

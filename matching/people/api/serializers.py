@@ -5,10 +5,11 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from cmb.api.input import BodySerializer
+from matching.people.attributes import answers, definitions
 from matching.people.links import photo_links
 from matching.people.models import Profile, Status
 from matching.people.preferences import GENDER_NAMES, GENDERS, gender_bits, gender_names
-from matching.people.validators import LONGEST_IN_PROMPT, MOST_PROMPTS
+from matching.people.validators import LONGEST_IN_PROMPT, MOST_PROMPTS_DECLARED
 
 
 class PublicIdField(serializers.CharField):
@@ -29,10 +30,25 @@ class PromptsField(serializers.ListField):
     child = PromptSerializer()
 
     def run_child_validation(self, data: Any) -> list[Any]:
-        if len(data) > MOST_PROMPTS:
-            self.fail("max_length", max_length=MOST_PROMPTS)
+        if len(data) > MOST_PROMPTS_DECLARED:
+            self.fail("max_length", max_length=MOST_PROMPTS_DECLARED)
         # Apart from the parent, whose partial update would excuse half a prompt.
         return list(serializers.ListField(child=PromptSerializer()).run_validation(data))
+
+
+@extend_schema_field(
+    {
+        "type": "object",
+        "additionalProperties": {
+            "oneOf": [{"type": "string"}, {"type": "integer"}, {"type": "array", "items": {"type": "string"}}]
+        },
+    }
+)
+class AnswersField(serializers.DictField):
+    """The service checks the values, under the lock that keeps the definitions still."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(help_text="By the keys of `GET attributes/`. Unanswered ones are absent.", **options)
 
 
 class PhotoSerializer(serializers.Serializer[Any]):
@@ -51,6 +67,7 @@ class CardSerializer(serializers.Serializer[Any]):
     distance_km = serializers.IntegerField(min_value=1, help_text="Between the two people's cells, rounded.")
     bio = serializers.CharField(allow_blank=True)
     prompts = PromptSerializer(many=True)
+    attributes = AnswersField()
     photos = PhotoSerializer(many=True)
     mutual_friends = serializers.IntegerField(min_value=0, help_text="0 unless it reaches a threshold, 3 by default.")
 
@@ -87,7 +104,11 @@ class MeSerializer(BodySerializer, serializers.ModelSerializer[Profile]):
     gender = GenderField()
     seeks = SeeksField()
     paused = PausedField(help_text="A paused member is in nobody's feed, and keeps likes and matches.")
-    prompts = PromptsField(max_length=MOST_PROMPTS)
+    prompts = PromptsField(max_length=MOST_PROMPTS_DECLARED)
+    attributes = AnswersField(required=False)
+    hidden_attributes = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="To everyone else, these are unanswered."
+    )
     photos = serializers.SerializerMethodField()
 
     class Meta:
@@ -95,8 +116,12 @@ class MeSerializer(BodySerializer, serializers.ModelSerializer[Profile]):
         fields = [
             *("id", "name", "gender", "birth_date", "bio", "email", "timezone", "country", "latitude", "longitude"),
             *("seeks", "min_age", "max_age", "max_distance_km", "paused", "prompts", "photos"),
+            *("attributes", "hidden_attributes"),
         ]
         read_only_fields = ["birth_date", "email"]
+
+    def to_representation(self, instance: Profile) -> dict[str, Any]:
+        return super().to_representation(instance) | answers.own(instance, definitions.current())
 
     @extend_schema_field(PhotoSerializer(many=True))
     def get_photos(self, profile: Profile) -> list[dict[str, str]]:

@@ -16,7 +16,18 @@ def test_what_i_write_is_on_my_card_and_what_is_private_is_not():
     assert changes.items() <= me.change(**changes).items()
     [card] = viewer.get("feed/")["results"]
     assert (card["bio"], card["prompts"]) == ("Hello", [PROMPT])
-    assert set(card) == {"id", "name", "age", "gender", "distance_km", "bio", "prompts", "photos", "mutual_friends"}
+    assert set(card) == {
+        "id",
+        "name",
+        "age",
+        "gender",
+        "distance_km",
+        "bio",
+        "prompts",
+        "attributes",
+        "photos",
+        "mutual_friends",
+    }
     assert me.change(prompts=[])["prompts"] == []
 
 

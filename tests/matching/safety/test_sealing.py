@@ -23,7 +23,11 @@ from tests.people import crowd, matched_pair, person
 
 pytestmark = pytest.mark.usefixtures("town")
 
-NOTHING = {"profile": {"name": "", "bio": "", "prompts": [], "photos": []}, "note": "", "messages": []}
+NOTHING = {
+    "profile": {"name": "", "bio": "", "prompts": [], "attributes": {}, "photos": []},
+    "note": "",
+    "messages": [],
+}
 
 
 @pytest.fixture
