@@ -15,7 +15,8 @@ from matching.decisions.matches import make_match
 from matching.decisions.models import Decision, Match, Source, Verdict
 from matching.decisions.rules import MY_VERDICT_SQL, PAIR_SQL, SUITABLE_SQL, THEIR_VERDICT_SQL
 from matching.people.access import REACHABLE_SQL, reachable
-from matching.people.cards import KNOWN_GAP_SQL
+from matching.people.cards import FIRST_GAP_SQL
+from matching.people.plans import terms
 from matching.people.preferences import today
 
 # Each listed value is a candidate and a source in one number, so that the statement has one list.
@@ -25,14 +26,17 @@ _record_seen = Statement(
     " ON CONFLICT (viewer_id, candidate_id) DO UPDATE SET verdict = excluded.verdict, at = excluded.at"
     f" WHERE decisions_decision.verdict = {Verdict.UNDONE}"
 )
-_verdicts = Statement(f"SELECT {MY_VERDICT_SQL}, {THEIR_VERDICT_SQL} {PAIR_SQL} AND {REACHABLE_SQL}")
-# Writes nothing unless the decision is new and allowed. A like may always be answered, but only when `:answering`.
+_SEES_LIKES_SQL = terms.sees_likes_sql("v.id")
+_verdicts = Statement(f"SELECT {MY_VERDICT_SQL}, {THEIR_VERDICT_SQL}, {_SEES_LIKES_SQL} {PAIR_SQL} AND {REACHABLE_SQL}")
+# Writes nothing unless the decision is new and allowed. A like is answered only when `:answering`, and then
+# whatever the preferences, unless the viewer's plan withholds it: being let through would give it away.
 _record_decision = Statement(
     f"""INSERT INTO decisions_decision (viewer_id, candidate_id, source, verdict, awaiting, note, at, gap)
     SELECT v.id, c.id, :source, :verdict, :liked AND COALESCE({THEIR_VERDICT_SQL}, 0) < {Verdict.PASS}, :note, :now,
-        CASE WHEN :liked THEN {KNOWN_GAP_SQL} END
+        CASE WHEN :liked THEN {FIRST_GAP_SQL} END
     {PAIR_SQL} AND {REACHABLE_SQL}
-    AND CASE WHEN {THEIR_VERDICT_SQL} = {Verdict.LIKE} THEN :answering ELSE {SUITABLE_SQL} END
+    AND CASE WHEN {THEIR_VERDICT_SQL} = {Verdict.LIKE} AND (NOT :answering OR {_SEES_LIKES_SQL}) THEN :answering
+        ELSE {SUITABLE_SQL} END
     ON CONFLICT (viewer_id, candidate_id) DO UPDATE
     SET verdict = excluded.verdict, awaiting = excluded.awaiting, note = excluded.note, at = excluded.at,
         gap = excluded.gap
@@ -68,7 +72,7 @@ def decide(
     note: str = "",
     spend_like: Callable[[], None] | None = None,
 ) -> Outcome:
-    """Like or pass. `spend_like` may refuse a new like, once written; it is not asked about an answer to one."""
+    """Like or pass. `spend_like` may refuse a new like, once written; an answer to a known like is free."""
     liked = verdict == Verdict.LIKE
     pair = {"viewer": viewer, "candidate": candidate}
     decision = {"source": int(source), "verdict": int(verdict), "liked": liked, "note": note if liked else ""}
@@ -85,7 +89,7 @@ def decide(
         verdicts = _verdicts.rows(**pair)
         if not verdicts or verdicts[0][0] not in (Verdict.PASS, Verdict.LIKE):
             raise NotFoundError()
-        mine, theirs = verdicts[0]
+        mine, theirs, sees_likes = verdicts[0]
         if mine != verdict:
             raise ConflictError(
                 "You have already decided otherwise. Only the last pass can be undone.", code="already_decided"
@@ -93,7 +97,8 @@ def decide(
         likes_me = theirs == Verdict.LIKE
         if written and likes_me:
             _set_awaiting.rows(liker=candidate, liked=viewer, awaiting=False)
-        elif written and liked and spend_like:
+        # Were a withheld like free to answer, trying everyone with no likes left would find it.
+        if written and liked and spend_like and not (likes_me and sees_likes):
             spend_like()
         if written and liked:
             events.publish(Liked(viewer, candidate))
@@ -104,6 +109,7 @@ def decide(
 @transaction.atomic
 def undo_last_pass(viewer: int, *, public_id: str | None = None) -> int:
     """Take back the last pass, and return whom it was on. A repeat returns the same person and goes no further back."""
+    terms.require_undo(viewer)
     history = Decision.objects.filter(viewer=viewer).order_by("-at", "-pk")
     found = [row for verdict in (Verdict.PASS, Verdict.UNDONE) for row in history.filter(verdict=verdict)[:1]]
     last = max(found, key=lambda row: (row.at, row.pk), default=None)

@@ -1,13 +1,16 @@
-"""The daily allowances that staff may set. A member's day runs from noon to noon in their own time zone.
+"""The daily allowances: those of a member's plan or, if they have none, of the feed settings.
 
+A member's day runs from noon to noon in their own time zone.
 A day that has begun runs to its end wherever they go, and the next is no shorter for the change of zone.
 """
 
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from cmb.errors import ThrottledError
@@ -15,10 +18,47 @@ from cmb.sql import Statement, lock_pair
 from matching.decisions.models import Decision, Verdict
 from matching.feed.models import AllowanceDay
 from matching.people.models import Profile
+from matching.people.plans import terms
 
 DAY = timedelta(days=1)
 
-_daily_likes = Statement("SELECT daily_likes FROM feed_feedsettings WHERE daily_likes IS NOT NULL")
+
+class Limits(NamedTuple):
+    daily_cards: int | None
+    daily_likes: int | None
+
+
+class Left(NamedTuple):
+    cards_left: int | None = None
+    likes_left: int | None = None
+    renews_at: datetime | None = None
+
+
+def limit_sql(column: str, member: str) -> str:
+    """NULL is no limit."""
+    own = terms.term_sql(f"COALESCE({column}, -1)", member, otherwise=f"(SELECT {column} FROM feed_feedsettings)")
+    return f"NULLIF({own}, -1)"
+
+
+_limits = Statement(f"SELECT {', '.join(limit_sql(column, ':viewer') for column in Limits._fields)}")
+_daily_likes = Statement(f"SELECT {limit_sql('daily_likes', ':viewer')}")
+
+
+def limits_of(viewer: int) -> Limits:
+    return Limits(*_limits.rows(viewer=viewer)[0])
+
+
+def left_today(viewer: int) -> Left:
+    """Only looks: it begins no day."""
+    cards, likes = limits_of(viewer)
+    if cards is None and likes is None:
+        return Left()
+    day = _present_day(viewer, begin=False)
+    return Left(
+        None if cards is None else max(0, cards - _cards_spent(viewer, day)),
+        None if likes is None else max(0, likes - _likes_spent(viewer, day)),
+        day.ends,
+    )
 
 
 def last_noon(zone: str, now: datetime) -> datetime:
@@ -27,17 +67,17 @@ def last_noon(zone: str, now: datetime) -> datetime:
     return noon if noon <= local else noon - DAY
 
 
-def cards_left(viewer: int, daily_cards: int, *, begin_day: bool = True) -> int:
-    began = _present_day(viewer, begin=begin_day).began
-    return daily_cards - _count_since(viewer, began, Verdict.SEEN, Verdict.PASS, Verdict.LIKE)
+def cards_left(viewer: int, daily_cards: int) -> int:
+    return daily_cards - _cards_spent(viewer, _present_day(viewer, begin=True))
 
 
 def like_spender(viewer: int) -> Callable[[], None] | None:
     """What to call in the transaction that has written a like, if likes are rationed."""
-    for (daily_likes,) in _daily_likes.rows():
-        # The day begins outside that transaction, which a refusal rolls back.
-        return partial(_spend_like, viewer, daily_likes, _present_day(viewer, begin=True))
-    return None
+    ((daily_likes,),) = _daily_likes.rows(viewer=viewer)
+    if daily_likes is None:
+        return None
+    # The day begins outside that transaction, which a refusal rolls back.
+    return partial(_spend_like, viewer, daily_likes, _present_day(viewer, begin=True))
 
 
 def forget_past_days() -> None:
@@ -47,7 +87,7 @@ def forget_past_days() -> None:
 
 def _spend_like(viewer: int, daily_likes: int, day: AllowanceDay) -> None:
     lock_pair(viewer, viewer)  # Likes sent at once must not all take the last one.
-    if _count_since(viewer, day.began, Verdict.LIKE) > daily_likes:
+    if _likes_spent(viewer, day) > daily_likes:
         wait = (day.ends - timezone.now()).total_seconds()
         raise ThrottledError(
             "Today's likes are spent. More come at noon.", code="likes_spent", retry_after=int(wait) + 1
@@ -72,5 +112,18 @@ def _present_day(viewer: int, *, begin: bool) -> AllowanceDay:
     return AllowanceDay.objects.get(pk=viewer)
 
 
-def _count_since(viewer: int, moment: datetime, *verdicts: Verdict) -> int:
-    return Decision.objects.filter(viewer=viewer, verdict__in=verdicts, at__gte=moment).count()
+def _cards_spent(viewer: int, day: AllowanceDay) -> int:
+    return _made(viewer, day, Verdict.SEEN, Verdict.PASS, Verdict.LIKE).count()
+
+
+def _likes_spent(viewer: int, day: AllowanceDay) -> int:
+    """Answers are free for those who can tell that they are answering."""
+    likes = _made(viewer, day, Verdict.LIKE)
+    if terms.sees_likes(viewer):
+        theirs = Decision.objects.filter(viewer=OuterRef("candidate"), candidate=viewer, verdict=Verdict.LIKE)
+        likes = likes.exclude(Exists(theirs.filter(at__lt=OuterRef("at"))))
+    return likes.count()
+
+
+def _made(viewer: int, day: AllowanceDay, *verdicts: Verdict) -> QuerySet[Decision]:
+    return Decision.objects.filter(viewer=viewer, verdict__in=verdicts, at__gte=day.began)

@@ -6,9 +6,11 @@ from cmb.indexes import Index
 from cmb.redis.client import get_bulk_client, get_client
 from matching.decisions.events import PassUndone
 from matching.feed import deck, jobs, supply
+from matching.feed.api.serializers import AllowanceSerializer
 from matching.feed.models import AllowanceDay, Recommender
 from matching.feed.recommendations import Recommendations
 from matching.feed.seen import SeenFilter
+from matching.people.api.serializers import MORE_ABOUT_ME
 from matching.people.events import (
     Changed,
 )
@@ -23,6 +25,8 @@ def free_retired_lists() -> None:
 indexes.register(Index("seen filters", 1, ["seen:{*"]))
 indexes.register(Index("decks", deck.VERSION, ["deck:*"]))
 indexes.register(Index("recommendations", 1, ["rec:{*"], free_retired_lists, backed_up_as="zset"))
+
+MORE_ABOUT_ME.add("allowance", AllowanceSerializer)
 
 
 @subscriber("feed.return_card", PassUndone, writes_index=True)

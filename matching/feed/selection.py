@@ -23,6 +23,7 @@ from matching.people import indexing
 from matching.people.activity import PROMINENT_SQL, recent
 from matching.people.geo import GeoIndex, nearest_first
 from matching.people.indexing import active_traits
+from matching.people.plans import terms
 from matching.people.preferences import suit_each_other, today
 
 FIRST_ADMIRERS = 200
@@ -50,6 +51,7 @@ _inputs = Statement(
     UNION ALL SELECT 'admirer', id, 0, 0, at FROM ({_ADMIRERS_SQL} LIMIT {FIRST_ADMIRERS}) admirers
     UNION ALL SELECT 'model', id, weight, trial_weight, NULL FROM feed_recommender WHERE NOT retired
     UNION ALL SELECT 'settings', trial_percent, admirer_weight, dormant_after_days, NULL FROM feed_feedsettings
+    UNION ALL SELECT 'likes withheld', 0, 0, 0, NULL WHERE NOT {terms.sees_likes_sql(":viewer")}
     ORDER BY 5 DESC, 2"""
 )
 _DEFAULT_SETTINGS = (FeedSettings().trial_percent, FeedSettings().admirer_weight, DORMANT_AFTER_DAYS)
@@ -75,6 +77,7 @@ class CardSelector:
         self.wanted = 0
         self.index_is_consistent = True
         self.met_admirer = False
+        self.sees_likes = True  # If not, admirers are dealt as the strangers that they seem.
         self.spent_models: list[int] = []
         # Per source, how many candidates were left after each stage.
         self.stages: dict[int, Counter[str]] = defaultdict(Counter)
@@ -86,6 +89,7 @@ class CardSelector:
         for kind, *values, _ in _inputs.rows(viewer=self.viewer):
             inputs[kind].append(values)
         trial_percent, admirer_weight, dormant_days = inputs["settings"][0] if inputs["settings"] else _DEFAULT_SETTINGS
+        self.sees_likes = not inputs["likes withheld"]
         trial = in_trial(self.viewer, trial_percent)
         weights = {model: trial_weight if trial else weight for model, weight, trial_weight in inputs["model"]}
         total = sum(weights.values())
@@ -95,7 +99,8 @@ class CardSelector:
             if weight
         )
         strangers = chain(recommended, self._nearby(int(dormant_days)))
-        admirers = self._confirmed(Source.ADMIRER, self._admirers([row[0] for row in inputs["admirer"]]))
+        latest = [row[0] for row in inputs["admirer"]] if self.sees_likes else []
+        admirers = self._confirmed(Source.ADMIRER, self._admirers(latest))
         undone = self._confirmed(Source.UNDO, [[row[0] for row in inputs["undone"]]])
         cards = chain(undone, interleave([(admirer_weight, admirers), (1, strangers)]), admirers)
         return with_mutual_friends(self.viewer, list(islice(cards, wanted)))
@@ -175,8 +180,10 @@ class CardSelector:
             history.note_seen(self.viewer, missed)
         allowed = {one for one, unseen, prominent, _ in rows if unseen and (prominent or not only_prominent)}
         # An admirer's place among the nearby, or on a list made from them, would tell where they are now.
-        if source not in (Source.ADMIRER, Source.UNDO) and (
-            admirers := {one for one, _, _, likes_me in rows if likes_me}
+        if (
+            self.sees_likes
+            and source not in (Source.ADMIRER, Source.UNDO)
+            and (admirers := {one for one, _, _, likes_me in rows if likes_me})
         ):
             self.met_admirer = True
             allowed -= admirers

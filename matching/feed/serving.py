@@ -37,7 +37,7 @@ CONTACTS_MARGIN_SECONDS = 5
 _CURSOR = re.compile(r"([0-9a-f]{1,13})_(-?[0-9]{1,8})")
 # No row means a bad token.
 _confirm = Statement(
-    f"""SELECT {STAMP_SQL}, (SELECT daily_cards FROM feed_feedsettings), t.last_used > :recently,
+    f"""SELECT {STAMP_SQL}, {allowance.limit_sql("daily_cards", "v.id")}, t.last_used > :recently,
         c.id, c.contacts_changed > :dealt OR v.contacts_changed > :dealt, {CARD_SQL}
     FROM {SIGNED_IN_SQL}
     LEFT JOIN people_profile c ON {ELIGIBLE_AMONG_SQL} AND {AWAKE_SQL} AND {UNSEEN_SQL}"""

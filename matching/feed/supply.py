@@ -11,13 +11,16 @@ from matching.decisions.models import Source
 from matching.feed.deck import Contents, DealtCard, Deck, Window
 from matching.feed.events import ListsRanLow
 from matching.feed.selection import CardSelector, undone_by, with_mutual_friends
+from matching.people.plans import terms
 
 DEAL = 96  # A deck of these just fits an allocation of 1 KiB.
 MOST_UNREPORTED = 20_000
 
-# What a deck of the viewer `v` is good for: their place and preferences, and the blend. NULL while they are paused.
-STAMP_SQL = """CASE WHEN v.status = 'active'
-    THEN CAST(v.fingerprint AS bigint) + COALESCE((SELECT version FROM feed_feedsettings), 0) END"""
+# What a deck of the viewer `v` is good for: their place and preferences, the blend, and whether their plan shows
+# admirers. NULL while they are paused.
+STAMP_SQL = f"""CASE WHEN v.status = 'active'
+    THEN CAST(v.fingerprint AS bigint) + COALESCE((SELECT version FROM feed_feedsettings), 0)
+        + CASE WHEN {terms.sees_likes_sql("v.id")} THEN 0 ELSE {2**30} END END"""
 _stamps = Statement(f"SELECT v.id, {STAMP_SQL} FROM people_profile v WHERE v.id IN INTEGERS(:ids)")
 
 

@@ -9,14 +9,17 @@ from cmb.sql import Statement
 from matching.people.access import REACHABLE_SQL
 from matching.people.grid import km_of_gap
 from matching.people.links import photo_links
+from matching.people.plans import terms
 from matching.people.preferences import GAP_SQL, GENDER_NAMES, today
 
 Card = dict[str, Any]
 
-# All that `v` may learn of where `c` is. It stops following either of them once `c` has liked `v`.
-KNOWN_GAP_SQL = (
-    f"COALESCE((SELECT gap FROM decisions_decision WHERE viewer_id = c.id AND candidate_id = v.id), {GAP_SQL})"
-)
+_THEIR_GAP_SQL = "SELECT gap FROM decisions_decision WHERE viewer_id = c.id AND candidate_id = v.id"
+# How far apart they were at the pair's first like, or else are now.
+FIRST_GAP_SQL = f"COALESCE(({_THEIR_GAP_SQL}), {GAP_SQL})"
+# All that `v` may learn of where `c` is. It stops following either of them once `v` may know that `c` has liked them:
+# before that, a distance that stood still would give the like away.
+KNOWN_GAP_SQL = f"COALESCE(({_THEIR_GAP_SQL} AND (NOT awaiting OR {terms.sees_likes_sql('v.id')})), {GAP_SQL})"
 CARD_SQL = (
     f"c.public_id, c.name, (:today - c.born) / 10000, c.gender, {KNOWN_GAP_SQL}, c.bio, c.prompts_json, c.photo_keys,"
     " c.shown_attributes_json"

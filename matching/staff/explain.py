@@ -147,8 +147,8 @@ def _scores(viewer: int, candidates: list[int]) -> dict[int, dict[int, float]]:
 
 def _viewer_checks(viewer: Profile) -> list[Check]:
     checks = [Check("the viewer is active", viewer.status == Status.ACTIVE, viewer.get_status_display())]
-    if (daily := feed_settings().daily_cards) is not None:
-        left = max(0, allowance.cards_left(viewer.pk, daily, begin_day=False))
+    if (daily := allowance.limits_of(viewer.pk).daily_cards) is not None:
+        left = allowance.left_today(viewer.pk).cards_left or 0
         checks.append(Check("the viewer has cards left today", left > 0, f"{left} of {daily}"))
     return checks
 

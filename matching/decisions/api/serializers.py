@@ -20,5 +20,12 @@ class LikeSerializer(CardSerializer):
     note = serializers.CharField(allow_blank=True)
 
 
+class LikePageSerializer(serializers.Serializer[Any]):
+    results = LikeSerializer(many=True)
+    next = serializers.URLField(allow_null=True)
+    count = serializers.IntegerField(min_value=0, help_text="Of all pages.")
+    withheld = serializers.BooleanField(help_text="My plan shows only how many, so there are no results.")
+
+
 def match_body(match: Match, card: Card) -> dict[str, Any]:
     return {"id": match.public_id, "created_at": match.created_at, "profile": card}

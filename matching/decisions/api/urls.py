@@ -2,4 +2,4 @@ from django.urls import path
 
 from matching.decisions.api.views import LikeViewSet
 
-urlpatterns = [path("likes/", LikeViewSet.as_view({"get": "list"}))]
+urlpatterns = [path("likes/", LikeViewSet.as_view({"get": "retrieve"}))]

@@ -4,7 +4,9 @@ from rest_framework import serializers
 
 from cmb.api.input import BodySerializer
 from matching.decisions.api.serializers import MatchSerializer
+from matching.feed import allowance
 from matching.people.api.serializers import CardSerializer, ProfileReferenceSerializer, PublicIdField
+from matching.people.models import Profile
 
 MOST_SEEN_AT_ONCE = 1000
 
@@ -38,3 +40,14 @@ class UndoSerializer(BodySerializer):
 
 class UndoneSerializer(serializers.Serializer[Any]):
     profile = CardSerializer(allow_null=True, help_text="Null if they can no longer be shown.")
+
+
+class AllowanceSerializer(serializers.Serializer[Any]):
+    """What is left of today's cards and likes."""
+
+    cards_left = serializers.IntegerField(min_value=0, allow_null=True, help_text="Null is no limit.")
+    likes_left = serializers.IntegerField(min_value=0, allow_null=True, help_text="Null is no limit.")
+    renews_at = serializers.DateTimeField(allow_null=True, help_text="Null if neither has a limit.")
+
+    def get_attribute(self, instance: Profile) -> allowance.Left:
+        return allowance.left_today(instance.pk)

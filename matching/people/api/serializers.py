@@ -5,11 +5,16 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from cmb.api.input import BodySerializer
+from cmb.hooks import Registry
 from matching.people.attributes import answers, definitions
 from matching.people.links import photo_links
 from matching.people.models import Profile, Status
+from matching.people.plans import terms
 from matching.people.preferences import GENDER_NAMES, GENDERS, gender_bits, gender_names
 from matching.people.validators import LONGEST_IN_PROMPT, MOST_PROMPTS_DECLARED
+
+# Read-only parts of `me/` that other apps add. Each one's `get_attribute` is given the profile.
+MORE_ABOUT_ME: Registry[type[serializers.Serializer[Any]]] = Registry("parts of me/")
 
 
 class PublicIdField(serializers.CharField):
@@ -99,6 +104,26 @@ class PausedField(serializers.BooleanField):
         return instance.status == Status.PAUSED
 
 
+class PlanSerializer(serializers.Serializer[Any]):
+    """My plan, or the default one."""
+
+    key = serializers.CharField()
+    name = serializers.CharField()
+    until = serializers.DateTimeField(allow_null=True, help_text="Null if it does not end.")
+    daily_cards = serializers.IntegerField(allow_null=True, help_text="Null is no limit.")
+    daily_likes = serializers.IntegerField(allow_null=True, help_text="Null is no limit.")
+    sees_likes = serializers.BooleanField(help_text="Whether `likes/` shows who, or only how many.")
+    undo = serializers.BooleanField()
+    dealbreakers = serializers.ListField(
+        child=serializers.CharField(),
+        allow_null=True,
+        help_text="The attributes that may be one. Null is all.",
+    )
+
+    def get_attribute(self, instance: Profile) -> dict[str, Any] | None:
+        return terms.describe(instance.pk)
+
+
 class MeSerializer(BodySerializer, serializers.ModelSerializer[Profile]):
     id = serializers.CharField(source="public_id", read_only=True)
     gender = GenderField()
@@ -122,6 +147,10 @@ class MeSerializer(BodySerializer, serializers.ModelSerializer[Profile]):
 
     def to_representation(self, instance: Profile) -> dict[str, Any]:
         return super().to_representation(instance) | answers.own(instance, definitions.current())
+
+    def get_fields(self) -> dict[str, Any]:
+        more = {name: part(read_only=True) for name, part in MORE_ABOUT_ME.items()}
+        return {**super().get_fields(), "plan": PlanSerializer(read_only=True, allow_null=True), **more}
 
     @extend_schema_field(PhotoSerializer(many=True))
     def get_photos(self, profile: Profile) -> list[dict[str, str]]:

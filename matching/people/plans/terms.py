@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Collection
+from typing import Any
 
 from cmb.errors import ForbiddenError
 from cmb.sql import Statement
@@ -39,6 +40,11 @@ def sees_likes_sql(member: str) -> str:
 
 _sees_likes = Statement(f"SELECT {sees_likes_sql(':member')}")
 _may_undo = Statement(f"SELECT {term_sql('undo', ':member', otherwise='true')}")
+_SHOWN = ("key", "name", "daily_cards", "daily_likes", "sees_likes", "undo")
+_describe = Statement(
+    f"""SELECT all_dealbreakers, {held_sql("until", ":member")}, {", ".join(_SHOWN)} FROM people_plan
+    WHERE id = {plan_sql(":member")}"""
+)
 _restricting = Statement(
     f"""SELECT listed.value, p.id FROM (SELECT value FROM INTEGERS(:members)) listed, people_plan p
     WHERE p.id = {plan_sql("listed.value")} AND NOT p.all_dealbreakers"""
@@ -48,6 +54,13 @@ _restricting = Statement(
 def sees_likes(member: int) -> bool:
     """Whether they may learn who likes them. If not, only how many do."""
     return bool(_sees_likes.rows(member=member)[0][0])
+
+
+def describe(member: int) -> dict[str, Any] | None:
+    for unrestricted, until, *shown in _describe.rows(member=member):
+        allowed = None if unrestricted else sorted(allowed_dealbreakers([member]).get(member, ()))
+        return dict(zip(_SHOWN, shown, strict=True), until=until, dealbreakers=allowed)
+    return None
 
 
 def require_undo(member: int) -> None:
