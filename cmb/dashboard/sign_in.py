@@ -6,7 +6,8 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from unfold.forms import AuthenticationForm
 
-from cmb.errors import ThrottledError
+from cmb.errors import OverloadedError, ThrottledError
+from cmb.runtime.slots import PASSWORD_HASHING
 from cmb.throttling import Throttle, client_address
 
 WINDOW = timedelta(minutes=15)
@@ -28,7 +29,11 @@ class ThrottledSignInForm(AuthenticationForm):  # type: ignore[misc]
         except ThrottledError as error:
             self.retry_after = error.retry_after
             raise ValidationError(f"Too many attempts. Try again in {-(-error.retry_after // 60)} min.") from error
-        cleaned = super().clean()
+        try:
+            with PASSWORD_HASHING.taken():
+                cleaned = super().clean()
+        except OverloadedError as error:
+            raise ValidationError(error.message) from error
         if self.get_user():
             PER_NAME_AND_ADDRESS.reset((name, address))
         return cleaned

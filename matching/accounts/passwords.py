@@ -8,6 +8,7 @@ from django.core.exceptions import ValidationError
 from django.utils.crypto import salted_hmac
 
 from cmb.errors import DomainError
+from cmb.runtime.slots import PASSWORD_HASHING
 from cmb.throttling import Throttle
 from matching.people.indexing import last_profile_id
 from matching.people.models import Profile
@@ -21,7 +22,8 @@ def hash_new(password: str, *, email: str, name: str) -> str:
         password_validation.validate_password(password, User(email=email, first_name=name))
     except ValidationError as error:
         raise DomainError(" ".join(error.messages), code="weak_password", field="password") from None
-    return hashers.make_password(password)
+    with PASSWORD_HASHING.taken():
+        return hashers.make_password(password)
 
 
 def decoy_for(email: str) -> str:
@@ -41,12 +43,13 @@ def check(password: str, stored: str, *, email: str) -> str | None:
 
     With no stored hash, Django spends the time of a check all the same.
     """
-    GUESSES.spend(email)
-    try:
-        correct, outdated = hashers.verify_password(password, stored)
-    except ValueError, AssertionError, IndexError:  # A damaged hash from a file, or too long a password for bcrypt.
-        return None
-    if not correct:
-        return None
-    GUESSES.reset(email)
-    return hashers.make_password(password) if outdated else stored
+    with PASSWORD_HASHING.taken():  # First, so that a busy server costs no guess.
+        GUESSES.spend(email)
+        try:
+            correct, outdated = hashers.verify_password(password, stored)
+        except ValueError, AssertionError, IndexError:  # A damaged hash, or too long a password for bcrypt.
+            return None
+        if not correct:
+            return None
+        GUESSES.reset(email)
+        return hashers.make_password(password) if outdated else stored

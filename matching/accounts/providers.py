@@ -4,7 +4,6 @@ import hashlib
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from functools import cache
 from typing import Any
 
 import jwt
@@ -13,6 +12,7 @@ from django.utils import timezone
 
 from cmb.errors import DomainError, UnavailableError
 from matching.accounts.models import UsedToken
+from matching.accounts.provider_keys import PAUSE_SECONDS, KeysUnavailableError, keys_at
 
 CLOCK_SKEW = timedelta(seconds=60)
 MAIL_DOMAINS = {
@@ -64,17 +64,20 @@ def verified_claims(provider: str, token: str, *, required: list[str], field: st
         message = f"This server has no CMB_{provider.upper()}_CLIENT_IDS."
         raise DomainError(message, code="provider_not_configured", field="provider")
     try:
+        if not (key := keys_at(configured["keys_url"]).find(jwt.get_unverified_header(token).get("kid"))):
+            raise refused(f"no key of {provider} signed it.", field)
         return jwt.decode(
             token,
-            _keys(configured["keys_url"]).get_signing_key_from_jwt(token).key,
+            key,
             algorithms=["RS256"],
             audience=configured["client_ids"],
             issuer=configured["issuers"],
             leeway=CLOCK_SKEW,
             options={"require": required},
         )
-    except jwt.PyJWKClientConnectionError:
-        raise UnavailableError(f"The keys of {provider} cannot be fetched. Try again.", retry_after=5) from None
+    except KeysUnavailableError:
+        message = f"The keys of {provider} cannot be fetched. Try again."
+        raise UnavailableError(message, retry_after=PAUSE_SECONDS) from None
     except jwt.PyJWTError as error:
         raise refused(str(error), field) from None
 
@@ -106,8 +109,3 @@ def _nonce_fits(sent: str, claimed: str) -> bool:
     if _SHA256.fullmatch(claimed.lower()):
         return hashlib.sha256(sent.encode()).hexdigest() == claimed.lower()
     return sent == claimed
-
-
-@cache
-def _keys(url: str) -> jwt.PyJWKClient:
-    return jwt.PyJWKClient(url, lifespan=3600, timeout=5)

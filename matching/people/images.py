@@ -1,14 +1,16 @@
 """Turns an uploaded picture into upright sRGB JPEGs that carry pixels and nothing else."""
 
 import hashlib
+import struct
 from contextlib import suppress
 from dataclasses import dataclass
 from io import BytesIO
 
 import pillow_heif
-from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from cmb.errors import DomainError, TooLargeError
+from matching.people.colours import in_srgb
 
 LARGEST_FILE = 20 * 1024 * 1024
 MOST_PIXELS = 52_000_000  # A 50-megapixel camera's.
@@ -21,7 +23,12 @@ QUALITY = 82
 
 pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 _FORMATS = ("JPEG", "PNG", "WEBP", "HEIF")
-_SRGB = ImageCms.createProfile("sRGB")
+# Pillow's readers have no error of their own.
+_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, LookupError, TypeError, struct.error)
+# Up to these, decoding takes about 100 MB at worst. HEIC has no entry, as its header does not bind its decoder.
+_LIGHT_PIXELS = {"JPEG": 13_000_000, "MPO": 13_000_000, "PNG": 4_200_000, "WEBP": 4_200_000}
+_LIGHT_SCANS = 30
+_SCAN = b"\xff\xda"
 
 
 @dataclass(frozen=True)
@@ -39,14 +46,26 @@ def prepare(content: bytes) -> Prepared:
         raise _too_many_pixels() from None
     except UnidentifiedImageError:
         raise DomainError("This is not a JPEG, PNG, WebP or HEIC image.", code="bad_image", field="file") from None
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+    except _DAMAGE as error:
         raise DomainError(f"The image is damaged: {error}", code="bad_image", field="file") from None
     files = {}
     for size, side in SIZES.items():
-        image.thumbnail((side, side))
+        image = _shrunk(image, side)
         image.save(encoded := BytesIO(), "JPEG", quality=QUALITY, optimize=True)
         files[size] = encoded.getvalue()
     return Prepared(digest_of(content), files)
+
+
+def is_light(content: bytes) -> bool:
+    """Whether `prepare` will take little memory and time, as it does to refuse a header."""
+    refuse_large_file(len(content))
+    try:
+        image = Image.open(BytesIO(content), formats=_FORMATS)
+    except (Image.DecompressionBombError, *_DAMAGE):
+        return True
+    if image.info.get("progressive") and content.count(_SCAN) > _LIGHT_SCANS:
+        return False
+    return _is_oversized(image) or image.width * image.height <= _LIGHT_PIXELS.get(image.format or "", 0)
 
 
 def digest_of(content: bytes) -> str:
@@ -63,11 +82,15 @@ def _too_many_pixels() -> TooLargeError:
     return TooLargeError(f"A photo may have up to {limits}.", field="file")
 
 
+def _is_oversized(image: Image.Image) -> bool:
+    return image.width * image.height > MOST_PIXELS or max(image.size) > LONGEST_SIDE
+
+
 def _decode(content: bytes) -> Image.Image:
     image: Image.Image = Image.open(BytesIO(content), formats=_FORMATS)  # Reads the header alone.
-    if image.width * image.height > MOST_PIXELS or max(image.size) > LONGEST_SIDE:
+    if _is_oversized(image):
         raise _too_many_pixels()
-    if image.info.get("progressive") and content.count(b"\xff\xda") > MOST_SCANS:
+    if image.info.get("progressive") and content.count(_SCAN) > MOST_SCANS:
         raise TooLargeError(f"A progressive JPEG may have up to {MOST_SCANS} scans.", field="file")
     side = max(SIZES.values())
     # A JPEG can be decoded at a half, a quarter or an eighth of its size, for a fraction of the work.
@@ -78,9 +101,9 @@ def _decode(content: bytes) -> Image.Image:
         image = image.convert("RGBA")
     elif image.mode in ("1", "P"):
         image = image.convert("RGB")
-    image.thumbnail((side, side))
-    orientation = image.getexif().get(ExifTags.Base.Orientation)
-    image = _in_srgb(image)
+    image.load()
+    orientation = _orientation(image)
+    image = in_srgb(_shrunk(image, side))
     # A new image, since Pillow would save some of what it read, such as a comment.
     plain = Image.new("RGB", image.size, "white")
     plain.paste(image, mask=image if image.mode == "RGBA" else None)
@@ -88,10 +111,15 @@ def _decode(content: bytes) -> Image.Image:
     return ImageOps.exif_transpose(plain)
 
 
-def _in_srgb(image: Image.Image) -> Image.Image:
-    """Phones shoot in wider colour spaces, which look dull once their profile is dropped."""
-    if profile := image.info.get("icc_profile"):
-        with suppress(ImageCms.PyCMSError):  # A broken profile is no reason to refuse the picture.
-            mode = "RGBA" if image.mode == "RGBA" else "RGB"
-            return ImageCms.profileToProfile(image, BytesIO(profile), _SRGB, outputMode=mode) or image
-    return image
+def _shrunk(image: Image.Image, side: int) -> Image.Image:
+    """Unlike `thumbnail`, it leaves at least a pixel each way."""
+    if (scale := side / max(image.size)) >= 1:
+        return image
+    return image.resize((max(1, round(image.width * scale)), max(1, round(image.height * scale))), reducing_gap=2)
+
+
+def _orientation(image: Image.Image) -> int:
+    with suppress(*_DAMAGE):  # Broken EXIF is no reason to refuse the picture.
+        if (orientation := image.getexif().get(ExifTags.Base.Orientation)) in range(1, 9):
+            return int(orientation)
+    return 1

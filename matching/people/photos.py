@@ -14,7 +14,7 @@ from django.utils import timezone
 from cmb import events
 from cmb.errors import ConflictError, NotFoundError
 from cmb.sql import Statement
-from matching.people import images
+from matching.people import images, uploads
 from matching.people.events import (
     Changed,
     PhotoRemoved,
@@ -51,7 +51,7 @@ def thumbnail_url(key: str) -> str | None:
 
 def add_photo(profile_id: int, file: IO[bytes]) -> Photo:
     """Put a picture last. The same file again, as from a retry, returns the photo that it already made."""
-    return add_prepared(profile_id, images.prepare(file.read(images.LARGEST_FILE + 1)), by_member=True)
+    return add_prepared(profile_id, uploads.prepare(file), by_member=True)
 
 
 def add_prepared(profile_id: int, prepared: images.Prepared, *, by_member: bool = False) -> Photo:

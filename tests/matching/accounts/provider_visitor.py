@@ -7,7 +7,7 @@ from django.core import mail
 
 from benchmarks.api.provider import id_token, stand_in
 from cmb.queue.worker import run_until_empty
-from matching.accounts import providers
+from matching.accounts import provider_keys
 from tests.matching.accounts.visitor import DETAILS, post
 
 HOSTED = {"apple": "ada@icloud.com", "google": "ada@gmail.com"}
@@ -18,7 +18,7 @@ def provider_server(town, settings, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with stand_in() as server:
         settings.IDENTITY_PROVIDERS = server.settings()
-        providers._keys.cache_clear()
+        provider_keys.keys_at.cache_clear()
         yield server
 
 

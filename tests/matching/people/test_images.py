@@ -117,3 +117,28 @@ def test_a_damaged_file_gives_a_picture_or_a_refusal(format):
         except DomainError:
             refused += 1
     assert refused > 10
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP"])
+def test_truncated_exif_is_ignored(format):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 1
+    for length in range(7, len(exif.tobytes())):
+        assert result(encoded(red_left_blue_right(), format, exif=exif.tobytes()[:length])).size == (128, 64)
+
+
+@pytest.mark.parametrize(
+    ("primaries", "transfer", "stored", "shown"),
+    [
+        (1, 13, (200, 100, 50), (200, 100, 50)),
+        (12, 13, (200, 100, 50), (215, 93, 31)),  # Display P3.
+        (9, 13, (160, 120, 100), (181, 113, 96)),  # BT.2020.
+        (9, 16, (97, 97, 97), (101, 101, 101)),  # PQ: 26 nits, a grey card.
+        (9, 18, (97, 97, 97), (101, 101, 101)),  # HLG: the same.
+    ],
+)
+def test_colours_that_heic_names_by_code_are_converted(primaries, transfer, stored, shown):
+    codes = {"color_primaries": primaries, "transfer_characteristics": transfer, "matrix_coefficients": 6}
+    content = encoded(Image.new("RGB", (64, 64), stored), "HEIF", quality=95, full_range_flag=1, **codes)
+    assert result(content).getpixel((32, 32)) == pytest.approx(shown, abs=4)
