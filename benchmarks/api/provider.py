@@ -134,7 +134,7 @@ def signed(provider: str, *, key: Any = "", algorithm: str = "RS256", kid: str =
     """A claim given as None is left out."""
     claims = {"iss": ISSUERS[provider], "aud": CLIENT_ID, "iat": int(time.time()), "jti": secrets.token_hex(8)}
     given = {name: value for name, value in (claims | changes).items() if value is not None}
-    signing_key = None if key is None else jwt.Key.load(key or _key(), algorithm)
+    signing_key: Any = None if key is None else jwt.Key.load(key or _key(), algorithm)
     return jwt.encode(given, signing_key, algorithm, {"kid": kid})
 
 

@@ -25,8 +25,10 @@ from cmb.redis.client import get_client
 from cmb.redis.keys import delete_matching
 from matching.accounts import erasure
 from matching.contacts.models import ContactList
+from matching.people import identities
 from matching.people.authentication import BearerAuthentication
 from matching.people.models import Profile, Token
+from matching.safety.models import SealedRecord
 
 DELETIONS = ("DELETE account/", "POST auth/delete-account/")
 GROWS_WITH_HISTORY = ("GET account/export/", *DELETIONS)
@@ -83,6 +85,8 @@ def _call(scene: Scene, operation: str, send: Send) -> float:
     _check_page(operation, call.query, reply)
     if operation in DELETIONS:
         before.save()  # No worker runs, so this brings the member back with all their history.
+        SealedRecord.objects.filter(member=before).delete()
+        identities.set_mailboxes({before.pk: before.email})
     return taken
 
 

@@ -21,7 +21,7 @@ LATER_MIGRATION = """
 from django.db import migrations, models
 
 class Migration(migrations.Migration):
-    dependencies = [("people", "0001_initial")]
+    dependencies = [("people", "{newest}")]
     operations = [
         migrations.AddField("profile", "motto", models.TextField(default="migrated")),
         migrations.RunSQL("UPDATE people_profile SET bio = motto"),
@@ -88,7 +88,8 @@ def test_a_backup_restores_everything_on_a_new_machine(demo, tmp_path):
 def test_a_later_version_migrates_a_backup_but_an_earlier_one_refuses(demo, tmp_path, database):
     embedded, backup, _ = demo
     shutil.copytree(MIGRATIONS, tmp_path / "later_migrations")
-    (tmp_path / "later_migrations/0002_later.py").write_text(LATER_MIGRATION)
+    newest = max(MIGRATIONS.glob("0*.py")).stem
+    (tmp_path / "later_migrations/9999_later.py").write_text(LATER_MIGRATION.format(newest=newest))
     (tmp_path / "later.py").write_text('from cmb.settings import *\nMIGRATION_MODULES = {"people": "later_migrations"}')
     with database() as url:
         later = installation(tmp_path, DATABASE_URL=url or "", DJANGO_SETTINGS_MODULE="later", PYTHONPATH=str(tmp_path))

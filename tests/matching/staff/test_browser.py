@@ -19,7 +19,7 @@ def visit(page, live_server, hire):
     def as_one_of(group):
         hire("staff", group)
         sign_in(page, f"{live_server.url}/admin/", "staff")
-        expect(page.locator("h1")).to_contain_text("Dashboard")
+        expect(page.get_by_role("heading", name="Dashboard")).to_be_visible()
 
     with watched(page, live_server.url):
         yield as_one_of
