@@ -10,6 +10,7 @@ from cmb.webhooks.payloads import Data, webhook
 from matching.chat import evidence, jobs, kinds, lifecycle, notifications
 from matching.chat.events import MessageSent, Notified
 from matching.chat.models import Change, ChangeCounter, Message, Mute, Notification, PreviewOptOut, PushToken, Thread
+from matching.chat.push import services
 from matching.decisions.events import Matched, MatchEnded
 from matching.decisions.matches import end_all_matches, matches_of
 from matching.people.webhooks import members
@@ -45,9 +46,10 @@ subscriber("chat.deliver_warning", Sanctioned, delivery=Delivery.IN_TRANSACTION)
 
 @subscriber("chat.push", Notified, delivery=Delivery.IN_TRANSACTION)
 def schedule_pushes(notified: Notified) -> None:
-    if settings.PUSH_WEBHOOK_URL:
-        priority = kinds.KINDS[notified.kind].push_priority
-        jobs.deliver_pushes.enqueue_many_durably(map(str, notified.notifications), priority=priority)
+    priority = kinds.KINDS[notified.kind].push_priority
+    for job, wanted in ((jobs.deliver_pushes, settings.PUSH_WEBHOOK_URL), (jobs.route_pushes, services.configured())):
+        if wanted:
+            job.enqueue_many_durably(map(str, notified.notifications), priority=priority)
 
 
 @webhook(MessageSent)

@@ -9,8 +9,9 @@ from rest_framework.viewsets import GenericViewSet, ViewSet
 
 from cmb.api.input import BodySerializer, validated
 from cmb.api.pagination import LARGEST_LIMIT
-from matching.chat import kinds, notifications, push
+from matching.chat import kinds, notifications
 from matching.chat.models import LONGEST_PUSH_TOKEN, Notification, PushService, PushToken
+from matching.chat.push import services, tokens
 from matching.people.api.serializers import PublicIdField
 from matching.people.authentication import Member, member_id
 
@@ -53,7 +54,12 @@ class NotificationSettingsSerializer(BodySerializer):
     def get_fields(self) -> dict[str, Any]:
         kind = serializers.ChoiceField(kinds.mutable())
         about = "These reach the inbox without a push."
-        return {"muted": serializers.ListField(child=kind, max_length=max(20, len(kinds.KINDS)), help_text=about)}
+        return {
+            "muted": serializers.ListField(child=kind, max_length=max(20, len(kinds.KINDS)), help_text=about),
+            "previews": serializers.BooleanField(
+                required=False, help_text="Whether pushes show names and text. Left out, it stays as it is."
+            ),
+        }
 
 
 class PushTokenSerializer(BodySerializer):
@@ -61,6 +67,10 @@ class PushTokenSerializer(BodySerializer):
     token = serializers.RegexField(
         r"^[ -~]+$", max_length=LONGEST_PUSH_TOKEN, error_messages={"invalid": "Use printable ASCII."}
     )
+
+
+class WebPushKeySerializer(serializers.Serializer[Any]):
+    key = serializers.CharField(allow_null=True, help_text="The VAPID public key. Null if Web Push is not set up.")
 
 
 class NotificationViewSet(GenericViewSet[Any]):
@@ -88,18 +98,22 @@ class NotificationViewSet(GenericViewSet[Any]):
 
 
 class NotificationSettingsViewSet(ViewSet):
-    @extend_schema(summary="Read which kinds I have muted", responses=NotificationSettingsSerializer)
+    @extend_schema(summary="Read my push settings", responses=NotificationSettingsSerializer)
     def retrieve(self, request: Request) -> Response:
-        return Response({"muted": notifications.muted_kinds(member_id(request))})
+        member = member_id(request)
+        return Response({"muted": notifications.muted_kinds(member), "previews": notifications.shows_previews(member)})
 
     @extend_schema(
-        summary="Choose which kinds are muted",
+        summary="Choose which kinds are muted, and whether pushes show previews",
         request=NotificationSettingsSerializer,
         responses=NotificationSettingsSerializer,
         examples=[OpenApiExample("No daily reminder", {"muted": ["noon_batch"]})],
     )
     def update(self, request: Request) -> Response:
-        notifications.set_muted_kinds(member_id(request), validated(NotificationSettingsSerializer, request)["muted"])
+        member, body = member_id(request), validated(NotificationSettingsSerializer, request)
+        notifications.set_muted_kinds(member, body["muted"])
+        if "previews" in body:
+            notifications.set_previews(member, shown=body["previews"])
         return self.retrieve(request)
 
 
@@ -112,10 +126,18 @@ class PushTokenViewSet(ViewSet):
         examples=[OpenApiExample("Android", {"service": "fcm", "token": "dQw4:APA91bExample"})],
     )
     def update(self, request: Request) -> Response:
-        push.register_token(cast(Member, request.user).token_id, **validated(PushTokenSerializer, request))
+        tokens.register(cast(Member, request.user).token_id, **validated(PushTokenSerializer, request))
         return Response(status=204)
 
     @extend_schema(summary="Stop pushes to this device", responses={204: None})
     def destroy(self, request: Request) -> Response:
         PushToken.objects.filter(pk=cast(Member, request.user).token_id).delete()
         return Response(status=204)
+
+    @extend_schema(
+        summary="Read the key with which a browser subscribes",
+        description="Pass it to `pushManager.subscribe` as `applicationServerKey`.",
+        responses=WebPushKeySerializer,
+    )
+    def web_push_key(self, request: Request) -> Response:
+        return Response({"key": services.web_push_key()})

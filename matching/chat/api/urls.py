@@ -14,5 +14,6 @@ urlpatterns = [
     path("notifications/", NotificationViewSet.as_view({"get": "list"})),
     path("notifications/read/", NotificationViewSet.as_view({"post": "read"})),
     path("notifications/settings/", NotificationSettingsViewSet.as_view({"get": "retrieve", "put": "update"})),
+    path("notifications/web-push-key/", PushTokenViewSet.as_view({"get": "web_push_key"})),
     path("notifications/push-token/", PushTokenViewSet.as_view({"put": "update", "delete": "destroy"})),
 ]

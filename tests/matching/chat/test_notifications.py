@@ -99,7 +99,8 @@ def test_the_webhook_is_signed_and_carries_every_device(gateway):
     win(ann)
     (pushed,) = gateway.pushes()
     devices = [{"service": "fcm", "token": "phone"}, {"service": "fcm", "token": "tablet"}]
-    assert pushed | {"read": False} == inbox(ann)[0] | {"member": ann.id, "devices": devices}
+    words = {"title": "cmb", "body": "You have a new notification."}
+    assert pushed | {"read": False} == inbox(ann)[0] | {"member": ann.id, "devices": devices} | words
     ((headers, body),) = gateway.received
     signed = f"{headers['webhook-id']}.{headers['webhook-timestamp']}.".encode() + body
     assert headers["webhook-signature"] == "v1," + base64.b64encode(hmac.digest(KEY, signed, "sha256")).decode()
@@ -153,7 +154,7 @@ def test_a_waiting_push_respects_what_happened_since(gateway, meanwhile):
 def test_a_muted_kind_still_reaches_the_inbox(gateway):
     ann = person()
     assert ann.request("put", "notifications/settings/", {"muted": ["noon_batch"] * 2}).status_code == 200
-    assert ann.get("notifications/settings/") == {"muted": ["noon_batch"]}
+    assert ann.get("notifications/settings/") == {"muted": ["noon_batch"], "previews": True}
     assert ann.request("put", "notifications/settings/", {"muted": ["warning"]}).status_code == 400
     notify([ann.pk], "noon_batch", "today", {})
     win(ann)
@@ -240,7 +241,7 @@ def test_an_apps_own_kind_is_in_the_schema(own_kinds):
 def test_a_mute_ends_when_its_kind_is_gone_or_no_longer_mutable(gateway, own_kinds):
     ann = person()
     notifications.set_muted_kinds(ann.pk, ["gone", "receipt", "match"])
-    assert ann.get("notifications/settings/") == {"muted": ["match"]}
+    assert ann.get("notifications/settings/") == {"muted": ["match"], "previews": True}
     notify([ann.pk], "receipt", "1", {})
     assert len(gateway.pushes()) == 1
 

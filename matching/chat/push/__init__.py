@@ -1,0 +1,1 @@
+"""Pushes: straight to each service that has credentials, and to the operator's webhook."""
