@@ -128,6 +128,7 @@ CALLS: dict[str, Callable[[Scene], Call]] = {
     "POST notifications/read/": _read_notification,
     "GET notifications/settings/": _plain,
     "PUT notifications/settings/": lambda s: Call({"muted": ["noon_batch"]}),
+    "GET notifications/web-push-key/": _plain,
     "PUT notifications/push-token/": lambda s: Call({"service": "fcm", "token": secrets.token_hex(80)}),
     "DELETE notifications/push-token/": _plain,
     "GET blocks/": _page,

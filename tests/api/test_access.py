@@ -66,6 +66,7 @@ ACCESS = {
     "POST notifications/read/":         (401, 204, 204, 204, 401),
     "GET notifications/settings/":      (401, 200, 200, 200, 401),
     "PUT notifications/settings/":      (401, 200, 200, 200, 401),
+    "GET notifications/web-push-key/":  (401, 200, 200, 200, 401),
     "PUT notifications/push-token/":    (401, 204, 204, 204, 401),
     "DELETE notifications/push-token/": (401, 204, 204, 204, 401),
 
