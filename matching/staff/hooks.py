@@ -20,6 +20,7 @@ menu.add("accounts.AgeHold", "Age holds", icon="no_accounts", section="Moderatio
 
 menu.add("feed.Recommender", "Blend", icon="tune", section="Feed", order=300)
 menu.add("feed.FeedSettings", "Feed settings", icon="settings", section="Feed", order=310)
+menu.add("people.Attribute", "Attributes", icon="list_alt", section="Feed", order=313)
 menu.add("learning.TrainingRun", "Training runs", icon="model_training", section="Feed", order=320)
 menu.add("learning.Version", "Vector versions", icon="layers", section="Feed", order=330)
 menu.add("decisions.Decision", "Decisions", icon="swipe", section="Feed", order=340)

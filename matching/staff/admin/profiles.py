@@ -1,14 +1,18 @@
 import json
 from typing import Any
 
+from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from unfold.views import ChangeList
+from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
 from cmb.dashboard.lists import LargeTableAdmin
+from matching.people.attributes import answers, definitions
+from matching.people.attributes.removal import remove_answers
 from matching.people.models import Profile, Status
 from matching.people.services import update_profile
 from matching.staff.audit import record
@@ -20,8 +24,20 @@ class MemberList(ChangeList):  # type: ignore[misc]
         return reverse("admin:member", args=[result.pk])
 
 
+class ProfileForm(forms.ModelForm):  # type: ignore[type-arg]
+    remove_answers = forms.MultipleChoiceField(required=False, widget=UnfoldAdminCheckboxSelectMultipleWidget)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        defined = definitions.current()
+        shown = answers.decode(self.instance.shown_attributes_json)
+        field: Any = self.fields["remove_answers"]
+        field.choices = [(key, ": ".join(*answers.in_words({key: one}, defined))) for key, one in shown.items()]
+
+
 @admin.register(Profile)
 class ProfileAdmin(LargeTableAdmin):
+    form = ProfileForm
     list_display = ["member", "external_id", "email", "gender", "status", "last_active"]
     search_fields = ["name"]  # Shows the box; `get_search_results` does the work.
     search_help_text = "E-mail, id, or the start of a name"
@@ -32,6 +48,10 @@ class ProfileAdmin(LargeTableAdmin):
         ("Preferences", {"fields": ["seeks", "min_age", "max_age", "max_distance_km"]}),
         ("Account", {"fields": readonly_fields}),
     ]
+
+    def get_fieldsets(self, request: HttpRequest, obj: Profile | None = None) -> list[Any]:
+        can_remove = obj and obj.shown_attributes_json != "{}" and self.has_change_permission(request, obj)
+        return [*self.fieldsets, *([("Attributes", {"fields": ["remove_answers"]})] if can_remove else [])]
 
     @admin.display
     def member(self, profile: Profile) -> str:
@@ -56,8 +76,11 @@ class ProfileAdmin(LargeTableAdmin):
         return super().has_change_permission(request, obj) and not (obj and obj.status == Status.DELETED)
 
     def save_model(self, request: HttpRequest, obj: Profile, form: Any, change: bool) -> None:
-        if form.changed_data:
-            update_profile(obj.pk, **{name: form.cleaned_data[name] for name in form.changed_data})
+        changes = {name: form.cleaned_data[name] for name in form.changed_data}
+        if keys := changes.pop("remove_answers", None):
+            remove_answers(obj.pk, keys)
+        if changes:
+            update_profile(obj.pk, **changes)
 
     def log_change(self, request: HttpRequest, obj: Profile, message: Any) -> Any:
         return record(request, obj, json.dumps(message))

@@ -11,6 +11,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.template.defaultfilters import truncatechars
 
 from cmb.dashboard.pages import require, show
+from matching.people.attributes import answers, definitions
 from matching.safety.models import Report, ReportStatus, Sanction
 from matching.staff.admin.records import MemberRecordAdmin
 from matching.staff.models import READ_MESSAGES
@@ -77,6 +78,8 @@ class ReportAdmin(MemberRecordAdmin):
         is_open = report.status == ReportStatus.OPEN
         context = {"report": report, "open_report": report if is_open else None, "lines": lines}
         context |= {"sections": _other_sections(report), "reading": lines is not None}
+        answered = report.evidence.get("profile", {}).get("attributes", {})
+        context |= {"answers_then": answers.in_words(answered, definitions.current())}
         return show(request, "staff/report", str(report), **context, **dossier(report.reported))
 
 

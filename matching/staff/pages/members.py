@@ -14,6 +14,7 @@ from cmb.dashboard.panels import Link
 from matching.chat.models import Message
 from matching.decisions.models import Match
 from matching.people import identities
+from matching.people.attributes import answers, definitions
 from matching.people.images import SIZES
 from matching.people.models import Photo, Profile, Status
 from matching.people.photos import file_name
@@ -66,6 +67,7 @@ def dossier(profile: Profile) -> dict[str, Any]:
     return {
         "profile": profile,
         "facts": facts | {"Public id": profile.public_id},
+        "answers": _answers_of(profile),
         "photos": profile.photo_keys.split(),
         "is_suspended": bool(barring and barring.until),
         "is_barred_for_good": identities.is_barred([profile.pk]),
@@ -77,6 +79,13 @@ def dossier(profile: Profile) -> dict[str, Any]:
         .order_by("-pk")[:LISTED],
         "notes": Note.objects.filter(profile=profile).select_related("author").order_by("-pk"),
     }
+
+
+def _answers_of(profile: Profile) -> list[tuple[str, str]]:
+    defined = definitions.current()
+    own = answers.own(profile, defined)
+    masked = {key: "Hidden by the member" for key in own["hidden_attributes"] if key in own["attributes"]}
+    return answers.in_words(own["attributes"] | masked, defined)
 
 
 @page("photos/<slug:key>/<slug:size>/", "photo", VIEW_MEMBERS)

@@ -27,6 +27,7 @@ def test_demo_gives_logins_a_past_and_people_who_answer(town):
     card = next(card for card in ana.get("feed/?limit=100")["results"] if card["id"] not in ids(ana.get("likes/")))
     assert "invented" in card["bio"]
     assert len(card["photos"]) == 1
+    assert card["attributes"]
 
     newcomer = person(latitude=38.72, longitude=-9.14)
     liked = Person(Profile.objects.filter(public_id__in=newcomer.feed(), email="").first())
