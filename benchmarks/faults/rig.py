@@ -7,8 +7,9 @@ import os
 import signal
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import django
@@ -47,6 +48,19 @@ class Rig:
         self.service.start()
         self._stack.callback(self.service.stop)  # Before its Cluster stops.
         return nodes
+
+    def processes(self) -> list[psutil.Process]:
+        leader = psutil.Process(self.service.process.pid)
+        return [leader, *leader.children(recursive=True)]
+
+    def peak_memory(self, seconds: float) -> int:
+        """Of all the service's processes, in bytes. Pages that they share count for each."""
+        peak, deadline = 0, time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, sum(process.memory_info().rss for process in self.processes()))
+            time.sleep(0.1)
+        return peak
 
     def child(self, argument: str) -> int:
         children = psutil.Process(self.service.process.pid).children()

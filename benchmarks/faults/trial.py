@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
-from statistics import median
+from statistics import median, quantiles
 from typing import Any
 
 from django.conf import settings
@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from benchmarks.faults import audit
 from benchmarks.faults.clients import App, History, Member, Request, Visitor
+from benchmarks.faults.nuisances import NUISANCES, STRANGERS
 from benchmarks.faults.rig import FAULTS, STOP_WRITES, Rig
 from benchmarks.figures import Figure
 from benchmarks.servers import progress, wait_until
@@ -30,6 +31,7 @@ from raffles.models import Raffle, State
 VISITORS = 3
 MEMBERS_OF_EACH_GENDER = 120
 LONGEST_RECOVERY_SECONDS = 60
+FEWEST_FOR_P99 = 500
 
 
 def _invent(gender: str, **fields: Any) -> Member:
@@ -39,7 +41,7 @@ def _invent(gender: str, **fields: Any) -> Member:
     return Member(profile.public_id, tokens.issue(profile.pk))
 
 
-def _town() -> list[Member]:
+def invent_town() -> list[Member]:
     """Women and men who suit each other, among people whom they must never be shown."""
     women, men = ([_invent(gender) for _ in range(MEMBERS_OF_EACH_GENDER)] for gender in ("woman", "man"))
     for gender in ("woman", "man"):
@@ -73,18 +75,22 @@ class Trial:
     def run(self, faults: list[str]) -> Iterator[Figure]:
         startup.ensure_schema()
         repair.rebuild_indexes(report=lambda _: None)
-        members, stopping = _town(), threading.Event()
+        members, stopping = invent_town(), threading.Event()
         # For each fault, two people far from all others. One is paused until just before it strikes.
         couples = {
             name: (_invent("woman", longitude=10.0 * number), _invent("man", longitude=10.0 * number, status="paused"))
             for number, name in enumerate(FAULTS)
             if name in faults
         }
+        strangers = [_invent("woman", latitude=-40.0) for _ in range(STRANGERS)]
         self.rig.service.start()
         with ThreadPoolExecutor(VISITORS) as pool:
             visitors = [Visitor(self.rig.url, self.history, members, seed) for seed in range(VISITORS)]
             visits = [pool.submit(visitor.run, stopping) for visitor in visitors]
             try:
+                for name in NUISANCES:
+                    if name in faults:
+                        yield from self._put_up_with(name, strangers)
                 for name, couple in couples.items():
                     yield from self._suffer(name, *couple)
             finally:
@@ -100,6 +106,32 @@ class Trial:
             yield Figure.at_least(f"{kind} acknowledged", kind, len(getattr(history, kind)), 1)
         for name, count in audit.violations(history).items():
             yield Figure.at_most(name, "in all", count, 0)
+
+    def _put_up_with(self, name: str, strangers: list[Member]) -> Iterator[Figure]:
+        progress(name)
+        nuisance = NUISANCES[name]
+        nuisance.prepare()
+        self._open_raffle(name)
+        time.sleep(self.seconds / 2 + 1)  # Until it is drawn, and the processes are warm.
+        normal, _ = self._watch()
+        with nuisance.cause(self.rig, strangers) as statuses:
+            meanwhile, memory = self._watch()
+        p99s = (1000 * quantiles([one.seconds for one in some], n=100)[-1] for some in (meanwhile, normal))
+        if nuisance.slowdown and len(normal) >= FEWEST_FOR_P99:
+            yield Figure.within(f"{name}: others' p99", "ms", *p99s, times=nuisance.slowdown)
+        else:
+            yield Figure(f"{name}: others' p99", "ms", *p99s)
+        yield Figure.at_most(f"{name}: others' requests failed", "requests", sum(one.failed for one in meanwhile), 0)
+        wrong = sum(count for status, count in statuses.items() if status not in nuisance.statuses)
+        progress(f"its own clients were told {dict(statuses)}")
+        yield Figure.at_most(f"{name}: wrong answers to its own clients", "requests", wrong, 0)
+        yield Figure.at_most(f"{name}: peak memory", "MB", memory / 10**6, 1500)
+
+    def _watch(self) -> tuple[list[Request], int]:
+        """The visitors' requests over the next while, and the service's peak memory."""
+        before = len(self.history.requests)
+        memory = self.rig.peak_memory(self.seconds)
+        return self.history.requests[before:], memory
 
     def _suffer(self, name: str, watcher: Member, sleeper: Member) -> Iterator[Figure]:
         progress(name)

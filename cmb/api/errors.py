@@ -1,5 +1,6 @@
 """The API's one error shape: {"error": {"code", "message", "fields"}}."""
 
+import errno
 import logging
 import math
 from collections.abc import Iterator
@@ -22,6 +23,7 @@ from cmb.errors import DomainError, ForbiddenError, NotFoundError, TooLargeError
 logger = logging.getLogger(__name__)
 
 OUTAGES = (RedisError, RedisClusterException, ConnectionInterrupted, OperationalError, InterfaceError)
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 # Messages may quote the input, and a reply must stay small.
 MOST_MESSAGES = 50
 LONGEST_MESSAGE = 300
@@ -55,6 +57,9 @@ def _translate(error: Exception) -> Exception:
     if isinstance(error, OUTAGES):
         logger.warning("A request failed on %s: %s", type(error).__name__, error)
         return UnavailableError(retry_after=1)
+    if isinstance(error, OSError) and error.errno in _NO_ROOM:
+        logger.error("A request failed for lack of disk space: %s", error.strerror)
+        return UnavailableError(retry_after=60)
     if isinstance(error, Http404):
         return NotFoundError()
     if isinstance(error, django_errors.PermissionDenied):

@@ -1,10 +1,13 @@
+import errno
 from io import BytesIO
 
 import pytest
+from django.core.files.storage import FileSystemStorage
 from PIL import Image
 
 from cmb.errors import DomainError
 from matching.people import images, uploads
+from matching.people.models import Photo
 from tests.matching.people.pictures import encoded, picture, upload
 from tests.people import person
 
@@ -28,3 +31,11 @@ def test_heavy_pictures_take_turns_while_light_ones_go_on(town, monkeypatch):
     member = person()
     with uploads.HEAVY.taken():
         assert (upload(member, LARGE).status_code, upload(member, picture()).status_code) == (503, 201)
+
+
+def test_a_full_disk_is_a_503_that_leaves_no_photo(town, monkeypatch):
+    def save(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(FileSystemStorage, "_save", save)
+    assert (upload(person(), picture()).status_code, Photo.objects.count()) == (503, 0)
