@@ -8,7 +8,7 @@ import sys
 from cmb.errors import DomainError, TooLargeError
 from matching.people import images
 
-MOST_MEMORY = 640 * 2**20
+MOST_MEMORY = 700 * 2**20
 MOST_CPU_SECONDS = 20
 
 
