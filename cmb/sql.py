@@ -18,6 +18,9 @@ _POSTGRESQL_LISTS = {"IN": "= ANY(:{name}::{type}[])", "FROM": "FROM unnest(:{na
 _DAYS_BEFORE = re.compile(r"DAYS_BEFORE\((:\w+), (\w+)\)")
 _SQLITE_DAYS_BEFORE = r"datetime(\1, -\2 || ' days')"
 _POSTGRESQL_DAYS_BEFORE = r"(CAST(\1 AS timestamptz) - \2 * interval '1 day')"
+_SPLIT = re.compile(r"FROM SPLIT\(([\w.:]+)\)")
+_SQLITE_SPLIT = r"""FROM json_each('["' || replace(\1, ',', '","') || '"]')"""
+_POSTGRESQL_SPLIT = r"FROM (SELECT unnest(string_to_array(\1, ',')) AS value) parts"
 _TYPES = {"INTEGERS": "bigint", "TEXTS": "text"}
 
 Pair = tuple[int, int]
@@ -39,6 +42,7 @@ class Statement:
     Parameters are `:name`. Lists are written `IN INTEGERS(:name)` or `IN TEXTS(:name)`, so that the statement's text
     does not depend on their length; `FROM INTEGERS(:name)` is a table with the column `value`.
     `DAYS_BEFORE(:moment, column)` is a `timestamp` less a column's number of days.
+    `FROM SPLIT(text)` is a table of the parts between commas. The text is not empty, and has no `"` or backslash.
     `:clock` is the present moment, and needs no argument.
     Values arrive as the driver gives them, without the ORM's conversions.
     """
@@ -49,8 +53,9 @@ class Statement:
 
         self._reads_clock = "clock" in _PARAMETER.findall(sql)
         self._lists = {name: kind for _, kind, name in _LIST.findall(sql)}
-        self._sqlite = _DAYS_BEFORE.sub(_SQLITE_DAYS_BEFORE, with_lists(_SQLITE_LISTS))
+        self._sqlite = _DAYS_BEFORE.sub(_SQLITE_DAYS_BEFORE, _SPLIT.sub(_SQLITE_SPLIT, with_lists(_SQLITE_LISTS)))
         postgresql = _DAYS_BEFORE.sub(_POSTGRESQL_DAYS_BEFORE, with_lists(_POSTGRESQL_LISTS))
+        postgresql = _SPLIT.sub(_POSTGRESQL_SPLIT, postgresql)
         self._postgresql = _PARAMETER.sub(r"%(\1)s", postgresql.replace("%", "%%"))
 
     def rows(self, **parameters: Any) -> list[tuple[Any, ...]]:

@@ -23,10 +23,12 @@ from matching.feed.api.views import next_link
 from matching.people.access import find_id, find_ids
 from matching.people.authentication import claim_of, member_id, rejected
 from matching.people.cards import CARD_SQL, make_card
-from matching.people.preferences import GENDER_NAMES, SUIT_SQL, today
+from matching.people.preferences import CONDITIONS, DEALBREAKERS, GENDER_NAMES, conditions_sql, today
 from matching.people.tokens import SIGNED_IN_SQL
 
 PAGE = 20
+# Its city has no attributes, so it is spared their test.
+SUIT_SQL = " AND ".join(conditions_sql([one for one in CONDITIONS if one is not DEALBREAKERS]).values())
 QUERY = [OpenApiParameter(name) for name in ("limit", "cursor", "mutual")]
 
 _PLACE = f"point({{0}}longitude * {math.cos(math.radians(40.75)):.4f}, {{0}}latitude)"

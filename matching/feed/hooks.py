@@ -5,10 +5,11 @@ from cmb.events import batch_subscriber, subscriber
 from cmb.indexes import Index
 from cmb.redis.client import get_bulk_client, get_client
 from matching.decisions.events import PassUndone
-from matching.feed import deck, jobs, supply
+from matching.feed import deck, jobs, supply, tightest
 from matching.feed.api.serializers import AllowanceSerializer
 from matching.feed.models import AllowanceDay, Recommender
 from matching.feed.recommendations import Recommendations
+from matching.feed.searches import LastSearch
 from matching.feed.seen import SeenFilter
 from matching.people.api.serializers import MORE_ABOUT_ME
 from matching.people.events import (
@@ -21,9 +22,11 @@ def free_retired_lists() -> None:
     jobs.free_model.enqueue_many(map(str, Recommender.objects.filter(retired=True).values_list("pk", flat=True)))
 
 
-# These two are built again from SQL when their owner next reads the feed.
+# These three are built again from SQL when their owner next reads the feed.
 indexes.register(Index("seen filters", 1, ["seen:{*"]))
 indexes.register(Index("decks", deck.VERSION, ["deck:*"]))
+indexes.register(Index("last searches", 1, ["searched:{*"]))
+indexes.register(Index("census", 1, [tightest.KEY], tightest.take_census))
 indexes.register(Index("recommendations", 1, ["rec:{*"], free_retired_lists, backed_up_as="zset"))
 
 MORE_ABOUT_ME.add("allowance", AllowanceSerializer)
@@ -50,5 +53,6 @@ def erase_feed(member: int) -> None:
     client = get_bulk_client()
     deck.Deck(client, member).discard()
     SeenFilter(client, member).forget()
+    LastSearch(client, member).forget()
     for model in Recommender.objects.values_list("pk", flat=True):
         Recommendations(client, model).replace([(member, [])])

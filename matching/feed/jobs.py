@@ -4,7 +4,7 @@ from datetime import timedelta
 from cmb.errors import ConflictError
 from cmb.queue.jobs import job, periodic
 from cmb.redis.client import get_bulk_client
-from matching.feed import allowance, supply
+from matching.feed import allowance, supply, tightest
 from matching.feed.models import Recommender
 from matching.feed.recommendations import Recommendations
 
@@ -19,6 +19,11 @@ def deal_ahead(viewer: str) -> None:
 def free_model(model: str) -> None:
     if Recommender.objects.filter(pk=model, retired=True).exists():
         Recommendations(get_bulk_client(), int(model)).clear()
+
+
+@periodic("feed.take_census", every=timedelta(days=1), queue="system")
+def take_census() -> None:
+    tightest.take_census()
 
 
 @periodic("feed.forget_past_days", every=timedelta(hours=6), queue="system")

@@ -16,15 +16,15 @@ from matching.decisions.rules import ELIGIBLE_AMONG_SQL, LIKES_ME_SQL, UNSEEN_SQ
 from matching.feed import history
 from matching.feed.blend import in_trial, interleave
 from matching.feed.deck import DealtCard
-from matching.feed.dormancy import AWAKE_SQL, may_be_awake
+from matching.feed.dormancy import AWAKE_SQL
 from matching.feed.models import DORMANT_AFTER_DAYS, FeedSettings
+from matching.feed.nearby import NearbySearch
 from matching.feed.recommendations import LONGEST_LIST, Ids, Recommendations
 from matching.people import indexing
 from matching.people.activity import PROMINENT_SQL, recent
-from matching.people.geo import GeoIndex, nearest_first
 from matching.people.indexing import active_traits
 from matching.people.plans import terms
-from matching.people.preferences import suit_each_other, today
+from matching.people.preferences import today
 
 FIRST_ADMIRERS = 200
 LIST_DEPTHS = (256, 1024, LONGEST_LIST)
@@ -68,9 +68,13 @@ def with_mutual_friends(viewer: int, cards: list[DealtCard]) -> list[DealtCard]:
 
 
 class CardSelector:
-    """One deal. It writes nothing but repairs to the seen filter. Each source is read only as far as is needed."""
+    """One deal. Each source is read only as far as is needed.
 
-    def __init__(self, viewer: int, held: Iterable[int] = ()) -> None:
+    It writes nothing but repairs to the seen filter and, given a deck's `generation`, what a complete search found.
+    """
+
+    def __init__(self, viewer: int, held: Iterable[int] = (), generation: int = 0) -> None:
+        self.generation = generation
         self.viewer = viewer
         self.taken = set(held)
         self.seen = history.seen_by(viewer)
@@ -128,31 +132,17 @@ class CardSelector:
     def _nearby(self, dormant_days: int) -> Iterator[DealtCard]:
         for me in active_traits([self.viewer]):
             self.index_is_consistent = repair.is_consistent()
-            prominent = self._around(me, dormant_days, only_prominent=True)
-            yield from self._confirmed(Source.NEARBY, prominent, only_prominent=True)
-            for stage in ("proposed", "suit each other", "unseen"):  # The search of everyone counts them again.
-                del self.stages[Source.NEARBY][stage]
-            yield from self._confirmed(Source.NEARBY, self._around(me, dormant_days))
+            search = NearbySearch(me, self.seen, dormant_days, self.stages[Source.NEARBY], self.generation)
+            yield from self._confirmed(Source.NEARBY, search.prominent(), only_prominent=True)
+            yield from self._confirmed(Source.NEARBY, search.others())
             # Before saying that nobody is left, index anyone whose change a crash or an outage has held up.
-            if outbox.catch_up(indexing.SUBSCRIBER):
-                yield from self._confirmed(Source.NEARBY, self._around(me, dormant_days))
+            outbox.catch_up(indexing.SUBSCRIBER)
+            yield from self._confirmed(Source.NEARBY, search.latecomers())
             self.index_is_consistent &= repair.is_consistent()
+            if self.index_is_consistent:
+                search.remember()
             if self.met_admirer:  # Their like may have come after the admirers were read.
                 yield from self._confirmed(Source.ADMIRER, [[one for one, _ in _admirers.rows(viewer=self.viewer)]])
-
-    def _around(self, me: np.void, dormant_days: int, *, only_prominent: bool = False) -> Iterator[list[int]]:
-        stages = self.stages[Source.NEARBY]
-        for people, gaps in GeoIndex(get_client()).outward(
-            int(me["cell"]), int(me["max_distance_km"]), int(me["seeks"]), only_prominent=only_prominent
-        ):
-            suit = suit_each_other(me, people, gaps) & may_be_awake(people, dormant_days)
-            ids, gaps = people["id"][suit], gaps[suit]
-            stages["proposed"] += len(people)
-            stages["suit each other"] += len(ids)
-            if self.seen.count:  # A newcomer's first feed need not hash thousands of neighbours.
-                unseen = ~self.seen.contains(ids)
-                ids, gaps = ids[unseen], gaps[unseen]
-            yield ids[nearest_first(ids, gaps, self.viewer)].tolist()
 
     def _confirmed(
         self, source: int, batches: Iterable[list[int]], share: float = 1, *, only_prominent: bool = False
@@ -160,7 +150,8 @@ class CardSelector:
         """The candidates that SQL allows, in order, asking about a few more than this source is likely to supply."""
         count = int(self.wanted * share * 1.25) + 8
         for batch in batches:
-            self.stages[source]["unseen"] += len(batch)
+            if source != Source.NEARBY:  # Its search counts them, and may offer one twice.
+                self.stages[source]["unseen"] += len(batch)
             remaining = (one for one in batch if one not in self.taken)
             while ids := list(islice(remaining, min(count, MOST_CONFIRMED_AT_ONCE))):
                 allowed = self._allowed(ids, source, only_prominent)

@@ -22,6 +22,7 @@ from matching.feed.dormancy import AWAKE_SQL
 from matching.feed.events import FeedRanDry
 from matching.feed.jobs import deal_ahead
 from matching.feed.supply import STAMP_SQL, Deal, Supply, top_up
+from matching.feed.tightest import tightest_preference
 from matching.people.authentication import ACTIVITY_RESOLUTION, rejected, sign_in
 from matching.people.cards import CARD_SQL, Card, make_card
 from matching.people.preferences import today
@@ -48,6 +49,7 @@ class Page(NamedTuple):
     cards: list[Card]
     cursor: str | None = None
     empty_reason: str | None = None
+    tightest_preference: str | None = None
 
 
 def read_feed(claim: Claim, limit: int, cursor: str = "") -> Page:
@@ -186,7 +188,8 @@ class _Reading:
             return Page(self.cards)
         events.publish(FeedRanDry(self.claim.viewer, deal.supply.value))
         # The deal's own reason counts hidden people, whom a member could locate by watching it change.
-        return Page([], None, (Supply.SEEN_EVERYONE if deal.viewer_has_history else Supply.NOBODY_NEARBY).value)
+        reason = Supply.SEEN_EVERYONE if deal.viewer_has_history else Supply.NOBODY_NEARBY
+        return Page([], None, reason.value, tightest_preference(self.claim.viewer))
 
     def _cursor(self) -> str:
         return f"{self.generation:x}_{self.after}"

@@ -59,7 +59,7 @@ def top_up(
         raise ConflictError("Report cards as seen before reading further.", code="too_many_unreported")
     # A client that pages on without reporting makes `held` long; larger deals keep its total cost linear.
     wanted = min(at_most, max(DEAL, len(held) // 4))
-    selector = CardSelector(viewer, held)
+    selector = CardSelector(viewer, held, generation)
     cards = selector.deal(wanted)
     deck.append(generation, cards, more=len(cards) == wanted)
     if selector.spent_models:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import batched
 
 import numpy as np
 from django.db import connection
@@ -11,8 +12,9 @@ from cmb.sql import Statement
 from matching.decisions.models import Decision, Verdict
 from matching.learning.numeric.choices import Choices, Grouped, Rows
 from matching.learning.numeric.pools import Town
+from matching.people.attributes import definitions
+from matching.people.attributes.packing import layout_of
 from matching.people.indexing import BATCH, active_traits, last_profile_id
-from matching.people.preferences import TRAITS
 
 DECISIONS_PER_READ = 500_000
 
@@ -52,8 +54,9 @@ class Market:
     def read(cls) -> Market:
         choices, seen = read_decisions()
         size = last_profile_id() + 1
-        batches = [active_traits(list(range(start, min(start + BATCH, size)))) for start in range(0, size, BATCH)]
-        return cls(choices, seen, size, Town(np.concatenate(batches, dtype=TRAITS)))
+        layout = layout_of(definitions.current())
+        batches = [active_traits(list(ids), layout) for ids in batched(range(size), BATCH, strict=False)]
+        return cls(choices, seen, size, Town(np.concatenate(batches)))
 
     @cached_property
     def ids(self) -> Rows:

@@ -15,6 +15,7 @@ from matching.learning.numeric.choices import Choices
 from matching.learning.numeric.rankers import Ranker
 from matching.learning.rankers import POOL, load_ranker, rank
 from matching.learning.versions import serving
+from matching.people.attributes.packing import layout_in
 from matching.people.geo import GeoIndex, nearest_first
 from matching.people.indexing import active_traits
 from matching.people.preferences import suit_each_other
@@ -80,7 +81,8 @@ def pool_of(me: np.void) -> list[int]:
     viewer = int(me["id"])
     seen, pool = history.seen_by(viewer), list[int]()
     dormant_days = feed_settings().dormant_after_days
-    for people, gaps in GeoIndex(get_client()).outward(int(me["cell"]), int(me["max_distance_km"]), int(me["seeks"])):
+    area = int(me["cell"]), int(me["max_distance_km"]), int(me["seeks"])
+    for people, gaps in GeoIndex(get_client()).outward(*area, layout=layout_in(me)):
         suit = suit_each_other(me, people, gaps) & may_be_awake(people, dormant_days)
         ids = people["id"][suit][nearest_first(people["id"][suit], gaps[suit], viewer)]
         unseen = ids[~seen.contains(ids)].tolist()

@@ -49,6 +49,12 @@ class PlanEdited(Event, frozen=True, tag="plan.edited"):
     """Staff added, changed or deleted a plan."""
 
 
+class Repacked(Event, frozen=True, tag="profiles.repacked"):
+    """The definitions or a plan changed how these members' answers and dealbreakers are packed."""
+
+    profiles: tuple[int, ...]
+
+
 class PhotoRemoved(Event, frozen=True, tag="photo.removed"):
     key: str
 

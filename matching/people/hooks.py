@@ -3,7 +3,7 @@ from typing import Any
 from django.db import transaction
 
 from cmb import indexes, personal_data
-from cmb.events import batch_subscriber, subscriber
+from cmb.events import Delivery, batch_subscriber, subscriber
 from cmb.indexes import Index
 from cmb.redis.client import get_bulk_client, get_client
 from matching.people import (
@@ -15,15 +15,19 @@ from matching.people import (
     webhooks,  # noqa: F401
 )
 from matching.people.api.serializers import MeSerializer
-from matching.people.attributes import answers, definitions
+from matching.people.attributes import answers, dealbreakers, definitions
 from matching.people.events import (
+    AttributesChanged,
     Changed,
     Erased,
     Joined,
     LinkFound,
     MemberEvent,
     PhotoRemoved,
+    PlanEdited,
+    PlansChanged,
     ProfilesLoaded,
+    Repacked,
     Returned,
 )
 from matching.people.models import IdentityHash, Membership, Photo, Profile
@@ -36,9 +40,26 @@ personal_data.not_exported(IdentityHash, because="Keyed hashes would tell the me
 personal_data.not_erased(IdentityHash, because="Blocks and bans follow a person by them.")
 
 
-@batch_subscriber(indexing.SUBSCRIBER, Joined, Changed, Returned, Erased, writes_index=True)
-def index_members(changes: list[MemberEvent]) -> None:
-    indexing.reindex(get_client(), list({change.profile for change in changes}))
+@batch_subscriber(indexing.SUBSCRIBER, Joined, Changed, Returned, Erased, Repacked, writes_index=True)
+def index_members(changes: list[MemberEvent | Repacked]) -> None:
+    members = (change.profiles if isinstance(change, Repacked) else [change.profile] for change in changes)
+    indexing.reindex(get_client(), list(set().union(*members)))
+
+
+@subscriber("people.repack", AttributesChanged, delivery=Delivery.IN_TRANSACTION)
+def repack(_: AttributesChanged) -> None:
+    dealbreakers.refresh_everyone()
+
+
+@subscriber("people.index_attributes", AttributesChanged, writes_index=True)
+def index_attributes(_: AttributesChanged) -> None:
+    """Those who have answered nothing are not repacked, yet the index must say so in the new layout."""
+    indexing.reindex(get_bulk_client(), range(1, indexing.last_profile_id() + 1))
+
+
+@subscriber("people.limit_dealbreakers", PlansChanged, PlanEdited)
+def limit_dealbreakers(change: PlansChanged | PlanEdited) -> None:
+    dealbreakers.refresh(change.profiles if isinstance(change, PlansChanged) else dealbreakers.holders())
 
 
 @subscriber(indexing.LOAD_SUBSCRIBER, ProfilesLoaded, writes_index=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import Any
 
 import numpy as np
 from django.db.models import Max
@@ -11,6 +12,8 @@ from cmb.redis.client import get_bulk_client
 from cmb.sql import Statement
 from matching.people import activity
 from matching.people.activity import LAST_HERE_SQL, PROMINENT_SQL, RECENT
+from matching.people.attributes.definitions import VERSION_SQL, at_version
+from matching.people.attributes.packing import Layout, layout_of
 from matching.people.geo import LATELY, RECORD, GeoIndex, Records
 from matching.people.models import Profile
 from matching.people.preferences import TRAIT_COLUMNS, TRAITS, Traits
@@ -29,18 +32,25 @@ _COMPUTED_SQL = {
     "prominent": PROMINENT_SQL,
 }
 _ACTIVE_SQL = "FROM people_profile c WHERE id IN INTEGERS(:ids) AND status = 'active' ORDER BY id"
-_active = Statement(f"SELECT {', '.join(TRAIT_COLUMNS)} {_ACTIVE_SQL}")
-_records = Statement(f"SELECT {', '.join(_COMPUTED_SQL.get(name, name) for name in RECORD.names or ())} {_ACTIVE_SQL}")
+_active, _records = (
+    Statement(f"SELECT {', '.join(columns)}, packed_record, {VERSION_SQL} {_ACTIVE_SQL}")
+    for columns in (TRAIT_COLUMNS, [_COMPUTED_SQL.get(name, name) for name in RECORD.names or ()])
+)
 
 
-def active_traits(ids: Sequence[int]) -> Traits:
-    """From SQL, by id."""
-    return np.array(_active.rows(ids=ids), dtype=TRAITS)
+def active_traits(ids: Sequence[int], layout: Layout | None = None) -> Traits:
+    """From SQL, by id, and joined to their attributes in the present layout or the one given."""
+    return _with_attributes(_active.rows(ids=ids), TRAITS, layout)
 
 
 def active_records(ids: Sequence[int]) -> Records:
     """What the index should hold of them."""
-    return np.array(_records.rows(ids=ids, recent=activity.recent()), dtype=RECORD)
+    return _with_attributes(_records.rows(ids=ids, recent=activity.recent()), RECORD)
+
+
+def _with_attributes(rows: list[tuple[Any, ...]], dtype: np.dtype[np.void], layout: Layout | None = None) -> Records:
+    layout = layout or layout_of(at_version(rows[0][-1] if rows else None))
+    return layout.joined(np.array([row[:-2] for row in rows], dtype), layout.read(row[-2] for row in rows))
 
 
 def reindex(client: Redis, ids: Sequence[int]) -> None:

@@ -1,4 +1,4 @@
-"""Who may be shown to whom: gender, age and distance must suit *both* people.
+"""Who may be shown to whom: gender, age, dealbreakers and distance must suit *both* people.
 
 `CONDITIONS` gives the rule's three forms. NumPy's narrows the index, the compiled one fills the nightly pools, and
 SQL's has the last word. Distance stands apart, since it also steers each form's search.
@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matching.people import grid
-from matching.people.conditions import Bits, Condition, Range, Value
+from matching.people.conditions import Bits, Condition, Dealbreakers, Range, Value
 
 # One bit each, so that the genders a person seeks fit one integer.
 GENDERS = {"woman": 1, "man": 2, "nonbinary": 4}
@@ -21,7 +21,7 @@ YOUNGEST = 18
 OLDEST = 120
 FARTHEST_KM = 20_040  # Half way round the Earth.
 
-# All that the rule reads of a person. Each field is a column of Profile, and Redis stores this layout.
+# All that the rule reads of a person but attributes. Each field is a column of Profile, and Redis stores this layout.
 TRAITS = np.dtype(
     [
         ("id", "<u4"),
@@ -64,11 +64,13 @@ def column(name: str) -> Value:
 
 
 AGE = Value("(:today - {person}.born) / 10000", lambda people, on: age(people["born"], on), np.dtype("u1"))
+DEALBREAKERS = Dealbreakers("the {sought} meets the {seeker}'s dealbreakers")
 
 # Each holds both ways. Its name is what "Explain a feed" shows.
 CONDITIONS: tuple[Condition, ...] = (
     Bits("the {seeker} seeks the {sought}'s gender", wish=column("seeks"), trait=column("gender")),
     Range("the {sought} is in the {seeker}'s age range", AGE, low=column("min_age"), high=column("max_age")),
+    DEALBREAKERS,
 )
 
 

@@ -11,7 +11,7 @@ from cmb.errors import ForbiddenError, NotFoundError
 from cmb.sql import Statement
 from cmb.throttling import Throttle
 from matching.people import grid, identities
-from matching.people.attributes import answers, definitions
+from matching.people.attributes import answers, dealbreakers, definitions
 from matching.people.attributes.definitions import Definitions
 from matching.people.events import (
     Changed,
@@ -85,6 +85,7 @@ def owners_of(emails: Sequence[str]) -> dict[str, int]:
 def _apply(profile: Profile, held: Definitions | None, changes: dict[str, Any]) -> None:
     if held:
         answers.apply(profile, held, changes)
+        dealbreakers.apply(profile, held, changes)
     for name, value in changes.items():
         setattr(profile, name, value)
 

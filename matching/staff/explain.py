@@ -20,10 +20,11 @@ from matching.feed.supply import DEAL
 from matching.learning.versions import serving
 from matching.people import grid
 from matching.people.access import blocks_between
+from matching.people.attributes import dealbreakers
 from matching.people.geo import GeoIndex
 from matching.people.indexing import active_records
 from matching.people.models import Profile, Status
-from matching.people.preferences import today
+from matching.people.preferences import DEALBREAKERS, today
 
 DEEPEST_SEARCH = 300
 STAGES = ("proposed", "suit each other", "unseen", "checked", "confirmed")
@@ -120,11 +121,18 @@ def explain_pair(viewer: Profile, candidate: Profile) -> Pair:
     )[0]
     blockers = set(blocks_between(viewer.pk, candidate.pk).values_list("blocker", flat=True))
     away = (timezone.now() - (candidate.last_active or candidate.created_at)).days
+    broken = {
+        DEALBREAKERS.name.format(seeker="viewer", sought="candidate"): _broken(viewer, candidate),
+        DEALBREAKERS.name.format(seeker="candidate", sought="viewer"): _broken(candidate, viewer),
+    }
     checks = [
         *_viewer_checks(viewer),
         Check("the candidate is active", candidate.status == Status.ACTIVE, candidate.get_status_display()),
         Check("the candidate is not dormant", bool(awake), f"Days away: {away}"),
-        *(Check(condition, bool(holds)) for condition, holds in zip(KNOWN_CONDITIONS_SQL, suits, strict=True)),
+        *(
+            Check(condition, bool(holds), broken.get(condition, ""))
+            for condition, holds in zip(KNOWN_CONDITIONS_SQL, suits, strict=True)
+        ),
         Check("the viewer has not blocked the candidate", viewer.pk not in blockers),
         Check("the candidate has not blocked the viewer", candidate.pk not in blockers),
         Check("the viewer has not seen or decided on the candidate", bool(unseen), _verdict_name(verdict)),
@@ -135,6 +143,10 @@ def explain_pair(viewer: Profile, candidate: Profile) -> Pair:
         if card.candidate == candidate.pk:
             return Pair(checks, position, source_names()[card.source])
     return Pair([*checks, *_index_checks(viewer, candidate)])
+
+
+def _broken(seeker: Profile, sought: Profile) -> str:
+    return ", ".join(attribute.label for attribute in dealbreakers.broken_by(seeker, sought))
 
 
 def _scores(viewer: int, candidates: list[int]) -> dict[int, dict[int, float]]:
@@ -156,10 +168,11 @@ def _viewer_checks(viewer: Profile) -> list[Check]:
 def _index_checks(viewer: Profile, candidate: Profile) -> list[Check]:
     """What Redis may hold against someone whom SQL allows."""
     claimed = history.seen_by(viewer.pk).contains([candidate.pk])[0] and candidate.pk not in undone_by(viewer.pk)
-    held, due = GeoIndex(get_client()).traits_of([candidate.pk]), active_records([candidate.pk])
+    index = GeoIndex(get_client())
+    held, due = index.traits_of([candidate.pk]), active_records([candidate.pk])
     if len(held) and len(due) and held["last_here"] > due["last_here"]:  # Awaiting demotion, which hides nobody.
         due["last_here"], due["prominent"] = held["last_here"], held["prominent"]
-    indexed = held.tobytes() == due.tobytes()
+    indexed = index.holds(due) if len(due) else not len(held)
     return [
         Check("the seen filter lets the candidate through", not claimed, "A false positive" if claimed else ""),
         Check("the geo index is up to date on the candidate", indexed, "" if indexed else "Run `cmb rebuild`"),

@@ -19,6 +19,10 @@ class FeedPageSerializer(serializers.Serializer[Any]):
         allow_null=True,
         help_text="Why there are no results.",
     )
+    tightest_preference = serializers.CharField(
+        allow_null=True,
+        help_text="When nobody is left, what to loosen: `max_distance_km`, `age`, `seeks` or `dealbreakers.KEY`.",
+    )
 
 
 class SeenSerializer(BodySerializer):

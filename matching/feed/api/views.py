@@ -47,7 +47,8 @@ class FeedViewSet(ViewSet):
         limit = read_limit(request)
         page = read_feed(claim, limit, request.query_params.get("cursor", ""))
         link = page.cursor and next_link(request, limit, page.cursor)
-        return Response({"results": page.cards, "next": link, "empty_reason": page.empty_reason})
+        why = {"empty_reason": page.empty_reason, "tightest_preference": page.tightest_preference}
+        return Response({"results": page.cards, "next": link, **why})
 
 
 class SeenViewSet(ViewSet):

@@ -77,6 +77,9 @@ def _fill(
     bits: NDArray[Any],
     refusals: NDArray[np.bool_],
     ranges: NDArray[Any],
+    words: NDArray[np.uint64],
+    runs: NDArray[np.uint64],
+    numbers: NDArray[np.uint32],
     closed_starts: NDArray[np.int64],
     closed_rows: Rows,
 ) -> None:
@@ -92,9 +95,12 @@ def _fill(
             start, end = starts[tile], ends[tile]
             _in_reach(suits, me, start, end, places, is_open[start:end])
             _meet_conditions(suits, me, start, end, bits, refusals, ranges)
+            before = count
             for n in range(end - start):
                 found[np.uint32(count)] = start + n
                 count += suits[n]
+            if len(runs):
+                count = _meet_dealbreakers(found, before, count, me, words, runs, numbers)
         for n in range(min(count, len(pool))):
             pool[n] = found[n]
         is_open[closed] = is_open[me] = True
@@ -122,3 +128,28 @@ def _meet_conditions(suits: Any, me: int, start: int, end: int, bits: Any, refus
         my_trait, my_low, my_high = ranges[line, 0, me], ranges[line, 1, me], ranges[line, 2, me]
         for n in range(end - start):
             suits[n] &= (my_low <= trait[n]) & (trait[n] <= my_high) & (low[n] <= my_trait) & (my_trait <= high[n])
+
+
+@compiled
+def _meet_dealbreakers(found: Any, start: int, end: int, me: int, words: Any, runs: Any, numbers: Any) -> int:
+    """Keep those of `found[start:end]` with whom dealbreakers hold both ways, and return the new end."""
+    for line in range(len(runs)):
+        my_lacks, my_refuses, tops, rest = words[me, line, 0], words[me, line, 1], runs[line, 0], runs[line, 1]
+        kept = start
+        for n in range(start, end):
+            other = np.uint32(found[np.uint32(n)])
+            theirs, mine = ~(words[other, line, 0] | my_refuses), ~(my_lacks | words[other, line, 1])
+            found[np.uint32(kept)] = other
+            kept += (((theirs & rest) + rest) | theirs) & (((mine & rest) + rest) | mine) & tops == tops
+        end = kept
+    for line in range(numbers.shape[1]):
+        my_value, my_low, my_high = numbers[me, line, 0], numbers[me, line, 1], numbers[me, line, 2]
+        kept = start
+        for n in range(start, end):
+            other = np.uint32(found[np.uint32(n)])
+            value, low, high = numbers[other, line, 0], numbers[other, line, 1], numbers[other, line, 2]
+            found[np.uint32(kept)] = other
+            they_suit = (value == 0) | ((my_low <= value) & (value <= my_high))
+            kept += they_suit & ((my_value == 0) | ((low <= my_value) & (my_value <= high)))
+        end = kept
+    return end

@@ -6,7 +6,7 @@ from rest_framework import serializers
 
 from cmb.api.input import BodySerializer
 from cmb.hooks import Registry
-from matching.people.attributes import answers, definitions
+from matching.people.attributes import answers, dealbreakers, definitions
 from matching.people.links import photo_links
 from matching.people.models import Profile, Status
 from matching.people.plans import terms
@@ -124,6 +124,22 @@ class PlanSerializer(serializers.Serializer[Any]):
         return terms.describe(instance.pk)
 
 
+class DealbreakerSerializer(serializers.Serializer[Any]):
+    """What another person's answer to one attribute must be."""
+
+    # For the schema alone: `dealbreakers.clean` checks them.
+    any_of = serializers.ListField(child=serializers.CharField(), required=False, help_text="For options: their keys.")
+    min = serializers.IntegerField(required=False, help_text="For a number.")
+    max = serializers.IntegerField(required=False, help_text="For a number.")
+    unanswered = serializers.BooleanField(default=True, help_text="Whether those who have not said are let through.")
+
+
+@extend_schema_field(serializers.DictField(child=DealbreakerSerializer()))
+class DealbreakersField(serializers.DictField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(help_text="By attribute key. They hold both ways.", **options)
+
+
 class MeSerializer(BodySerializer, serializers.ModelSerializer[Profile]):
     id = serializers.CharField(source="public_id", read_only=True)
     gender = GenderField()
@@ -134,6 +150,7 @@ class MeSerializer(BodySerializer, serializers.ModelSerializer[Profile]):
     hidden_attributes = serializers.ListField(
         child=serializers.CharField(), required=False, help_text="To everyone else, these are unanswered."
     )
+    dealbreakers = DealbreakersField(required=False)
     photos = serializers.SerializerMethodField()
 
     class Meta:
@@ -141,12 +158,14 @@ class MeSerializer(BodySerializer, serializers.ModelSerializer[Profile]):
         fields = [
             *("id", "name", "gender", "birth_date", "bio", "email", "timezone", "country", "latitude", "longitude"),
             *("seeks", "min_age", "max_age", "max_distance_km", "paused", "prompts", "photos"),
-            *("attributes", "hidden_attributes"),
+            *("attributes", "hidden_attributes", "dealbreakers"),
         ]
         read_only_fields = ["birth_date", "email"]
 
     def to_representation(self, instance: Profile) -> dict[str, Any]:
-        return super().to_representation(instance) | answers.own(instance, definitions.current())
+        current = definitions.current()
+        own = answers.own(instance, current) | {"dealbreakers": dealbreakers.of(instance, current)}
+        return super().to_representation(instance) | own
 
     def get_fields(self) -> dict[str, Any]:
         more = {name: part(read_only=True) for name, part in MORE_ABOUT_ME.items()}

@@ -14,7 +14,7 @@ Answers = dict[str, Answer]
 Visibility = dict[str, bool]
 
 # The changes to a profile that are checked against the definitions.
-GOVERNED = frozenset({"attributes", "hidden_attributes", "prompts"})
+GOVERNED = frozenset({"attributes", "hidden_attributes", "dealbreakers", "prompts"})
 LONGEST_QUOTED_KEY = 64
 
 decode = msgspec.json.Decoder(dict[str, Any]).decode

@@ -1,6 +1,7 @@
 from django.urls import reverse
 
 from cmb.dashboard.panels import Link
+from matching.people.attributes import dealbreakers, definitions
 from matching.people.models import Profile
 from matching.people.preferences import age, gender_names, today
 
@@ -12,7 +13,16 @@ def preferences_of(profile: Profile) -> dict[str, object]:
         "Gender and age": f"{profile.get_gender_display()}, {age(profile.born, today())}",
         "Seeks": f"{', '.join(gender_names(profile.seeks))}, {profile.min_age} to {profile.max_age}",
         "Within": f"{profile.max_distance_km:,} km",
-    }
+    } | _dealbreakers_of(profile)
+
+
+def _dealbreakers_of(profile: Profile) -> dict[str, object]:
+    """Only which attributes, since a wish can say as much of someone as a hidden answer."""
+    if not profile.packed_dealbreakers:
+        return {}
+    current = definitions.current()
+    keys = dealbreakers.in_force(profile.pk, profile.dealbreakers_json, current)
+    return {"Dealbreakers on": ", ".join(current.attributes[key].label for key in keys)}
 
 
 def member_link(profile: Profile) -> str:

@@ -157,7 +157,12 @@ def test_people_on_one_point_come_in_a_different_order_for_each_viewer():
 
 def test_empty_feed_says_why():
     viewer = person()
-    assert viewer.get("feed/") == {"results": [], "next": None, "empty_reason": "nobody_nearby"}
+    assert viewer.get("feed/") == {
+        "results": [],
+        "next": None,
+        "empty_reason": "nobody_nearby",
+        "tightest_preference": "max_distance_km",
+    }
     other = person()
     assert viewer.feed() == [other.id]
     viewer.see([other.id])

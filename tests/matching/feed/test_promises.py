@@ -15,6 +15,7 @@ from matching.feed.retirement import retire
 from matching.people import indexing
 from matching.people.models import Profile, Token
 from matching.people.services import update_profile
+from tests.attributes import FILE, define
 from tests.people import ids, person
 
 GENDERS = ["woman", "man", "nonbinary"]
@@ -30,8 +31,20 @@ def kilometres(one, other):
     )
 
 
+def meets(wish, answer):
+    if answer is None:
+        return wish["unanswered"]
+    if isinstance(answer, int):
+        return wish.get("min", answer) <= answer <= wish.get("max", answer)
+    return bool(set(wish["any_of"]) & set(answer if isinstance(answer, list) else [answer]))
+
+
 def accepts(one, other, km):
     age = datetime.now(UTC).year - int(other["birth_date"][:4])  # Everyone was born on 1 January.
+    wishes = one["dealbreakers"].items()
+    shown = {key: answer for key, answer in other["attributes"].items() if key not in other["hidden_attributes"]}
+    if not all(meets(wish, shown.get(key)) for key, wish in wishes):
+        return False
     return other["gender"] in one["seeks"] and one["min_age"] <= age <= one["max_age"] and km <= one["max_distance_km"]
 
 
@@ -71,6 +84,26 @@ class World:
 
     def prefer(self, one, _):
         self.state[one.id] = one.change(**self.preferences())
+
+    def answer(self, one, _):
+        some = lambda items, most: self.random.sample(list(items), self.random.randint(0, most))  # noqa: E731
+        answers = {"faith": self.random.choice(["none", "other"]), "height": self.random.randint(169, 172)}
+        answers["tongues"] = some(["en", "pt", "c++"], 2)
+        wishes = {
+            "faith": {"any_of": ["none"]},
+            "height": {"min": 170, "max": 171},
+            "tongues": {"any_of": ["en", "pt"]},
+        }
+        self.state[one.id] = one.change(
+            attributes=answers,
+            hidden_attributes=some(answers, 1),
+            dealbreakers={key: wishes[key] | {"unanswered": self.random.random() < 0.7} for key in some(wishes, 2)},
+        )
+
+    def redefine(self, *_):
+        """Which changes the layout of everyone's packed answers."""
+        self.file = self.file.replace('"buddhist"', f'"buddhist", "a{len(self.file)}"')
+        define(self.file)
 
     def pause(self, one, _):
         self.state[one.id] = one.change(paused=self.random.random() < 0.4)
@@ -173,6 +206,12 @@ def test_drained_feed_equals_brute_force(town, redis, monkeypatch, seed):
     world = World(seed, redis)
     steps = [world.join, world.move, world.prefer, world.pause, world.ban, world.block, world.see, world.decide]
     steps += [world.move, world.decide, world.go_away, world.recommend, world.take_snapshot, world.lose_redis]
+    if seed % 3:
+        world.file = FILE
+        define()
+        for one in world.people[::2]:
+            world.answer(one, None)
+        steps += [world.answer] * 3 + [world.redefine]
     shown = 0
     for _ in range(30):
         for _ in range(3):
