@@ -43,7 +43,7 @@ class Statement:
     does not depend on their length; `FROM INTEGERS(:name)` is a table with the column `value`.
     `DAYS_BEFORE(:moment, column)` is a `timestamp` less a column's number of days.
     `FROM SPLIT(text)` is a table of the parts between commas. The text is not empty, and has no `"` or backslash.
-    `:clock` is the present moment, and needs no argument.
+    `:wall_clock` is the present moment, and needs no argument.
     Values arrive as the driver gives them, without the ORM's conversions.
     """
 
@@ -51,7 +51,7 @@ class Statement:
         def with_lists(forms: dict[str, str]) -> str:
             return _LIST.sub(lambda found: forms[found[1]].format(name=found[3], type=_TYPES[found[2]]), sql)
 
-        self._reads_clock = "clock" in _PARAMETER.findall(sql)
+        self._reads_clock = "wall_clock" in _PARAMETER.findall(sql)
         self._lists = {name: kind for _, kind, name in _LIST.findall(sql)}
         self._sqlite = _DAYS_BEFORE.sub(_SQLITE_DAYS_BEFORE, _SPLIT.sub(_SQLITE_SPLIT, with_lists(_SQLITE_LISTS)))
         postgresql = _DAYS_BEFORE.sub(_POSTGRESQL_DAYS_BEFORE, with_lists(_POSTGRESQL_LISTS))
@@ -78,7 +78,7 @@ class Statement:
     def _execute(self, connection: Any, parameters: dict[str, Any]) -> Any:
         on_postgresql = connection.vendor == "postgresql"
         if self._reads_clock:
-            parameters["clock"] = timestamp(datetime.now(UTC))
+            parameters["wall_clock"] = timestamp(datetime.now(UTC))
         for name, kind in self._lists.items():
             listed = msgspec.json.encode(parameters[name]).decode()
             if not on_postgresql:

@@ -20,7 +20,7 @@ def held_sql(column: str, member: str) -> str:
     """A column of the member's own membership, or NULL unless it gives them a plan now."""
     return (
         f"(SELECT held.{column} FROM people_membership held WHERE held.profile_id = {member}"
-        " AND held.plan_id IS NOT NULL AND (held.until IS NULL OR held.until > :clock))"
+        " AND held.plan_id IS NOT NULL AND (held.until IS NULL OR held.until > :wall_clock))"
     )
 
 
