@@ -14,6 +14,7 @@ from benchmarks.api.provider import id_token, notification
 from benchmarks.api.scene import CENTRE, PASSWORD, Scene, invent, new_address, picture
 from cmb.api.middleware import API_PREFIX
 from matching.accounts.models import ProviderLink
+from matching.chat import messages
 from matching.chat.models import Notification
 from matching.people.links import photo_links
 
@@ -77,6 +78,12 @@ def _read_notification(scene: Scene) -> Call:
     return Call({"ids": [newest.public_id]})
 
 
+def _retract(scene: Scene) -> Call:
+    match = scene.partner.match
+    message, _ = messages.send_message(scene.member.pk, match, text="Oops", client_id=secrets.token_hex(8))
+    return Call(path={"id": match, "message": message["id"]})
+
+
 def _report(scene: Scene) -> Call:
     partner = scene.partner
     return Call({"profile": partner.profile.public_id, "reason": "spam", "message": scene.message_from(partner)})
@@ -123,6 +130,7 @@ CALLS: dict[str, Callable[[Scene], Call]] = {
     "POST matches/{id}/messages/": lambda s: Call(
         {"text": "Coffee?", "client_id": secrets.token_hex(8)}, {"id": s.partner.match}
     ),
+    "DELETE matches/{id}/messages/{message}/": _retract,
     "POST matches/{id}/read/": lambda s: Call({"message": s.message_from(s.partner)}, {"id": s.partner.match}),
     "GET notifications/": _page,
     "POST notifications/read/": _read_notification,

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from matching.accounts import erasure, providers
 from matching.accounts.models import AppleGrant, ProviderLink
+from matching.people import tokens
 from matching.people.models import Profile, Token
 
 # A notification need not expire by itself. It is remembered for this long, and refused afterwards.
@@ -52,7 +53,7 @@ def _apply(event: Event) -> None:
     if event.type == REVOKED and link.last_used and int(link.last_used.timestamp()) > event.seconds:
         return  # It came late, and they have agreed again since.
     AppleGrant.objects.filter(subject=event.sub).delete()
-    Token.objects.filter(profile=profile).delete()
+    tokens.revoke(Token.objects.filter(profile=profile))
     if event.type == REVOKED:
         return  # The link stays: Apple gives the same id if they agree again.
     other_links = ProviderLink.objects.filter(profile=profile).exclude(pk=link.pk)

@@ -6,6 +6,7 @@ from cmb.errors import ConflictError, DomainError, NotFoundError
 from matching.accounts import age_holds, bans, mail, passwords, verification
 from matching.accounts.models import ProviderLink, Verification
 from matching.accounts.sessions import Session, account_exists, account_of, open_session
+from matching.people import tokens
 from matching.people.identities import mailbox
 from matching.people.models import Profile, Token
 from matching.people.services import lock_profile, update_profile
@@ -80,7 +81,7 @@ def _still_signed_in(token_id: int) -> Token:
 def _replace_password(profile: Profile, password_hash: str, device: str) -> Session:
     profile.password_hash = password_hash
     profile.save(update_fields=["password_hash", "as_loaded"])
-    Token.objects.filter(profile=profile).delete()
+    tokens.revoke(Token.objects.filter(profile=profile))
     verification.void_all(profile.email)
     mail.tell_of_change(profile.pk, profile.email, "password")
     return open_session(profile, device)

@@ -9,6 +9,7 @@ from matching.accounts import apple_grants, mail, providers, verification
 from matching.accounts.models import ProviderLink, Verification
 from matching.accounts.providers import Identity
 from matching.accounts.sessions import Session, account_of, add_link, open_session
+from matching.people import tokens
 from matching.people.identities import lock_links
 from matching.people.models import Profile, Token
 from matching.people.services import lock_profile
@@ -83,7 +84,7 @@ def _prove(profile: Profile, identity: Identity, link: ProviderLink | None) -> N
     if doubtful.exists():
         change = "relink"
         doubtful.delete()
-        Token.objects.filter(profile=profile).delete()
+        tokens.revoke(Token.objects.filter(profile=profile))
         profile.password_hash = ""  # They may have chosen it.
         profile.save(update_fields=["password_hash", "as_loaded"])
     if link:

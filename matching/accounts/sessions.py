@@ -79,7 +79,7 @@ def open_session(profile: Profile, device: str) -> Session:
     """Call it in a transaction that has locked the profile, so that no token slips past a change of password."""
     bans.refuse_if_barred(profile)
     oldest = Token.objects.filter(profile=profile).order_by("-pk").values_list("pk", flat=True)[MOST_DEVICES - 1 :]
-    Token.objects.filter(pk__in=list(oldest)).delete()
+    tokens.revoke(Token.objects.filter(pk__in=list(oldest)))
     return Session(tokens.issue(profile.pk, device), profile)
 
 

@@ -13,28 +13,29 @@ from typing import NamedTuple
 
 from cmb.clock import microseconds
 from cmb.sql import Statement, insert_many
+from cmb.steps import Step
+from matching.chat.live import signals
 from matching.chat.models import Change, ChangeKind
-from matching.chat.steps import Step
 
 _STEP = 2**24
 _TAKE_NUMBERS = (
     "INSERT INTO chat_changecounter (member, last) {}"
     " ON CONFLICT (member) DO UPDATE SET last = excluded.last"
-    " + CASE WHEN chat_changecounter.last > :clock THEN chat_changecounter.last - :clock ELSE 0 END"
+    " + CASE WHEN chat_changecounter.last > :micros THEN chat_changecounter.last - :micros ELSE 0 END"
     " RETURNING member AS id, last"
 )
 # Each listed value is a member and their count of new changes in one number, so that the statement has one list.
 _take_numbers = Statement(
-    _TAKE_NUMBERS.format(f"SELECT value / {_STEP}, :clock + value % {_STEP} FROM INTEGERS(:counts) WHERE true")
+    _TAKE_NUMBERS.format(f"SELECT value / {_STEP}, :micros + value % {_STEP} FROM INTEGERS(:counts) WHERE true")
 )
 _drop_outdated = Statement("DELETE FROM chat_change WHERE match IN TEXTS(:matches) AND kind = :kind")
 
-# `record`, for the message that the step `said` wrote in `:match`, from `:sender` to `:recipient`, at `:clock`.
+# `record`, for the message that the step `said` wrote in `:match`, from `:sender` to `:recipient`, at `:micros`.
 MESSAGE_STEPS = (
     Step(
         "numbered",
         _TAKE_NUMBERS.format(
-            "SELECT column1, :clock + 1 FROM (VALUES (:sender), (:recipient)) pair, said ORDER BY column1"
+            "SELECT column1, :micros + 1 FROM (VALUES (:sender), (:recipient)) pair, said ORDER BY column1"
         ),
         "SELECT member AS id, last FROM chat_changecounter WHERE member IN (:sender, :recipient)",
     ),
@@ -42,6 +43,20 @@ MESSAGE_STEPS = (
         "logged",
         "INSERT INTO chat_change (owner_id, number, kind, match, message_id)"
         f" SELECT numbered.id, last, '{ChangeKind.MESSAGE}', :match, said.id FROM numbered, said RETURNING id",
+    ),
+)
+# The same for a like by `:viewer`. See `matching.decisions.likes`.
+LIKE_STEPS = (
+    Step(
+        "like_numbered",
+        _TAKE_NUMBERS.format("SELECT id, :micros + 1 FROM admired WHERE id > 0"),
+        "SELECT member AS id, last FROM chat_changecounter WHERE member = :candidate",
+    ),
+    Step(
+        "like_logged",
+        "INSERT INTO chat_change (owner_id, number, kind, match, liker_id)"
+        f" SELECT n.id, last, '{ChangeKind.LIKE}', '', :viewer FROM like_numbered n, admired"
+        " WHERE n.id = admired.id RETURNING id",
     ),
 )
 
@@ -63,12 +78,13 @@ def record(entries: Sequence[Entry]) -> None:
         return
     left = Counter(entry.owner for entry in entries)
     counts = [owner * _STEP + count for owner, count in sorted(left.items())]
-    last = dict(_take_numbers.rows(counts=counts, clock=clock()))
+    last = dict(_take_numbers.rows(counts=counts, micros=clock()))
     rows = []
     for owner, kind, match, message in entries:
         left[owner] -= 1
         rows.append((owner, last[owner] - left[owner], kind.value, match, message))
     insert_many(Change, ("owner_id", "number", "kind", "match", "message_id"), rows)
+    signals.wake(left)
 
 
 def for_both(pair: Sequence[int], kind: ChangeKind, match: str, message: int | None = None) -> list[Entry]:

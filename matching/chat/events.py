@@ -10,6 +10,15 @@ class MessageSent(Event, frozen=True, tag="message.sent"):
     recipient: int
 
 
+class MessageRetracted(Event, frozen=True, tag="message.retracted"):
+    """Its sender took it back."""
+
+    message: int
+    match: int
+    sender: int
+    recipient: int
+
+
 class Notified(Event, frozen=True, tag="notifications.added"):
     """These entered their owners' inboxes."""
 

@@ -55,10 +55,15 @@ def _worth_reading(match: Match, reported: str) -> QuerySet[Message]:
 
 
 def _lines(messages: QuerySet[Message], reported: int) -> list[Line]:
-    rows = messages.order_by("created_at", "pk").values_list("public_id", "sender", "text", "created_at")
     return [
-        {"id": public_id, "from": "reported" if sender == reported else "reporter", "text": text, "at": at.isoformat()}
-        for public_id, sender, text, at in rows
+        {
+            "id": one.public_id,
+            "from": "reported" if one.sender_id == reported else "reporter",
+            "text": one.text,
+            "at": one.created_at.isoformat(),
+            **({"retracted_at": one.retracted_at.isoformat()} if one.retracted_at else {}),
+        }
+        for one in messages.order_by("created_at", "pk")
     ]
 
 

@@ -7,12 +7,15 @@ from rest_framework.fields import CharField
 from cmb import personal_data
 from cmb.events import Delivery, subscriber
 from cmb.webhooks.payloads import Data, webhook
-from matching.chat import evidence, jobs, kinds, lifecycle, notifications
+from matching.chat import evidence, jobs, kinds, lifecycle, likes, notifications
 from matching.chat.events import MessageSent, Notified
+from matching.chat.live import hooks  # noqa: F401
 from matching.chat.models import Change, ChangeCounter, Message, Mute, Notification, PreviewOptOut, PushToken, Thread
 from matching.chat.push import services
 from matching.decisions.events import Matched, MatchEnded
+from matching.decisions.likes import LIKE_WRITES
 from matching.decisions.matches import end_all_matches, matches_of
+from matching.people.events import CardChanged
 from matching.people.webhooks import members
 from matching.safety import reports, sealing
 from matching.safety.events import BarChanged, Sanctioned
@@ -36,8 +39,11 @@ kinds.register(
     body="{preview}",
     discreet_body=_("You have a new message."),
 )
+kinds.register(kinds.LIKE, {}, body=_("Someone likes you."), discreet_body=_("Someone likes you."))
 kinds.register(kinds.WARNING, {"reason": CharField()}, mutable=False, body=_("You have a message from our moderators."))
 
+LIKE_WRITES.add("chat.tell_of_like", likes.WRITES)
+subscriber("chat.show_new_card", CardChanged)(lifecycle.show_new_card)
 subscriber("chat.begin", Matched, delivery=Delivery.IN_TRANSACTION)(lifecycle.begin)
 subscriber("chat.end", MatchEnded, delivery=Delivery.IN_TRANSACTION)(lifecycle.end)
 subscriber("chat.hide_or_restore", BarChanged, delivery=Delivery.IN_TRANSACTION)(lifecycle.hide_or_restore)
@@ -64,8 +70,10 @@ def export_messages(member: int) -> list[dict[str, Any]]:
     """What the member wrote. What others wrote to them is those people's data."""
     sent = Message.objects.filter(match__in=matches_of(member), sender=member).order_by("created_at", "pk")
     return [
-        {"id": public_id, "match": match, "text": text, "created_at": at}
-        for public_id, match, text, at in sent.values_list("public_id", "match__public_id", "text", "created_at")
+        {"id": public_id, "match": match, "text": text, "created_at": at, "retracted_at": retracted_at}
+        for public_id, match, text, at, retracted_at in sent.values_list(
+            "public_id", "match__public_id", "text", "created_at", "retracted_at"
+        )
     ]
 
 
@@ -88,5 +96,6 @@ def erase_conversations(member: int) -> None:
         Message.objects.filter(match=match).delete()
     for model in (Change, Notification, Mute, PreviewOptOut):
         model.objects.filter(owner=member).delete()
+    Change.objects.filter(liker=member).delete()
     ChangeCounter.objects.filter(pk=member).delete()
     PushToken.objects.filter(api_token__profile=member).delete()

@@ -2,11 +2,12 @@ from datetime import time, timedelta
 
 from cmb.queue.jobs import batch_job, job, periodic
 from cmb.queue.registry import BatchJob
-from matching.chat import notifications
+from matching.chat import likes, notifications
 from matching.chat.models import Message
 from matching.chat.push import direct, services, webhook
 
 periodic("notifications.drop_old", daily_at=time(4, 10))(notifications.drop_old)
+periodic("chat.drop_old_likes", daily_at=time(4, 20))(likes.drop_old_changes)
 deliver_pushes = batch_job(
     "push.deliver", queue="push", size=100, threads=4, attempts=12, backoff=timedelta(seconds=5)
 )(webhook.deliver)

@@ -15,7 +15,7 @@ from matching.chat.models import LONGEST_KIND
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
 
-MATCH, MESSAGE, WARNING = "match", "message", "warning"
+LIKE, MATCH, MESSAGE, WARNING = "like", "match", "message", "warning"
 
 SOMETHING_NEW = _("You have a new notification.")
 

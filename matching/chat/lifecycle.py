@@ -1,14 +1,17 @@
-"""What a match's start and end, and a moderator's sanction, do to a conversation. All of it is in their transaction."""
+"""What a match's start and end, a changed card and a moderator's sanction do to a conversation."""
 
 from datetime import timedelta
 
-from matching.chat import changes, jobs, kinds, notifications
+from django.db import transaction
+
+from matching.chat import changes, jobs, kinds, likes, notifications
 from matching.chat.changes import Entry
 from matching.chat.importing import open_conversations
 from matching.chat.models import Change, ChangeKind, Thread
 from matching.decisions.events import MatchEvent
 from matching.decisions.models import Match, MatchSide
-from matching.people.models import Profile
+from matching.people.events import CardChanged
+from matching.people.models import PRESENT, Profile
 from matching.safety.events import BarChanged, Sanctioned
 from matching.safety.models import Sanction, SanctionKind
 
@@ -22,6 +25,8 @@ def begin(event: MatchEvent) -> None:
     for other, public_id, name in Profile.objects.filter(pk__in=pair).values_list("pk", "public_id", "name"):
         about = {"match": match.public_id, "profile": public_id, "name": name}
         notifications.notify([sum(pair) - other], kinds.MATCH, match.public_id, about)
+    for member in pair:
+        likes.withdraw_if_answered(member)
     open_conversations([match.pk])
 
 
@@ -45,6 +50,16 @@ def hide_or_restore(event: BarChanged) -> None:
             notifications.withdraw(other, match)
     steps = [ChangeKind.UNMATCH] if event.barred else [ChangeKind.MATCH, ChangeKind.HISTORY]
     changes.record([Entry(other, kind, match) for other, match in sides for kind in steps])
+
+
+@transaction.atomic
+def show_new_card(event: CardChanged) -> None:
+    """Each of the member's matches has one such entry, which a later one replaces."""
+    sides = MatchSide.objects.filter(owner=event.profile, owner__status__in=PRESENT)
+    if told := list(sides.values_list("other", "match__public_id")):
+        outdated = Change.objects.filter(kind=ChangeKind.PROFILE, match__in=sides.values("match__public_id"))
+        outdated.exclude(owner=event.profile).delete()
+        changes.record([Entry(other, ChangeKind.PROFILE, match) for other, match in told])
 
 
 def deliver_warning(event: Sanctioned) -> None:

@@ -1,19 +1,21 @@
-"""Sending messages and marking them read. Both are SQL alone, under the lock that an unmatch or block also takes."""
+"""Sending messages, taking them back and marking them read: in SQL, under the lock that an unmatch takes too."""
 
 from datetime import timedelta
 
 import msgspec
 from django.db import transaction
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from cmb import events
 from cmb.errors import ConflictError, NotFoundError
 from cmb.sql import Statement, pair_lock, timestamp
+from cmb.steps import Step, Steps
 from matching.chat import changes, kinds, notifications
-from matching.chat.events import MessageSent, Notified
-from matching.chat.models import ChangeKind
+from matching.chat.events import MessageRetracted, MessageSent, Notified
+from matching.chat.live import signals
+from matching.chat.models import ChangeKind, Message, Notification, Thread
 from matching.chat.reading import MESSAGE_SQL, Body, Conversation, find_conversation, in_utc
-from matching.chat.steps import Step, Steps
 from matching.people.models import new_public_id
 
 PREVIEW_LENGTH = 100
@@ -54,7 +56,7 @@ _sent_before = Statement(
 _time_of = Statement("SELECT created_at FROM chat_message WHERE public_id = :message AND match_id = :match")
 _move_mark = Statement(
     "UPDATE chat_thread SET read_until = :until, unread = (SELECT COUNT(*) FROM chat_message"
-    " WHERE match_id = :match AND created_at > :until AND sender_id <> :reader)"
+    " WHERE match_id = :match AND created_at > :until AND sender_id <> :reader AND retracted_at IS NULL)"
     " WHERE match_id = :match AND owner_id + 0 = :reader"  # As in `reading`.
     " AND (read_until IS NULL OR read_until < :until) RETURNING unread"
 )
@@ -78,19 +80,48 @@ def send_message(sender: int, match: str, *, text: str, client_id: str) -> tuple
         client_id=client_id,
         text=text,
         at=timestamp(at),
-        clock=changes.clock(),
+        micros=changes.clock(),
         news_id=new_public_id(),
         news=msgspec.json.encode(about | {"message": public_id, "preview": text[:PREVIEW_LENGTH]}).decode(),
     )
     if (message := written["said"]) and (notification := written["notification"]):
         events.publish(Notified((notification,), kinds.MESSAGE))
         events.publish(MessageSent(message, conversation.match_id, sender, conversation.other))
-        return conversation.message_body((public_id, sender, client_id, text, at)), True
+        signals.wake(conversation.pair)
+        return conversation.message_body((public_id, sender, client_id, text, False, at)), True
     (earlier,) = _sent_before.rows(match=conversation.match_id, sender=sender, client_id=client_id)
-    body = conversation.message_body(earlier)
-    if body["text"] != text:
+    if earlier[3] != text:
         raise ConflictError("This client_id was used for another text.", code="client_id_reused")
-    return body, False
+    return conversation.message_body(earlier), False
+
+
+@transaction.atomic
+def retract_message(sender: int, match: str, public_id: str) -> None:
+    """Neither person is shown its text again, but a report still copies it. A repeat does nothing."""
+    conversation = _locked(sender, match)
+    theirs = Message.objects.filter(match=conversation.match_id, sender=sender)
+    message = theirs.filter(public_id=public_id).first()
+    if message is None:
+        raise NotFoundError("You sent no such message in this conversation.")
+    if not theirs.filter(pk=message.pk, retracted_at=None).update(retracted_at=timezone.now()):
+        return
+    standing = theirs.filter(retracted_at=None).order_by("created_at", "pk")
+    read_until = in_utc(conversation.their_read_until)
+    if read_until is None or read_until < message.created_at:
+        Thread.objects.filter(match=conversation.match_id, owner=conversation.other).update(unread=F("unread") - 1)
+    _replace_preview(conversation, public_id, standing.filter(created_at__gt=read_until) if read_until else standing)
+    events.publish(MessageRetracted(message.pk, conversation.match_id, sender, conversation.other))
+    changes.record(changes.for_both(conversation.pair, ChangeKind.RETRACT, match, message.pk))
+
+
+def _replace_preview(conversation: Conversation, retracted: str, unread: QuerySet[Message]) -> None:
+    """A notification that quotes the retracted message quotes the newest unread one instead, or goes."""
+    inbox = Notification.objects.filter(owner=conversation.other, kind=kinds.MESSAGE, key=conversation.public_id)
+    if quoting := inbox.filter(data__message=retracted).first():
+        if newest := unread.last():
+            inbox.update(data=quoting.data | {"message": newest.public_id, "preview": newest.text[:PREVIEW_LENGTH]})
+        else:
+            inbox.delete()
 
 
 @transaction.atomic

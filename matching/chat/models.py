@@ -29,6 +29,9 @@ class Message(models.Model):
     )
     text = models.TextField(max_length=LONGEST_MESSAGE)
     created_at = models.DateTimeField(default=timezone.now)
+    retracted_at = models.DateTimeField(
+        null=True, blank=True, help_text="When its sender took it back. The text stays, for reports alone."
+    )
 
     class Meta:
         constraints = [
@@ -79,6 +82,9 @@ class ChangeKind(models.TextChoices):
     MESSAGE = "message"
     READ = "read"
     HISTORY = "history"  # Messages came other than one by one, so the app fetches them again.
+    RETRACT = "retract"
+    PROFILE = "profile"
+    LIKE = "like"
 
 
 class Change(models.Model):
@@ -87,14 +93,18 @@ class Change(models.Model):
     owner = _member()
     number = models.BigIntegerField()
     kind = models.CharField(max_length=8, choices=ChangeKind)
-    match = models.CharField(max_length=24, help_text="The public id, which outlives the match.")
+    match = models.CharField(max_length=24, help_text="The public id, which outlives the match. Empty for a like.")
+    liker = _member(null=True, blank=True)
     message = models.ForeignKey(
         Message, models.DO_NOTHING, null=True, blank=True, related_name="+", db_constraint=False, db_index=False
     )
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["owner", "number"], name="change_number")]
-        indexes = [models.Index(fields=["match", "kind"], name="change_match")]
+        indexes = [
+            models.Index(fields=["match", "kind"], name="change_match"),
+            models.Index(fields=["liker"], condition=Q(liker__isnull=False), name="change_liker"),
+        ]
 
     def __str__(self) -> str:
         return f"Change {self.number} of {self.owner_id}"

@@ -1,6 +1,7 @@
 """What a member sees of their conversations, as the API returns it."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -8,36 +9,43 @@ from typing import Any
 from cmb.api.pagination import newest_first_sql
 from cmb.errors import NotFoundError
 from cmb.sql import Statement
-from matching.chat.models import ChangeCounter, ChangeKind
 from matching.contacts.mutual import full_cards
-from matching.people.access import REACHABLE_SQL
+from matching.people.access import REACHABLE_SQL, unblocked_sql
 
 Body = dict[str, Any]
 
 # Counting stops here, so that a badge costs the same however much is unread.
 LARGEST_BADGE = 100
 
-MESSAGE_SQL = "g.public_id, g.sender_id, g.client_id, g.text, g.created_at"
+MESSAGE_SQL = "g.public_id, g.sender_id, g.client_id, g.text, g.retracted_at IS NOT NULL, g.created_at"
 _OTHER_IS_PRESENT = "(SELECT status FROM people_profile WHERE id = other_id) IN ('active', 'paused')"
+# The likes `d` that are in the `likes/` of `:viewer`.
+AWAITING_LIKES_SQL = (
+    "FROM decisions_decision d WHERE d.candidate_id = :viewer AND d.awaiting"
+    " AND (SELECT status FROM people_profile WHERE id = d.viewer_id) IN ('active', 'paused')"
+    f" AND {unblocked_sql(':viewer', 'd.viewer_id')}"
+)
 
-_conversations = Statement(
+_CONVERSATIONS = (
     "SELECT m.id, m.public_id, m.created_at, v.id, v.public_id, v.name, c.id, c.public_id,"
     f" COALESCE(mine.unread, 0), mine.read_until, theirs.read_until, {MESSAGE_SQL}"
     # CROSS JOIN keeps SQLite from starting at the member's whole list of matches.
-    " FROM decisions_match m CROSS JOIN people_profile v CROSS JOIN people_profile c"
+    " FROM {source} decisions_match m CROSS JOIN people_profile v CROSS JOIN people_profile c"
     # `+ 0` keeps PostgreSQL from looking for a thread among all of its owner's.
     " LEFT JOIN chat_thread mine ON mine.match_id = m.id AND mine.owner_id + 0 = v.id"
     " LEFT JOIN chat_thread theirs ON theirs.match_id = m.id AND theirs.owner_id + 0 = c.id"
     " LEFT JOIN chat_message g ON g.id = mine.last_message_id"
-    " WHERE m.public_id IN TEXTS(:matches) AND m.ended_at IS NULL AND v.id = :viewer"
+    " WHERE {chosen} AND m.ended_at IS NULL"
     " AND c.id = CASE v.id WHEN m.low_id THEN m.high_id WHEN m.high_id THEN m.low_id END"
     # A request may have been signed in just before its sender's ban or deletion.
     f" AND v.status IN ('active', 'paused') AND {REACHABLE_SQL}"
 )
-_changes = Statement(
-    f"SELECT h.number, h.kind, h.match, {MESSAGE_SQL} FROM"
-    " (SELECT * FROM chat_change WHERE owner_id = :viewer AND number > :after ORDER BY number LIMIT :limit) h"
-    " LEFT JOIN chat_message g ON g.id = h.message_id ORDER BY h.number"
+_conversations = Statement(_CONVERSATIONS.format(source="", chosen="m.public_id IN TEXTS(:matches) AND v.id = :viewer"))
+_of_many = Statement(
+    _CONVERSATIONS.format(
+        source="TEXTS(:sides) CROSS JOIN",
+        chosen="m.public_id = substr(value, 11) AND v.id = CAST(substr(value, 1, 10) AS integer)",
+    )
 )
 # Scalar subqueries, so that the planner can only walk the owner's index. A block ends a match, so needs no check here.
 _PAGE_OF_MATCHES = (
@@ -54,7 +62,8 @@ NEWEST_MESSAGES = Statement(
 _badges = Statement(
     "SELECT (SELECT COALESCE(SUM(unread), 0) FROM (SELECT unread FROM chat_thread WHERE owner_id = :viewer"
     f" AND unread > 0 AND {_OTHER_IS_PRESENT} LIMIT {LARGEST_BADGE}) threads), (SELECT COUNT(*) FROM"
-    f" (SELECT 1 FROM chat_notification WHERE owner_id = :viewer AND NOT read LIMIT {LARGEST_BADGE}) inbox)"
+    f" (SELECT 1 FROM chat_notification WHERE owner_id = :viewer AND NOT read LIMIT {LARGEST_BADGE}) inbox),"
+    f" (SELECT COUNT(*) FROM (SELECT 1 {AWAITING_LIKES_SQL} LIMIT {LARGEST_BADGE}) likes)"
 )
 
 
@@ -85,13 +94,14 @@ class Conversation:
 
     def message_body(self, columns: Sequence[Any]) -> Body:
         """From the columns of MESSAGE_SQL."""
-        public_id, sender, client_id, text, created_at = columns
+        public_id, sender, client_id, text, is_retracted, created_at = columns
         mine = sender == self.viewer
         return {
             "id": public_id,
             "sender": self.viewer_public_id if mine else self.other_public_id,
             "client_id": client_id if mine and client_id else None,
-            "text": text,
+            "text": "" if is_retracted else text,
+            "is_retracted": bool(is_retracted),
             "is_note": not client_id,
             "created_at": in_utc(created_at),
         }
@@ -113,6 +123,14 @@ def conversations(viewer: int, public_ids: Sequence[str]) -> dict[str, Conversat
     """Those of the matches that are the viewer's and live, with someone who is neither blocked nor banned."""
     rows = _conversations.rows(viewer=viewer, matches=public_ids) if public_ids else []
     return {row[1]: Conversation(*row[:11], row[11:]) for row in rows}  # type: ignore[call-arg]
+
+
+def conversations_of_many(sides: Collection[tuple[int, str]]) -> defaultdict[int, dict[str, Conversation]]:
+    """`conversations` by viewer, for pairs of a viewer and a stored match's public id."""
+    found: defaultdict[int, dict[str, Conversation]] = defaultdict(dict)
+    for row in _of_many.rows(sides=[f"{viewer:010}{match}" for viewer, match in sides]) if sides else []:
+        found[row[3]][row[1]] = Conversation(*row[:11], row[11:])  # type: ignore[call-arg]
+    return found
 
 
 def find_conversation(viewer: int, public_id: str) -> Conversation:
@@ -141,37 +159,6 @@ def describe_matches(viewer: int, public_ids: Sequence[str]) -> list[Body]:
     return [bodies[one] for one in public_ids if one in bodies]
 
 
-@dataclass(frozen=True)
-class ChangePage:
-    changes: list[Body]
-    last_number: int
-    has_more: bool
-
-
-def read_changes(viewer: int, after: int, limit: int) -> ChangePage:
-    """Entries about a match that has since gone are left out: its `unmatch` follows."""
-    rows = _changes.rows(viewer=viewer, after=after, limit=limit + 1)
-    rows, has_more = rows[:limit], len(rows) > limit
-    live = conversations(viewer, list({row[2] for row in rows}))
-    matches = match_bodies(viewer, [live[row[2]] for row in rows if row[1] == "match" and row[2] in live])
-    changes = []
-    for _, kind, match, *message in rows:
-        change = {"type": kind, "match_id": match}
-        if kind == ChangeKind.UNMATCH or (kind == ChangeKind.HISTORY and match in live):
-            changes.append(change)
-        elif kind == ChangeKind.MATCH and match in matches:
-            changes.append(change | {"match": matches[match]})
-        elif kind == ChangeKind.MESSAGE and match in live:
-            changes.append(change | {"message": live[match].message_body(message)})
-        elif kind == ChangeKind.READ and match in live:
-            changes.append(change | {"read": live[match].marks_body()})
-    return ChangePage(changes, rows[-1][0] if rows else after, has_more)
-
-
-def last_change_number(viewer: int) -> int:
-    return ChangeCounter.objects.filter(pk=viewer).values_list("last", flat=True).first() or 0
-
-
 def unread_counts(viewer: int) -> Body:
-    ((messages, notifications),) = _badges.rows(viewer=viewer)
-    return {"messages": min(int(messages), LARGEST_BADGE), "notifications": notifications}
+    ((messages, notifications, likes),) = _badges.rows(viewer=viewer)
+    return {"messages": min(int(messages), LARGEST_BADGE), "notifications": notifications, "likes": likes}

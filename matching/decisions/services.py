@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -10,7 +12,9 @@ from django.utils import timezone
 from cmb import events
 from cmb.errors import ConflictError, NotFoundError
 from cmb.sql import Statement, lock_pair, timestamp
+from cmb.steps import Step, Steps
 from matching.decisions.events import Liked, PassUndone
+from matching.decisions.likes import LIKE_WRITES
 from matching.decisions.matches import make_match
 from matching.decisions.models import Decision, Match, Source, Verdict
 from matching.decisions.rules import MY_VERDICT_SQL, PAIR_SQL, SUITABLE_SQL, THEIR_VERDICT_SQL
@@ -30,7 +34,9 @@ _SEES_LIKES_SQL = terms.sees_likes_sql("v.id")
 _verdicts = Statement(f"SELECT {MY_VERDICT_SQL}, {THEIR_VERDICT_SQL}, {_SEES_LIKES_SQL} {PAIR_SQL} AND {REACHABLE_SQL}")
 # Writes nothing unless the decision is new and allowed. A like is answered only when `:answering`, and then
 # whatever the preferences, unless the viewer's plan withholds it: being let through would give it away.
-_record_decision = Statement(
+# It returns who must now answer a like, or 0.
+_RECORD_DECISION = Step(
+    "admired",
     f"""INSERT INTO decisions_decision (viewer_id, candidate_id, source, verdict, awaiting, note, at, gap)
     SELECT v.id, c.id, :source, :verdict, :liked AND COALESCE({THEIR_VERDICT_SQL}, 0) < {Verdict.PASS}, :note, :now,
         CASE WHEN :liked THEN {FIRST_GAP_SQL} END
@@ -40,7 +46,10 @@ _record_decision = Statement(
     ON CONFLICT (viewer_id, candidate_id) DO UPDATE
     SET verdict = excluded.verdict, awaiting = excluded.awaiting, note = excluded.note, at = excluded.at,
         gap = excluded.gap
-    WHERE decisions_decision.verdict < {Verdict.PASS} RETURNING awaiting"""
+    WHERE decisions_decision.verdict < {Verdict.PASS}
+    RETURNING CASE WHEN awaiting THEN candidate_id ELSE 0 END AS id""",
+    "SELECT CASE WHEN awaiting THEN candidate_id ELSE 0 END AS id FROM decisions_decision"
+    " WHERE viewer_id = :viewer AND candidate_id = :candidate",
 )
 _set_awaiting = Statement(
     "UPDATE decisions_decision SET awaiting = :awaiting"
@@ -77,15 +86,16 @@ def decide(
     pair = {"viewer": viewer, "candidate": candidate}
     decision = {"source": int(source), "verdict": int(verdict), "liked": liked, "note": note if liked else ""}
     decision |= {**pair, "now": timestamp(timezone.now()), "today": today()}
-    if not (liked and (spend_like or events.needs_transaction(Liked))):
-        # Most decisions are this one row and nothing more.
-        for (awaiting,) in _record_decision.rows_locking(viewer, candidate, answering=False, **decision):
-            if liked:
-                events.publish(Liked(viewer, candidate))
-            return Outcome(None, is_new=True, awaiting=bool(awaiting))
+    # Most decisions are this one statement and nothing more.
+    is_simple = not (liked and (spend_like or events.needs_transaction(Liked)))
+    if is_simple and (awaiting := _record(decision, answering=False)) is not None:
+        if liked:
+            events.publish(Liked(viewer, candidate))
+        return Outcome(None, is_new=True, awaiting=awaiting)
     with transaction.atomic():
         lock_pair(viewer, candidate)
-        written = _record_decision.rows(answering=True, **decision)
+        awaiting = _record(decision, answering=True)
+        written = awaiting is not None
         verdicts = _verdicts.rows(**pair)
         if not verdicts or verdicts[0][0] not in (Verdict.PASS, Verdict.LIKE):
             raise NotFoundError()
@@ -103,7 +113,27 @@ def decide(
         if written and liked:
             events.publish(Liked(viewer, candidate))
         match = make_match(viewer, candidate) if liked and likes_me else None
-        return Outcome(match, is_new=bool(written), awaiting=bool(written and written[0][0]))
+        return Outcome(match, is_new=written, awaiting=bool(awaiting))
+
+
+def _record(decision: dict[str, Any], *, answering: bool) -> bool | None:
+    """Whether it awaits an answer, or None if nothing was written. When `answering`, the caller has the pair's lock."""
+    beside = tuple(LIKE_WRITES.values()) if decision["liked"] else ()
+    steps = _steps(tuple(step for writes in beside for step in writes.steps))
+    parameters = decision | {"answering": answering}
+    for writes in beside:
+        parameters |= writes.parameters()
+    pair = decision["viewer"], decision["candidate"]
+    written = steps.run(**parameters) if answering else steps.run_locking(*pair, **parameters)
+    if admired := written[_RECORD_DECISION.name]:
+        for writes in beside:
+            writes.afterwards(admired, written)
+    return None if admired is None else bool(admired)
+
+
+@cache
+def _steps(beside: tuple[Step, ...]) -> Steps:
+    return Steps(_RECORD_DECISION, *beside)
 
 
 @transaction.atomic

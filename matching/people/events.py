@@ -17,6 +17,14 @@ class Changed(MemberEvent, frozen=True, tag="member.changed"):
     """Their profile, photos, preferences or status changed."""
 
 
+class CardChanged(MemberEvent, frozen=True, tag="member.card_changed"):
+    """What others see of them changed. A move, a preference or a pause is no such change."""
+
+
+class SignedOut(MemberEvent, frozen=True, tag="member.signed_out"):
+    """Some or all of their tokens were revoked."""
+
+
 class Erased(MemberEvent, frozen=True, tag="member.erased"):
     """Their account was deleted. The ids are those that it had, which erasure replaces."""
 

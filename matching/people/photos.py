@@ -16,6 +16,7 @@ from cmb.errors import ConflictError, NotFoundError
 from cmb.sql import Statement
 from matching.people import images, uploads
 from matching.people.events import (
+    CardChanged,
     Changed,
     PhotoRemoved,
     ProfilesLoaded,
@@ -78,6 +79,7 @@ def remove_photo(profile_id: int, key: str) -> None:
     _set_order(profile_id, [other for other in keys if other != key])
     Photo.objects.filter(key=key).update(state=Photo.State.REMOVED)
     events.publish(PhotoRemoved(key))
+    events.publish(CardChanged(profile_id))
     events.publish(Changed(profile_id))
 
 
@@ -86,6 +88,7 @@ def reorder_photos(profile_id: int, keys: Sequence[str]) -> None:
     if sorted(keys) != sorted(lock_profile(profile_id).photo_keys.split()):
         raise ConflictError("List the key of each of your photos, once.", code="photos_changed", field="keys")
     _set_order(profile_id, keys)
+    events.publish(CardChanged(profile_id))
     events.publish(Changed(profile_id))
 
 
@@ -117,6 +120,8 @@ def _show(photo: Photo, event: events.Event) -> Photo:
     photo.save(update_fields=["state"])
     _set_order(photo.profile_id, [*keys, photo.key])
     events.publish(event)
+    if isinstance(event, Changed):
+        events.publish(CardChanged(photo.profile_id))
     return photo
 
 

@@ -14,6 +14,7 @@ from matching.people import grid, identities
 from matching.people.attributes import answers, dealbreakers, definitions
 from matching.people.attributes.definitions import Definitions
 from matching.people.events import (
+    CardChanged,
     Changed,
     Joined,
 )
@@ -47,6 +48,7 @@ def update_profile(profile_id: int, *, paused: bool | None = None, **changes: An
     if "email" in changes:
         identities.lock_links()
     profile = lock_profile(profile_id)
+    card_before = _on_card(profile)
     if paused is not None:
         if profile.status not in PRESENT:  # A ban that landed after the request was signed in must stand.
             raise ForbiddenError()
@@ -54,6 +56,8 @@ def update_profile(profile_id: int, *, paused: bool | None = None, **changes: An
     _apply(profile, held, changes)
     _save(profile, set(changes))
     events.publish(Changed(profile.pk))
+    if _on_card(profile) != card_before:
+        events.publish(CardChanged(profile.pk))
     return profile
 
 
@@ -88,6 +92,10 @@ def _apply(profile: Profile, held: Definitions | None, changes: dict[str, Any]) 
         dealbreakers.apply(profile, held, changes)
     for name, value in changes.items():
         setattr(profile, name, value)
+
+
+def _on_card(profile: Profile) -> tuple[object, ...]:
+    return profile.name, profile.birth_date, profile.gender, profile.bio, profile.prompts, profile.shown_attributes_json
 
 
 def _save(profile: Profile, changed: set[str]) -> None:

@@ -58,6 +58,7 @@ ACCESS = {
     "DELETE matches/{id}/":             (401, 204, 404, 204, 401),
     "GET matches/{id}/messages/":       (401, 200, 404, 404, 401),
     "POST matches/{id}/messages/":      (401, 201, 404, 404, 401),
+    "DELETE matches/{id}/messages/{message}/": (401, 204, 404, 404, 401),
     "POST matches/{id}/read/":          (401, 200, 404, 404, 401),
     "GET conversations/":               (401, 200, 200, 200, 401),
     "GET changes/":                     (401, 200, 200, 200, 401),

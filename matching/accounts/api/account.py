@@ -16,6 +16,7 @@ from cmb.throttling import Throttle
 from matching.accounts import credentials, erasure
 from matching.accounts.api import serializers
 from matching.accounts.api.auth import PASSWORD, TICKET, example
+from matching.people import tokens
 from matching.people.authentication import Member, member_id
 from matching.people.models import Profile, Token
 
@@ -89,16 +90,16 @@ class DeviceViewSet(GenericViewSet[Any]):
 
     @extend_schema(summary="Sign one of my devices out")
     def destroy(self, request: Request, id: str) -> Response:
-        if not _devices(request).filter(public_id=id).delete()[0]:
+        if not tokens.revoke(_devices(request).filter(public_id=id)):
             raise NotFoundError()
         return Response(status=204)
 
     @extend_schema(summary="Sign all my other devices out", operation_id="account_devices_destroy_others")
     def destroy_others(self, request: Request) -> Response:
-        _devices(request).exclude(pk=_token_id(request)).delete()
+        tokens.revoke(_devices(request).exclude(pk=_token_id(request)))
         return Response(status=204)
 
     @extend_schema(summary="Sign this device out", request=None, responses={204: None})
     def sign_out(self, request: Request) -> Response:
-        Token.objects.filter(pk=_token_id(request)).delete()
+        tokens.revoke(Token.objects.filter(pk=_token_id(request)))
         return Response(status=204)

@@ -1,7 +1,6 @@
 from datetime import timedelta
 from typing import Any
 
-from django.core import signing
 from drf_spectacular.utils import OpenApiExample, OpenApiParameter, extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -9,11 +8,11 @@ from rest_framework.utils.urls import replace_query_param
 from rest_framework.viewsets import GenericViewSet, ViewSet
 
 from cmb.api.input import validated
-from cmb.api.pagination import LIMIT_PARAMETER, NewestFirst, bad_cursor, read_limit
+from cmb.api.pagination import LIMIT_PARAMETER, NewestFirst, read_limit
 from cmb.errors import NotFoundError
 from cmb.sql import Statement
 from cmb.throttling import Throttle
-from matching.chat import messages, reading
+from matching.chat import change_pages, cursors, messages, reading
 from matching.chat.api import serializers
 from matching.decisions import matches
 from matching.people.authentication import member_id
@@ -92,10 +91,20 @@ class MessageViewSet(GenericViewSet[Any]):
         message, is_new = messages.send_message(member_id(request), id, **body)
         return Response(message, 201 if is_new else 200)
 
+    @extend_schema(
+        summary="Take back one of my messages",
+        description="Both people then see it without its text. A report can still show the text to moderators.",
+        parameters=[_MATCH_ID, OpenApiParameter("message", str, "path", description="The message's id.")],
+        responses={204: None},
+    )
+    def destroy(self, request: Request, id: str, message: str) -> Response:
+        messages.retract_message(member_id(request), id, message)
+        return Response(status=204)
+
 
 class SyncViewSet(ViewSet):
     @extend_schema(
-        summary="Read what changed in my matches and conversations, oldest first",
+        summary="Read what changed in my likes, matches and conversations, oldest first",
         description="Following the cursor neither skips nor repeats. A page may be short before the last.",
         operation_id="changes_list",
         parameters=[
@@ -107,17 +116,13 @@ class SyncViewSet(ViewSet):
         responses=serializers.ChangePageSerializer,
     )
     def changes(self, request: Request) -> Response:
-        viewer, given = member_id(request), request.query_params.get("cursor")
-        signer = signing.Signer(salt=f"changes of {viewer}", sep=".")
-        try:
-            after = reading.last_change_number(viewer) if given == "now" else int(signer.unsign(given)) if given else 0
-        except signing.BadSignature:
-            raise bad_cursor() from None
-        page = reading.read_changes(viewer, after, read_limit(request))
-        cursor = signer.sign(str(page.last_number))
+        viewer = member_id(request)
+        start = change_pages.Position(viewer, cursors.starting_point(viewer, request.query_params.get("cursor")))
+        page = change_pages.read_pages([start], read_limit(request))[start]
+        cursor = cursors.cursor_at(viewer, page.last_number)
         link = replace_query_param(request.build_absolute_uri(), "cursor", cursor) if page.has_more else None
         return Response({"results": page.changes, "next": link, "cursor": cursor})
 
-    @extend_schema(summary="Count my unread messages and notifications", responses=serializers.UnreadSerializer)
+    @extend_schema(summary="Count my unread messages, notifications and likes", responses=serializers.UnreadSerializer)
     def unread(self, request: Request) -> Response:
         return Response(reading.unread_counts(member_id(request)))

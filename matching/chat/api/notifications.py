@@ -8,6 +8,7 @@ from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet, ViewSet
 
 from cmb.api.input import BodySerializer, validated
+from cmb.api.open_sets import OpenSetField
 from cmb.api.pagination import LARGEST_LIMIT
 from matching.chat import kinds, notifications
 from matching.chat.models import LONGEST_PUSH_TOKEN, Notification, PushService, PushToken
@@ -36,7 +37,7 @@ class NotificationSerializer(serializers.Serializer[Any]):
     def get_fields(self) -> dict[str, Any]:
         return {
             **super().get_fields(),
-            "kind": serializers.ChoiceField(list(kinds.KINDS)),
+            "kind": OpenSetField(kinds.KINDS),
             "data": NotificationDataSerializer(),
         }
 

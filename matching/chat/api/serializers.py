@@ -3,9 +3,10 @@ from typing import Any
 from rest_framework import serializers
 
 from cmb.api.input import BodySerializer
+from cmb.api.open_sets import OpenSetField
 from matching.chat.models import LONGEST_CLIENT_ID, LONGEST_MESSAGE, ChangeKind
-from matching.decisions.api.serializers import MatchSerializer
-from matching.people.api.serializers import PublicIdField
+from matching.decisions.api.serializers import LikeSerializer, MatchSerializer
+from matching.people.api.serializers import CardSerializer, PublicIdField
 
 
 class NewMessageSerializer(BodySerializer):
@@ -26,7 +27,8 @@ class MessageSerializer(serializers.Serializer[Any]):
     id = serializers.CharField()
     sender = serializers.CharField(help_text="A profile's id.")
     client_id = serializers.CharField(allow_null=True, help_text="Only on my own messages.")
-    text = serializers.CharField()
+    text = serializers.CharField(allow_blank=True)
+    is_retracted = serializers.BooleanField(help_text="Its sender took it back, so `text` is empty.")
     is_note = serializers.BooleanField(help_text="It came with a like.")
     created_at = serializers.DateTimeField()
 
@@ -44,13 +46,13 @@ class ConversationSerializer(MatchSerializer, ReadMarksSerializer):
 
 
 class ChangeSerializer(serializers.Serializer[Any]):
-    type = serializers.ChoiceField(
-        ChangeKind.values, help_text="After `history`, fetch the match and its messages again."
-    )
-    match_id = serializers.CharField()
+    type = OpenSetField(ChangeKind.values, help_text="After `history`, fetch the match and its messages again.")
+    match_id = serializers.CharField(allow_null=True, help_text="Null with `like`.")
     match = ConversationSerializer(required=False, help_text="With `match`.")
-    message = MessageSerializer(required=False, help_text="With `message`.")
-    read = ReadMarksSerializer(required=False, help_text="With `read`.")
+    message = MessageSerializer(required=False, help_text="With `message` and `retract`.")
+    read = ReadMarksSerializer(required=False, help_text="With `read` and `retract`.")
+    profile = CardSerializer(required=False, help_text="With `profile`: the other person's new card.")
+    like = LikeSerializer(required=False, help_text="With `like`, unless my plan withholds who likes me.")
 
 
 class ChangePageSerializer(serializers.Serializer[Any]):
@@ -62,3 +64,4 @@ class ChangePageSerializer(serializers.Serializer[Any]):
 class UnreadSerializer(serializers.Serializer[Any]):
     messages = serializers.IntegerField(min_value=0, help_text="100 means 100 or more.")
     notifications = serializers.IntegerField(min_value=0, help_text="100 means 100 or more.")
+    likes = serializers.IntegerField(min_value=0, help_text="Those that await my answer. 100 means 100 or more.")

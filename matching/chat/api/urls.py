@@ -7,6 +7,7 @@ urlpatterns = [
     path("matches/", MatchViewSet.as_view({"get": "list"})),
     path("matches/<slug:id>/", MatchViewSet.as_view({"get": "retrieve", "delete": "destroy"})),
     path("matches/<slug:id>/messages/", MessageViewSet.as_view({"get": "list", "post": "create"})),
+    path("matches/<slug:id>/messages/<slug:message>/", MessageViewSet.as_view({"delete": "destroy"})),
     path("matches/<slug:id>/read/", MatchViewSet.as_view({"post": "read"})),
     path("conversations/", ConversationViewSet.as_view({"get": "list"})),
     path("changes/", SyncViewSet.as_view({"get": "changes"})),

@@ -99,6 +99,7 @@ def _lines(report: Report) -> list[dict[str, Any]]:
             "name": message["from"].capitalize(),
             "at": datetime.fromisoformat(message["at"]),
             "text": message["text"],
+            "is_retracted": "retracted_at" in message,
             "marked": message["id"] == report.message,
         }
         for message in report.evidence.get("messages", ())

@@ -54,7 +54,7 @@ class App:
             self.messages[match][change["message"]["id"]] = change["message"]["text"]
         elif kind == "read":
             self.marks[match] = change["read"]
-        else:
+        elif kind == "history":
             fetched = reversed(everything(self.person, f"matches/{match}/messages/"))
             self.messages[match] = {message["id"]: message["text"] for message in fetched}
 

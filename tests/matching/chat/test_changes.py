@@ -188,4 +188,4 @@ def test_no_message_lands_after_an_unmatch(transactional_db):
         at_the_end = Message.objects.count()
         assert isinstance(running.exception(), NotFoundError)
     assert Message.objects.count() == at_the_end
-    assert list(Change.objects.values_list("kind", flat=True)) == ["unmatch"] * 2
+    assert list(Change.objects.exclude(kind="like").values_list("kind", flat=True)) == ["unmatch"] * 2

@@ -76,7 +76,7 @@ def test_a_read_mark_only_moves_forward():
     assert ann.get(f"matches/{match}/")["their_read_until"] == second["created_at"]
     assert bo.get("unread/")["messages"] == 1
     assert bo.post(f"matches/{match}/read/").json()["my_read_until"] == third["created_at"]
-    assert bo.get("unread/") == {"messages": 0, "notifications": 0}
+    assert bo.get("unread/") == {"messages": 0, "notifications": 0, "likes": 0}
 
 
 def test_a_mark_needs_a_message_of_that_conversation():
@@ -123,7 +123,7 @@ def test_an_ending_is_for_both_at_once(ending):
         assert send(one, match).status_code == 404
         assert one.request("get", f"matches/{match}/messages/").status_code == 404
         assert one.get("conversations/")["results"] == one.get("notifications/")["results"] == []
-        assert one.get("unread/") == {"messages": 0, "notifications": 0}
+        assert one.get("unread/") == {"messages": 0, "notifications": 0, "likes": 0}
         assert one.get("changes/")["results"] == [{"type": "unmatch", "match_id": match}]
 
 

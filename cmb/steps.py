@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from django.db import connection
+from django.db import connection, transaction
 
 from cmb.sql import Statement
 
@@ -17,7 +17,10 @@ class Step(NamedTuple):
 
 
 class Steps:
-    """One statement on PostgreSQL, where steps see each other's work only by name. SQLite runs them one by one."""
+    """One statement on PostgreSQL, where steps see each other's work only by name. SQLite runs them one by one.
+
+    Later steps must write nothing if the first wrote nothing.
+    """
 
     def __init__(self, *steps: Step) -> None:
         writes = ", ".join(f"{step.name} AS ({step.write})" for step in steps)
@@ -31,7 +34,17 @@ class Steps:
     def run(self, **parameters: Any) -> dict[str, int | None]:
         """Each step's highest id, or None if it wrote nothing. Call it inside a transaction."""
         if connection.vendor == "postgresql":
-            (ids,) = self._together.rows(**parameters)
-        else:
-            ids = tuple(max((row[0] for row in step.rows(**parameters)), default=None) for step in self._apart)
-        return dict(zip(self._names, ids, strict=True))
+            return dict(zip(self._names, self._together.rows(**parameters)[0], strict=True))
+        ids: dict[str, int | None] = dict.fromkeys(self._names)
+        for name, step in zip(self._names, self._apart, strict=True):
+            ids[name] = max((row[0] for row in step.rows(**parameters)), default=None)
+            if ids[self._names[0]] is None:
+                break
+        return ids
+
+    def run_locking(self, one: int, other: int, **parameters: Any) -> dict[str, int | None]:
+        """`lock_pair` and then `run` as one transaction, as `Statement.rows_locking` does."""
+        if connection.vendor == "postgresql":
+            return dict(zip(self._names, self._together.rows_locking(one, other, **parameters)[0], strict=True))
+        with transaction.atomic():
+            return self.run(**parameters)
