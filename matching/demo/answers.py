@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from matching.people.attributes import answers, declarations, definitions, loading
+from matching.people.attributes import answers, dealbreakers, declarations, definitions, loading
 from matching.people.attributes.definitions import Definitions, Kind
 from matching.people.models import Profile
 
@@ -18,6 +18,7 @@ def invent_answers(random: np.random.Generator, people: list[Profile]) -> None:
     for person in people:
         hidden = [key for key, one in defined.attributes.items() if one.sensitive and random.random() < 0.5]
         answers.apply(person, defined, {"attributes": _invent(random, person, defined), "hidden_attributes": hidden})
+        dealbreakers.apply(person, defined, {})
 
 
 def _invent(random: np.random.Generator, person: Profile, defined: Definitions) -> answers.Answers:

@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Mapping
 from typing import IO, Any
 
-from cmb.batch.engine import Database, add_table
+from cmb.batch.engine import Database, add_table, identifier
 from cmb.batch.progress import progress_bar
 from cmb.sql import Statement
+from matching.files import attributes
 from matching.files.decisions import VERDICTS
+from matching.people.attributes import definitions
 from matching.people.preferences import GENDERS
 
 PAGE_ROWS = 20_000
@@ -36,13 +38,17 @@ def profiles(database: Database, progress: IO[str] | None, *, password_hashes: b
     types = _PROFILE | ({"password_hash": _TEXT} if password_hashes else {})
     # The pages come in order, and sorting rows with long bios would take far more memory.
     database.execute("SET preserve_insertion_order = true")
-    copy_table(database, "people_profile", types, progress, "status <> 'deleted'")
+    defined = definitions.current()
+    added = dict(attributes.exported(defined))
+    copied = types | dict.fromkeys(attributes.STORED if added else (), _TEXT)
+    copy_table(database, "people_profile", copied, progress, "status <> 'deleted'")
     shown = {name: f"nullif({name}, '')" if kind == _TEXT else name for name, kind in types.items()}
     for column in ("gender", "seeks"):
         names = ", ".join(f"CASE WHEN {column} & {bit} <> 0 THEN '{name}' END" for name, bit in GENDERS.items())
         shown[column] = f"concat_ws('|', {names})"
-    others = ", ".join(f"{value} AS {name}" for name, value in shown.items() if name != "external_id")
-    return f"SELECT external_id AS id, {others}, CAST(id AS INTEGER) AS profile_number FROM people_profile"
+    others = ", ".join(f"{value} AS {identifier(name)}" for name, value in [*shown.items(), *added.items()][1:])
+    source = attributes.parsed(defined) if added else "people_profile"
+    return f"SELECT external_id AS id, {others}, CAST(id AS INTEGER) AS profile_number FROM {source}"
 
 
 def decisions(database: Database, progress: IO[str] | None) -> str:

@@ -18,10 +18,11 @@ from cmb.batch.columns import Choice, ChoiceSet, Date, Integer, Number, Text, Ti
 from cmb.durability import outbox
 from cmb.errors import ConflictError
 from cmb.sql import Statement, insert_many, timestamp
-from matching.files import statuses
+from matching.files import attributes, statuses
 from matching.files.places import check_places
 from matching.files.times import reject_future
 from matching.people import derived, identities
+from matching.people.attributes.definitions import Definitions
 from matching.people.events import (
     ProfilesLoaded,
 )
@@ -75,9 +76,9 @@ COLUMNS = (
 RESERVED_NAMES = (
     *(name for column in COLUMNS for name in (column.name, *column.aliases)),
     *(
-        "hidden_attributes",
-        "dealbreakers",
-        "nothing",
+        attributes.HIDDEN,
+        attributes.DEALBREAKERS,
+        attributes.NOTHING,
         "profile_number",
         "rejected_at",
         "rejected_because",
@@ -112,7 +113,7 @@ _created = Statement("SELECT id, email FROM people_profile WHERE id > :before AN
 _addresses = Statement("SELECT id, email FROM people_profile WHERE id IN INTEGERS(:ids) AND status <> 'deleted'")
 
 
-def validate(batch: Batch, *, trust_coordinates: bool) -> None:
+def validate(batch: Batch, defined: Definitions, *, trust_coordinates: bool) -> None:
     batch.reject_rounded("id")
     _normalise(batch)
     age = f"({today()} - (year(birth_date) * 10000 + month(birth_date) * 100 + day(birth_date))) // 10000"
@@ -121,6 +122,7 @@ def validate(batch: Batch, *, trust_coordinates: bool) -> None:
     batch.reject("min_age > max_age", "min_age", "is more than max_age")
     check_places(batch, trust=trust_coordinates)
     reject_future(batch, "last_active")
+    attributes.validate(batch, defined)
     batch.unique("id")
     statuses.respect_members(batch)
 
@@ -149,19 +151,23 @@ def _normalise(batch: Batch) -> None:
         )
 
 
-def write(batch: Batch) -> None:
-    selected = ", ".join(f"{value} AS {name}" for name, value in STORED.items())
+def write(batch: Batch, defined: Definitions) -> None:
+    answers = attributes.Writer(batch, defined)
+    selected = ", ".join(f"{value} AS {name}" for name, value in (STORED | answers.selection()).items())
     new = batch.scalar("SELECT count(*) FROM rows WHERE pk IS NULL")
     # Neighbours go in together: a chunk then touches few cells of the geo index, and a feed few pages of the table.
     by_place = f"round(latitude * {ROWS_PER_DEGREE}), longitude, _line"
     unknown = f"SELECT {selected} FROM rows WHERE pk IS NULL ORDER BY {by_place}"
-    batch.write_each(partial(_in_free_mailboxes, _create), map(_complete, batch.arrow_chunks(unknown, total=new)))
+    batch.write_each(
+        lambda chunk: _in_free_mailboxes(_create, answers.complete(chunk)),
+        map(_complete, batch.arrow_chunks(unknown, total=new)),
+    )
 
     # These name their key, since an insert that only conflicts would still use up a 32-bit number.
     known = f"SELECT pk AS id, {selected} FROM rows WHERE pk IS NOT NULL AND NOT {statuses.BARRING} ORDER BY pk"
     absent = {column.name for column in COLUMNS} - set(batch.headers)
     batch.write_each(
-        partial(_in_free_mailboxes, partial(_update, absent)),
+        lambda chunk: _in_free_mailboxes(partial(_update, absent), answers.complete(chunk)),
         map(_complete, batch.arrow_chunks(known, total=len(batch) - new)),
     )
     statuses.ban_and_erase(batch)
@@ -196,6 +202,7 @@ def _create(columns: Mapping[str, Any]) -> dict[str, int]:
     created = _insert(columns, "ON CONFLICT DO NOTHING")
     emails = dict(_created.rows(before=before, at=next(columns["created_at"])))
     identities.set_mailboxes({pk: email for pk, email in emails.items() if email})
+    attributes.pack_dealbreakers(columns, emails)
     events.publish_many(_ranges(list(emails)))
     return {"created": created, TAKEN: len(columns["name"]) - created}
 
@@ -206,6 +213,7 @@ def _update(absent: set[str], columns: Mapping[str, Any]) -> dict[str, int]:
     if updated := _insert(columns, _update_clause(absent, columns)):
         if "email" not in absent:
             identities.set_mailboxes(dict(_addresses.rows(ids=columns["id"])))
+        attributes.pack_dealbreakers(columns, columns["id"])
         events.publish_many(_ranges(columns["id"]))
     return {"updated": updated, "unchanged": len(columns["name"]) - updated}
 
@@ -239,7 +247,7 @@ def _update_clause(absent: set[str], columns: Mapping[str, Any]) -> str:
     differs = " OR ".join(
         f"people_profile.{name} <> {value} OR (people_profile.{name} IS NULL) <> ({value} IS NULL)"
         for name, value in values.items()
-        if name in STORED
+        if name in STORED or name in attributes.STORED
     )
     return (
         f"ON CONFLICT (id) DO UPDATE SET {assignments}"

@@ -161,7 +161,7 @@ def _prompts(table: dict[str, Any]) -> Prompts:
 
 
 def _line(text: str, what: str, longest: int) -> str:
-    text = text.strip()
+    text = " ".join(text.split())
     if not 0 < len(text) <= longest or any(unicodedata.category(character) == "Cc" for character in text):
         raise ValueError(f"The {what} {quoted(text)} must be one line of 1 to {longest} characters.")
     return text

@@ -27,7 +27,6 @@ class OptionInline(TabularInline):  # type: ignore[misc]
     readonly_fields = ["key", "retired"]
     extra = 0
     can_delete = False
-    hide_title = True
 
     def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False

@@ -8,6 +8,7 @@ from matching.people.attributes import definitions, loading
 from matching.people.models import Attribute, AttributeOption, Profile
 from matching.safety.models import Report
 from tests.attributes import ANSWERS, FILE, define
+from tests.matching.accounts import visitor
 from tests.people import matched_pair, person
 
 pytestmark = pytest.mark.usefixtures("town")
@@ -165,3 +166,16 @@ def test_a_report_copies_what_was_shown_even_after_erasure():
     assert [report.evidence["profile"]["attributes"] for report in Report.objects.all()] == [SHOWN, SHOWN]
     left = Profile.objects.values_list("attributes_json", "visibility_json", "shown_attributes_json")
     assert left.get(pk=reported.pk) == ("{}",) * 3
+
+
+def test_sign_up_takes_answers_and_a_bad_one_does_not_spend_the_ticket():
+    define()
+    body = {"ticket": visitor.ticket(), "password": visitor.PASSWORD, **visitor.DETAILS}
+    assert visitor.post("sign-up", **body, attributes={"height": 5}).status_code == 400
+    joined = visitor.post("sign-up", **body, attributes=ANSWERS).json()["me"]
+    assert (joined["attributes"], joined["hidden_attributes"]) == (ANSWERS, ["faith"])
+
+
+def test_spaces_and_accents_have_one_form():
+    define('[a]\nkind = "text"\nlabel = " Cafe\u0301\u00a0au  lait"')
+    assert definitions.current().attributes["a"].label == "Caf\u00e9 au lait"
