@@ -9,6 +9,8 @@ services:
     env_file: .env
     environment:
       CMB_SECRET_KEY: ${CMB_SECRET_KEY:?Put CMB_SECRET_KEY in .env}
+      CMB_PUBLIC_URL: ${CMB_PUBLIC_URL:?Put CMB_PUBLIC_URL, the address of your proxy, in .env}
+      CMB_TRUSTED_PROXIES: ${CMB_TRUSTED_PROXIES:-1}
       DATABASE_URL: postgres://cmb:${POSTGRES_PASSWORD}@postgres/cmb
       REDIS_URL: redis://:${REDIS_PASSWORD}@redis
     volumes: ["data:/data"]

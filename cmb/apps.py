@@ -18,7 +18,8 @@ class CmbConfig(AppConfig):
 
     def ready(self) -> None:
         from cmb import sql
-        from cmb.config import checks  # noqa: F401
+        from cmb.config import checks
 
+        checks.require_usable_configuration()
         connection_created.connect(sql.configure_connection)
         autodiscover_modules("jobs", "hooks")

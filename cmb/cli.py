@@ -55,3 +55,5 @@ def _prepare(arguments: list[str]) -> None:
         startup.attach_redis()
     if arguments[0] not in settings.COMMANDS_WITHOUT_SCHEMA:
         startup.ensure_schema()
+    elif arguments[0] == "migrate":
+        startup.check_database()

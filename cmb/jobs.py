@@ -1,7 +1,7 @@
 from datetime import timedelta
 
 from cmb import throttling
-from cmb.durability import outbox, repair
+from cmb.durability import outbox, repair, residue
 from cmb.queue.jobs import periodic
 
 
@@ -13,6 +13,13 @@ def sweep_outbox() -> None:
 @periodic("redis.repair", every=timedelta(seconds=1), queue="system")
 def repair_redis() -> None:
     repair.rebuild_indexes()
+    repair.beat()
+
+
+@periodic("embedded.clear_residue", every=timedelta(hours=3))
+def clear_residue() -> None:
+    residue.empty_write_ahead_log()
+    residue.rewrite_append_only_file()
 
 
 @periodic("throttles.drop_ended", every=timedelta(hours=1))

@@ -24,12 +24,22 @@ class RedisState(models.Model):
     keys = models.TextField(default="mark", help_text="Where Redis keeps it, separated by spaces.")
     rebuilding = models.BooleanField(default=True)
     versions = models.TextField(default="{}", help_text="The layout in which each index was built, as JSON.")
+    beat = models.BigIntegerField(default=0, help_text="Counted here first. If Redis's is higher, SQL went back.")
 
     class Meta:
         db_table = "cmb_redismark"  # Backups of every version leave out the table of this name.
 
     def __str__(self) -> str:
         return f"{self.epoch}:{self.count}"
+
+
+class HashKeyRecord(models.Model):
+    """Which key the stored hashes were made with. One row. See `config.hash_key`."""
+
+    fingerprint = models.CharField(max_length=64)
+
+    def __str__(self) -> str:
+        return self.fingerprint
 
 
 class ThrottleWindow(models.Model):

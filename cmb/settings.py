@@ -23,12 +23,14 @@ DEBUG = env.flag("CMB_DEBUG")
 SECRET_KEY_IS_GENERATED = not env.text("CMB_SECRET_KEY")
 SECRET_KEY = env.text("CMB_SECRET_KEY") or env.stored_secret(DATA_DIR)
 # Keys the hashes that are stored (contacts, erased and banned accounts), so it must never change.
+# Start-up replaces it with the key that the database was filled with: see cmb.config.hash_key.
 HASH_KEY = env.text("CMB_HASH_KEY") or SECRET_KEY
 PUBLIC_URL = env.web_url("CMB_PUBLIC_URL", "http://127.0.0.1:8000").rstrip("/")
 _public = urlsplit(PUBLIC_URL)
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", _public.hostname, *env.texts("CMB_ALLOWED_HOSTS")]
 CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
-TRUSTED_PROXIES = env.count("CMB_TRUSTED_PROXIES", 0)
+# The web server speaks no TLS, so https means that a proxy stands in front.
+TRUSTED_PROXIES = env.count("CMB_TRUSTED_PROXIES", 1 if _public.scheme == "https" else 0)
 SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if TRUSTED_PROXIES else None
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _public.scheme == "https"
 SECURE_HSTS_SECONDS = 365 * 86400 if SECURE_SSL_REDIRECT else 0
@@ -45,6 +47,7 @@ AUTH_PASSWORD_VALIDATORS = [
 
 # SQL
 
+TRANSACTION_POOLING = env.flag("CMB_TRANSACTION_POOLING")
 _embedded_database = {"ENGINE": "django.db.backends.sqlite3", "NAME": str(DATA_DIR / "cmb.sqlite3")}
 _database: dict[str, Any] = env.read(
     "DATABASE_URL",
@@ -57,10 +60,13 @@ if _database["ENGINE"] == "django.db.backends.sqlite3":
         # A transaction that read first could not wait for the write lock; it would fail at once.
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA mmap_size=1073741824",
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA mmap_size=1073741824;"
+        " PRAGMA secure_delete=ON",
     }
 else:
-    _options = {"prepare_threshold": 1, "connect_timeout": 3}  # Only `cmb.sql` statements are prepared.
+    # Only `cmb.sql` statements are prepared. Behind a transaction pooler, nothing may outlast its transaction.
+    _options = {"prepare_threshold": None if TRANSACTION_POOLING else 1, "connect_timeout": 3}
+    _database["DISABLE_SERVER_SIDE_CURSORS"] = TRANSACTION_POOLING or _database.get("DISABLE_SERVER_SIDE_CURSORS")
 DATABASES = {"default": {**_database, "CONN_MAX_AGE": None, "OPTIONS": {**_options, **_database.get("OPTIONS", {})}}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
@@ -164,7 +170,7 @@ MEDIA_ROOT = DATA_DIR / "media"
 PHOTO_BUCKET = env.text("CMB_S3_BUCKET")
 _disk = {"BACKEND": "django.core.files.storage.FileSystemStorage"}
 _s3 = {
-    "BACKEND": "storages.backends.s3.S3Storage",
+    "BACKEND": "cmb.s3_storage.S3Storage",
     "OPTIONS": {"bucket_name": PHOTO_BUCKET, "signature_version": "s3v4", "querystring_expire": 60},
 }
 STORAGES = {
@@ -218,7 +224,15 @@ COMMANDS_WITHOUT_REDIS = {
     "startproject",
     "verify_draw",
 }
-COMMANDS_WITHOUT_SCHEMA = {*COMMANDS_WITHOUT_REDIS, "check", "crdt_server", "crdt_walker", "migrate", "serve"}
+COMMANDS_WITHOUT_SCHEMA = {
+    *COMMANDS_WITHOUT_REDIS,
+    "accept_hash_key",
+    "check",
+    "crdt_server",
+    "crdt_walker",
+    "migrate",
+    "serve",
+}
 
 # Web
 

@@ -2,7 +2,9 @@
 
 from datetime import UTC, datetime
 from typing import Any
+from urllib.parse import urljoin
 
+from django.conf import settings
 from django.core import signing
 from django.db.models import Q
 from drf_spectacular.utils import OpenApiParameter
@@ -54,7 +56,14 @@ def _position(request: Request) -> tuple[datetime, int] | None:
 def _link_after(request: Request, moment: datetime, key: int) -> str:
     # SQLite's driver gives moments without their zone.
     cursor = signing.Signer(salt=request.path).sign_object([moment.replace(tzinfo=UTC).isoformat(), key])
-    return replace_query_param(request.build_absolute_uri(), "cursor", cursor)
+    return link_with_cursor(request, cursor)
+
+
+def link_with_cursor(request: Request, cursor: str) -> str:
+    """Behind TLS it is built on the public URL, since a proxy may pass on neither the scheme nor the host."""
+    is_secure = settings.PUBLIC_URL.lower().startswith("https:")
+    url = urljoin(settings.PUBLIC_URL, request.get_full_path()) if is_secure else request.build_absolute_uri()
+    return replace_query_param(url, "cursor", cursor)
 
 
 def newest_first_sql(table: str, moment: str = "created_at") -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cmb.batch.problems import BadFile
+from cmb.config import environment
 
 SCHEMES = ("s3://", "s3a://")
 
@@ -44,6 +45,6 @@ def _bucket(address: str) -> Iterator[tuple[Any, str]]:
         raise BadFile("s3:// addresses need the s3 extra: pip install 'cmb[s3]'") from None
     name, _, key = address.partition("://")[2].partition("/")
     try:
-        yield boto3.Session().resource("s3").Bucket(name), key
+        yield boto3.Session(region_name=environment.aws_region()).resource("s3").Bucket(name), key
     except (Boto3Error, BotoCoreError, ClientError) as error:
         raise BadFile(f"S3: {error}") from error

@@ -8,6 +8,7 @@ from django.core.checks import CheckMessage, Error, Warning, register
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.module_loading import import_string
 from redis import RedisError
+from redis.exceptions import NoPermissionError, RedisClusterException
 
 from cmb import mail, routes
 from cmb.api.reference import reference
@@ -18,7 +19,20 @@ from cmb.redis.urls import RedisURL
 SHORTEST_SECRET_KEY = 32
 
 
-@register("cmb")
+def require_usable_configuration() -> None:
+    """At every start, since web servers and some commands run no checks and would go on with the defaults."""
+    _stop_for(check_configuration())
+
+
+def require_usable_redis() -> None:
+    _stop_for(check_redis_user())
+
+
+def _stop_for(errors: list[CheckMessage]) -> None:
+    if errors:
+        raise ImproperlyConfigured("\n".join(f"{error.msg} {error.hint} ({error.id})" for error in errors))
+
+
 def check_configuration(**_: Any) -> list[CheckMessage]:
     found: list[CheckMessage] = [
         Error(f"{name} has a value that cannot be used.", hint=f"Set it to {expected}.", id="cmb.E001")
@@ -66,6 +80,21 @@ def check_additions(**_: Any) -> list[CheckMessage]:
     return found
 
 
+@register("cmb")
+def check_redis_user(**_: Any) -> list[CheckMessage]:
+    """Redis 7 gives a new user no channels, and every job is announced on one."""
+    if settings.EMBEDDED_REDIS_FOLDER:
+        return []
+    try:
+        get_client().publish("check", "")
+    except NoPermissionError as error:
+        hint = "Allow it every channel: ACL SETUSER name allchannels +@pubsub."
+        return [Error(f"The user in REDIS_URL may not publish, so no job can be queued: {error}.", hint, id="cmb.E008")]
+    except RedisError, RedisClusterException:
+        pass  # An outage stops nothing from starting. `check_redis` warns of it.
+    return []
+
+
 @register("cmb", deploy=True)
 def check_redis(**_: Any) -> list[CheckMessage]:
     try:
@@ -92,7 +121,7 @@ def check_production(**_: Any) -> list[CheckMessage]:
     faults = {
         "cmb.W002": (
             settings.SECURE_SSL_REDIRECT and not settings.TRUSTED_PROXIES,
-            "CMB_PUBLIC_URL is https, but no proxy is trusted to say that a request was: pages redirect for ever.",
+            "CMB_PUBLIC_URL is https, but no proxy is trusted: pages redirect for ever and callers share limits.",
             "Set CMB_TRUSTED_PROXIES to the number of proxies in front of the web server.",
         ),
         "cmb.W003": (

@@ -1,4 +1,4 @@
-"""Typed readers for the environment. A bad value yields the default and is kept for the system checks to report."""
+"""Typed readers for the environment. Bad values are collected, so that start-up stops with all of them at once."""
 
 import os
 import secrets
@@ -96,3 +96,8 @@ def stored_secret(folder: Path) -> str:
         if not path.read_text().strip():
             path.write_text(secrets.token_urlsafe(48))
         return path.read_text().strip()
+
+
+def aws_region() -> str | None:
+    """Other AWS tools read this variable, but boto reads only AWS_DEFAULT_REGION."""
+    return text("AWS_REGION") or None

@@ -2,6 +2,7 @@
 
 manifest.json      the migrations applied, each table's columns, and a fingerprint of the hash key
 secret_key         only if it was generated, rather than given in the environment
+hash_key           only if it is neither that key nor in the environment
 tables/<table>     frames of rows
 redis/<type>       frames of the keys that SQL cannot rebuild
 media/<name>       photos, unless they are in a bucket
@@ -31,16 +32,16 @@ from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.models import Model
-from django.utils.crypto import salted_hmac
 
+from cmb.config import hash_key
+from cmb.durability import restore_steps
 from cmb.errors import ConflictError
 from cmb.indexes import INDEXES
 from cmb.models import RedisState
 from cmb.redis.client import get_bulk_client
+from cmb.runtime import presence
 
 FRAME = 1000
-# What a new installation writes for itself.
-_SELF_MADE = ("auth.Group", "auth.Permission", "contenttypes.", "cmb.", "queue.")
 
 
 def back_up(path: Path) -> int:
@@ -54,6 +55,8 @@ def back_up(path: Path) -> int:
                 rows = sum(_write(archive, f"tables/{model._meta.db_table}", _rows(model)) for model in _models())
             if _key_is_generated():
                 archive.writestr("secret_key", settings.HASH_KEY)
+            elif not hash_key.is_in_environment():
+                archive.writestr("hash_key", settings.HASH_KEY)
             _write(archive, "redis/sorted_sets", _sorted_sets())
             _write(archive, "redis/hashes", _hash_fields())
             for photo in settings.MEDIA_ROOT.rglob("*"):
@@ -68,37 +71,47 @@ def back_up(path: Path) -> int:
 
 def restore(path: Path, *, replace: bool) -> int:
     """Count the rows restored. They go into the schema that they came from, which is then migrated."""
-    with ZipFile(path) as archive:
+    with ZipFile(path) as archive, presence.announced(presence.RESTORE):
         if damaged := archive.testzip():
             raise BadZipFile(damaged)
         if "manifest.json" not in archive.namelist():
             raise ConflictError("it was not made by `cmb backup`")
         manifest = json.loads(archive.read("manifest.json"))
-        key = archive.read("secret_key").decode() if "secret_key" in archive.namelist() and _key_is_generated() else ""
-        _check(manifest, key or settings.HASH_KEY, replace)
-        # SQLite can change its schema in a transaction only if its checks were turned off beforehand.
-        with connection.constraint_checks_disabled(), transaction.atomic():
-            rows = _restore_tables(archive, manifest)
-            _restore_photos(archive)
-            _restore_keys(archive)
-        if key:
-            (settings.DATA_DIR / "secret_key").write_text(key)
-    call_command("migrate", interactive=False, verbosity=0)
+        names = archive.namelist()
+        brought = {name: archive.read(name).decode() for name in ("secret_key", "hash_key") if name in names}
+        key = hash_key.find(manifest["hash_key"], brought.values())
+        if key is None:
+            raise ConflictError(
+                "its contacts and bans were hashed with another key. Set CMB_HASH_KEY to the old one,"
+                " which is the file secret_key or hash_key in the backup unless it came from the environment"
+            )
+        _check(manifest, replace)
+        restore_steps.take_notes([name.removeprefix("media/") for name in names if name.startswith("media/")])
+        hash_key.use(key)
+        try:
+            # SQLite can change its schema in a transaction only if its checks were turned off beforehand.
+            with connection.constraint_checks_disabled(), transaction.atomic():
+                rows = _restore_tables(archive, manifest)
+                _restore_photos(archive)
+                _restore_keys(archive)
+        except BaseException:
+            restore_steps.drop_notes()  # Nothing was replaced.
+            raise
+        if "secret_key" in brought and settings.SECRET_KEY_IS_GENERATED:
+            (settings.DATA_DIR / "secret_key").write_text(brought["secret_key"])
+        call_command("migrate", interactive=False, verbosity=0)
+        restore_steps.apply_notes()
     return rows
 
 
-def _check(manifest: dict[str, Any], hash_key: str, replace: bool) -> None:
+def _check(manifest: dict[str, Any], replace: bool) -> None:
     """Refuse what would lose or spoil data."""
     if not set(map(tuple, manifest["migrations"])) <= MigrationLoader(None).disk_migrations.keys():
         raise ConflictError("a later version made it. Upgrade first")
-    if manifest["hash_key"] != _fingerprint(hash_key):
-        raise ConflictError(
-            "its contacts and bans were hashed with another key. Set CMB_HASH_KEY to the old one,"
-            " which is the file secret_key in the backup if it was generated"
-        )
-    used = (model for model in _models() if not model._meta.label.startswith(_SELF_MADE))
-    if not replace and (model := next((model for model in used if model._base_manager.exists()), None)):
+    if not replace and (model := hash_key.model_in_use()):
         raise ConflictError(f"the database holds {model._meta.verbose_name_plural}. --replace erases all that it holds")
+    if host := presence.host_of(presence.SERVICE):
+        raise ConflictError(f"a web server or worker is running on {host}. Stop them all first")
 
 
 def _restore_tables(archive: ZipFile, manifest: dict[str, Any]) -> int:
@@ -145,12 +158,8 @@ def _manifest() -> dict[str, Any]:
     return {
         "migrations": sorted(MigrationLoader(connection).applied_migrations),
         "columns": {model._meta.db_table: list(_fields(model)) for model in _models()},
-        "hash_key": _fingerprint(settings.HASH_KEY),
+        "hash_key": hash_key.fingerprint(settings.HASH_KEY),
     }
-
-
-def _fingerprint(hash_key: str) -> str:
-    return salted_hmac("backup", "", hash_key, algorithm="sha256").hexdigest()
 
 
 def _key_is_generated() -> bool:

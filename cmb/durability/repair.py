@@ -1,14 +1,16 @@
-"""Notices a Redis that came back empty or older than it was, or an index with a new layout, and rebuilds from SQL."""
+"""Notices that Redis or SQL has gone back in time, or that an index has a new layout, and rebuilds from SQL."""
 
 import logging
 import secrets
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 import msgspec
-from redis import RedisError
+from redis import DataError, RedisError, ResponseError
+from redis.exceptions import OutOfMemoryError
 
 from cmb.errors import UnavailableError
 from cmb.indexes import INDEXES, Index
@@ -20,9 +22,13 @@ from cmb.sql import Statement
 logger = logging.getLogger(__name__)
 
 LEASE_SECONDS = 6
+RETRY_SECONDS = 30
+
+# When this process next tries each index whose rebuild raised.
+_retry_at: dict[str, float] = {}
 
 # By hand, since every deal and every indexed change reads this row.
-_read_state = Statement("SELECT epoch, keys, count, rebuilding, versions FROM cmb_redismark")
+_read_state = Statement("SELECT epoch, keys, count, rebuilding, versions, beat FROM cmb_redismark")
 _raise_count = Statement(
     "UPDATE cmb_redismark SET count = :count WHERE epoch = :epoch AND keys = :keys AND count < :count"
 )
@@ -34,6 +40,7 @@ class _State(NamedTuple):
     reached: int
     rebuilding: bool
     versions_json: str
+    beat: int
 
     @property
     def watermark(self) -> Watermark:
@@ -41,10 +48,16 @@ class _State(NamedTuple):
 
     @property
     def versions(self) -> dict[str, int]:
+        """The layout in which each index was built, or its complement (`~`) if a rebuild has failed since."""
         return msgspec.json.decode(self.versions_json, type=dict[str, int])
 
     def holds_every_write(self) -> bool:
-        return not self.rebuilding and self.watermark.has_reached(self.reached)
+        if self.rebuilding:
+            return False
+        if self.watermark.agrees_with(self.reached, self.beat):
+            return True
+        fresh = _state()  # A worker may have beaten since this row was read.
+        return fresh is not None and fresh.beat > self.beat and fresh.holds_every_write()
 
     def outdated(self) -> list[Index]:
         built = self.versions
@@ -55,10 +68,26 @@ def _state() -> _State | None:
     return next((_State(*row) for row in _read_state.rows()), None)
 
 
-def is_consistent() -> bool:
-    """Whether Redis holds every write that was made under `tracked`, in today's layouts."""
+def is_consistent(*names: str) -> bool:
+    """Whether Redis holds every write made under `tracked`, with the named indexes (or all) in today's layouts."""
     state = _state()
-    return state is not None and not state.outdated() and state.holds_every_write()
+    if state is None or any(not names or index.name in names for index in state.outdated()):
+        return False
+    return state.holds_every_write()
+
+
+def outdated_indexes() -> list[str]:
+    state = _state()
+    return [index.name for index in state.outdated()] if state else list(INDEXES)
+
+
+def beat() -> None:
+    """Count one on in SQL and then in Redis, so that SQL cannot go back past this moment unnoticed."""
+    if not ((state := _state()) and state.holds_every_write()):
+        return
+    if RedisState.objects.filter(epoch=state.epoch, beat=state.beat).update(beat=state.beat + 1):
+        with suppress(OutOfMemoryError):
+            state.watermark.note_beat(state.beat + 1)
 
 
 @contextmanager
@@ -77,33 +106,60 @@ def tracked() -> Iterator[None]:
 
 
 def rebuild_indexes(*, force: bool = False, wait: bool = False, report: Callable[[str], None] = logger.info) -> bool:
-    """Rebuild the indexes that need it, or with `force` all, and say whether any did. One process does at a time."""
-    if not force and is_consistent():
+    """Rebuild the indexes that need it, or with `force` all, and say whether any did. One process does at a time.
+
+    An index whose rebuild raises is logged, stays outdated and is tried again later.
+    """
+    if not force and _nothing_is_due():
         _watch_new_primaries()
         return False
     with _lease(wait) as held:
-        if not held or (not force and is_consistent()):
+        if not held or (not force and _nothing_is_due()):
             return False
         state = _state()
         built = state.versions if state else {}
         if state and not force and state.holds_every_write():
-            due, epoch = state.outdated(), state.epoch
+            due, epoch = _due(state), state.epoch
         else:
             due, epoch = list(INDEXES.values()), _begin_epoch()
         with tracked():
             for index in due:
                 report(f"Rebuilding {index.name}")
-                index.repair(built_version=built.get(index.name, 1))
-        versions = msgspec.json.encode({index.name: index.version for index in INDEXES.values()}).decode()
+                before = built.get(index.name, 1)
+                before = max(before, ~before)
+                built[index.name] = index.version if _repaired(index, before) else ~before
+        versions = msgspec.json.encode({name: built[name] for name in INDEXES if name in built}).decode()
         RedisState.objects.filter(epoch=epoch).update(rebuilding=False, versions=versions)
-        if not is_consistent():
+        if not ((state := _state()) and state.holds_every_write()):
             raise UnavailableError("Redis lost data again while it was being rebuilt.")
         return True
 
 
+def _due(state: _State) -> list[Index]:
+    return [index for index in state.outdated() if _retry_at.get(index.name, 0) <= time.monotonic()]
+
+
+def _nothing_is_due() -> bool:
+    state = _state()
+    return state is not None and not _due(state) and state.holds_every_write()
+
+
+def _repaired(index: Index, built_version: int) -> bool:
+    try:
+        index.repair(built_version)
+    except Exception as error:
+        if isinstance(error, RedisError) and type(error) not in (ResponseError, DataError):
+            raise  # An outage, which the other indexes would meet too.
+        logger.exception("The index %s could not be rebuilt, and will be tried again.", index.name)
+        _retry_at[index.name] = time.monotonic() + RETRY_SECONDS
+        return False
+    _retry_at.pop(index.name, None)
+    return True
+
+
 def _begin_epoch() -> str:
     epoch, keys = secrets.token_hex(8), [KEY, *missing_keys(get_client(), [KEY])]
-    fresh = {"epoch": epoch, "keys": " ".join(keys), "count": 0, "rebuilding": True}
+    fresh = {"epoch": epoch, "keys": " ".join(keys), "count": 0, "beat": 0, "rebuilding": True}
     RedisState.objects.update_or_create(pk=1, defaults=fresh)
     Watermark(get_client(), epoch, keys).start_at(0)
     return epoch

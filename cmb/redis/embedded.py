@@ -7,6 +7,7 @@ and stops it when it can take that lock alone, which also happens when the last 
 import atexit
 import fcntl
 import hashlib
+import logging
 import os
 import socket
 import subprocess
@@ -18,8 +19,11 @@ from typing import IO
 
 from django.core.exceptions import ImproperlyConfigured
 
+from cmb.redis import append_only
 from cmb.runtime.locks import file_lock, is_locked
 from cmb.runtime.programs import find_program
+
+logger = logging.getLogger(__name__)
 
 LONGEST_SOCKET_PATH = 100
 
@@ -46,13 +50,17 @@ def attach(folder: Path) -> None:
     atexit.register(_detach, folder, membership)
     address = socket_path(folder)
     with file_lock(folder / "start.lock"):
-        if not is_locked(folder / "keeper.lock"):
+        if is_first := not is_locked(folder / "keeper.lock"):
             _start_keeper(folder, address)
     while not _answers(address):
         if not is_locked(folder / "keeper.lock"):
             log = (folder / "redis.log").read_text(errors="replace").splitlines()[-5:]
             raise ImproperlyConfigured("\n".join([f"the embedded Redis in {folder} did not start:", *log]))
         time.sleep(0.005)
+    if is_first:
+        for line in (folder / "redis.log").read_text(errors="replace").splitlines():
+            if line.startswith(append_only.NOTICE):
+                logger.warning(line)
 
 
 def _start_keeper(folder: Path, address: Path) -> None:

@@ -10,6 +10,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from cmb.redis import append_only
 from cmb.runtime.locks import file_lock, is_locked
 
 
@@ -26,7 +27,7 @@ def keep(program: str, folder: Path, address: str) -> None:
     server = None
     while not unused.is_set():
         if server.poll() is not None if server else not is_locked(folder / "server.lock"):
-            if server and server.returncode > 0:
+            if server and server.returncode > 0 and not append_only.mend(program, folder):
                 sys.exit(1)  # It refused to run, and would again. The log says why.
             server = _start(program, folder, address)
         unused.wait(0.25)

@@ -1,8 +1,9 @@
 """The counter that shows whether Redis still holds all that was written to it.
 
-mark, mark:<n>   hash of epoch and count. Each primary of a Cluster holds a copy, since each can lose writes alone.
+mark, mark:<n>   hash of epoch, count and beat. Each primary of a Cluster holds a copy, as each can lose writes alone.
 
 The first key gives out the counts and the others follow it, so one number in SQL serves for all.
+The beat runs the other way, from SQL to the first key, and shows whether SQL still holds all that Redis has seen.
 """
 
 from collections.abc import Sequence
@@ -29,6 +30,7 @@ class Watermark:
 
     def start_at(self, first: int) -> None:
         for key in self.keys:
+            self.client.delete(key)
             self.client.hset(key, mapping={"epoch": self.epoch, "count": first})
 
     def advance(self, known: int) -> int:
@@ -37,9 +39,16 @@ class Watermark:
         followed = reached and all(_advance(self.client, [key], [self.epoch, known, reached]) for key in self.keys[1:])
         return reached if followed else 0
 
-    def has_reached(self, known: int) -> bool:
-        found = (self.client.hmget(key, ["epoch", "count"]) for key in self.keys)
-        return all(epoch == self.epoch.encode() and int(reached or 0) >= known for epoch, reached in found)
+    def note_beat(self, beat: int) -> None:
+        self.client.hset(self.keys[0], f"beat:{self.epoch}", str(beat))
+
+    def agrees_with(self, known: int, beat: int) -> bool:
+        """Whether every primary has reached the count `known`, and none has seen a later beat."""
+        found = (self.client.hmget(key, ["epoch", "count", f"beat:{self.epoch}"]) for key in self.keys)
+        return all(
+            epoch == self.epoch.encode() and int(reached or 0) >= known and int(seen or 0) <= beat
+            for epoch, reached, seen in found
+        )
 
 
 def missing_keys(client: Any, keys: Sequence[str]) -> list[str]:

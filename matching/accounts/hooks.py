@@ -2,8 +2,9 @@ from datetime import timedelta
 from typing import Any
 
 from cmb import personal_data
+from cmb.durability.restore_steps import RESTORE_STEPS, RestoreStep
 from cmb.events import Delivery, subscriber
-from matching.accounts import jobs
+from matching.accounts import jobs, restoring
 from matching.accounts.events import AppleGrantReceived, CodeRequested, SignInChanged
 from matching.accounts.models import AppleGrant, Notice, ProviderLink
 from matching.people.events import (
@@ -16,6 +17,10 @@ SECOND_PASS_AFTER = timedelta(minutes=15)
 
 personal_data.not_exported(AppleGrant, because="It is a secret of Apple's.")
 personal_data.not_exported(Notice, because="It lasts only until its e-mail is sent.")
+
+RESTORE_STEPS.add("revoked tokens", RestoreStep(restoring.note_tokens, restoring.revoke_again))
+RESTORE_STEPS.add("erased members", RestoreStep(restoring.note_erased, restoring.erase_again))
+RESTORE_STEPS.add("photos", RestoreStep(restoring.note_photos, restoring.delete_unnamed_photos))
 
 
 @subscriber("accounts.send_code", CodeRequested, delivery=Delivery.IN_TRANSACTION)

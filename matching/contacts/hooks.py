@@ -1,14 +1,17 @@
 from cmb import indexes, personal_data
 from cmb.events import batch_subscriber
 from cmb.indexes import Index
+from cmb.redis.client import get_bulk_client
 from matching.contacts import services
 from matching.contacts.events import ContactsChanged
 from matching.contacts.models import ContactList
+from matching.contacts.sets import ContactSets
 
 
 def rebuild() -> None:
-    # A list that is removed keeps its row, emptied, so this also clears what an older Redis still holds.
-    services.reindex(list(ContactList.objects.values_list("pk", flat=True)))
+    # Redis may hold sets that SQL, having gone back in time, has no row for.
+    held = ContactSets(get_bulk_client()).owners()
+    services.reindex(sorted(held.union(ContactList.objects.values_list("pk", flat=True))))
 
 
 indexes.register(Index("contact sets", 1, ["{contacts}:*"], rebuild))

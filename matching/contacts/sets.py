@@ -26,6 +26,10 @@ class ContactSets:
         """An empty list removes the person's set. Sorted members are the quickest to add."""
         _replace.many(self.client, [([_key(person)], members) for person, members in sets])
 
+    def owners(self) -> set[int]:
+        """It scans the whole keyspace."""
+        return {int(key.rpartition(b":")[2]) for key in self.client.scan_iter("{contacts}:*", count=1000)}
+
     def count_shared(self, person: int, others: Sequence[int]) -> list[int]:
         counts: list[int] = []
         while rest := others[len(counts) : len(counts) + SETS_PER_SCRIPT]:

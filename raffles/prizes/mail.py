@@ -2,10 +2,10 @@
 
 from django.conf import settings
 from django.core import signing
-from django.core.mail import send_mail
 from django.template.loader import render_to_string
 from django.urls import reverse
 
+from cmb import mail
 from cmb.errors import NotFoundError
 from raffles.models import Award, Entrant
 
@@ -34,7 +34,7 @@ def _send(entrant: Entrant, subject: str, template: str, **context: object) -> N
         raffle = entrant.raffle
         context |= {"raffle": raffle, "entrant": entrant, "page": settings.PUBLIC_URL + raffle.get_absolute_url()}
         body = render_to_string(f"raffles/{template}.txt", context)
-        send_mail(" ".join(f"{subject}: {raffle.title}".split()), body, None, [address])
+        mail.send(" ".join(f"{subject}: {raffle.title}".split()), body, address)
 
 
 def tell_winner(award_id: str) -> None:

@@ -68,4 +68,5 @@ def test_dead_redis_is_a_warning_and_leaves_the_server_in_service(town, client, 
             "database": True,
             "redis": False,
             "indexes": False,
+            "disk": True,
         }

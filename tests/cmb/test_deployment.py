@@ -105,15 +105,14 @@ def test_moving_to_outside_servers_keeps_everything_and_passes_the_deploy_checks
     embedded, backup, token = demo
     with postgres_server("fsync=off") as database, redis_server() as redis:
         outside = embedded | {"DATABASE_URL": database, "REDIS_URL": redis}
-        assert "CMB_HASH_KEY" in cmb(outside | {"CMB_SECRET_KEY": "another key " * 5}, "restore", backup, fails=True)
+        assert "CMB_HASH_KEY" in cmb(outside | {"CMB_HASH_KEY": "another key " * 5}, "restore", backup, fails=True)
         outside["CMB_SECRET_KEY"] = (backup.parent / "secret_key").read_text()
         cmb(outside, "restore", backup)
         cmb(outside, "backup", tmp_path / "again.zip")
         assert contents(tmp_path / "again.zip") == contents(backup)
 
         outside["CMB_PUBLIC_URL"] = "https://dating.example.com"
-        assert "cmb.W002" in cmb(outside, "check", "--deploy")
-        outside["CMB_TRUSTED_PROXIES"] = "1"
+        assert "cmb.W002" in cmb(outside | {"CMB_TRUSTED_PROXIES": "0"}, "check", "--deploy")
         cmb(outside | {"CMB_SMTP_HOST": "127.0.0.1"}, "check", "--deploy", "--fail-level", "WARNING")
 
         port = free_port()
@@ -126,3 +125,4 @@ def test_moving_to_outside_servers_keeps_everything_and_passes_the_deploy_checks
             card = client.get("/api/v1/feed/").json()["results"][0]
             assert client.post("/api/v1/decisions/", json={"profile": card["id"], "decision": "like"}).is_success
             assert "max-age" in client.get("/admin/login/").headers["Strict-Transport-Security"]
+            assert "Stop them all first" in cmb(outside, "restore", backup, "--replace", fails=True)

@@ -6,6 +6,8 @@ import sys
 import pytest
 
 from benchmarks.servers import wait_until
+from cmb.durability import residue
+from cmb.models import OutboxRow
 from cmb.redis.client import connect
 from cmb.redis.embedded import socket_path
 from cmb.runtime import programs
@@ -67,11 +69,43 @@ def test_killed_server_comes_back_and_killed_user_leaves_nothing(tmp_path):
 
 
 def test_server_that_cannot_start_says_why(tmp_path):
-    (tmp_path / "appendonlydir").mkdir()
-    (tmp_path / "appendonlydir" / "appendonly.aof.manifest").write_text("nonsense\n")
+    (tmp_path / "appendonlydir").write_text("not a folder")
     result = subprocess.run([sys.executable, "-c", USER, tmp_path], capture_output=True, text=True, timeout=60)
     assert "did not start" in result.stderr
-    assert "manifest" in result.stderr
+    assert "appendonlydir" in result.stderr
+
+
+@pytest.mark.parametrize(("torn", "kept"), [("*.incr.aof", b"1"), ("*.rdb", None), ("*.manifest", None)])
+def test_a_torn_append_only_file_keeps_what_it_can(tmp_path, torn, kept):
+    user = User(tmp_path).ready()
+    client_of(tmp_path).set("kept", 1)
+    user.leave()
+    wait_until(lambda: not is_locked(tmp_path / "keeper.lock"), "Redis to stop")
+    (file,) = (tmp_path / "appendonlydir").glob(torn)
+    file.write_bytes((file.read_bytes() if kept else file.read_bytes()[:20]) + bytes(100) + b"torn\r\n")
+    user = User(tmp_path).ready()
+    assert client_of(tmp_path).get("kept") == kept
+    user.leave()
+    assert len(list(tmp_path.glob("damaged-*"))) == 1
+
+
+@pytest.mark.django_db(transaction=True)
+def test_deleted_data_leaves_the_embedded_servers_files(settings, redis):
+    if settings.CLUSTER_PORT or settings.POSTGRES_PORT:
+        pytest.skip("Only embedded servers are ours to clear.")
+
+    def holders():
+        files = [*settings.DATA_DIR.glob("test.sqlite3*"), *settings.EMBEDDED_REDIS_FOLDER.glob("appendonlydir/*")]
+        # In another process, since closing a database's file would drop this one's locks on it.
+        return subprocess.run(["grep", "-ls", "erased secret", *files], capture_output=True).stdout.splitlines()
+
+    OutboxRow.objects.create(payload="an erased secret").delete()
+    redis.set("key", "an erased secret")
+    redis.delete("key")
+    assert len(holders()) >= 2
+    residue.empty_write_ahead_log()
+    residue.rewrite_append_only_file()
+    wait_until(lambda: not holders(), "the files to be cleared", 30)
 
 
 def test_failed_download_says_how_to_install_by_hand(tmp_path, monkeypatch):

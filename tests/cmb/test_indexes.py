@@ -54,3 +54,35 @@ def test_the_first_layouts_are_replaced_and_queued_jobs_stay(redis):
 def test_one_pattern_must_be_in_a_list():
     with pytest.raises(TypeError, match="list of patterns"):
         indexes.register(Index("scores", 1, "scores:*"))
+
+
+def test_sql_that_went_back_in_time_is_noticed_even_after_more_writes(redis):
+    earlier = RedisState.objects.values().get()
+    repair.beat()
+    assert repair.is_consistent()
+    redis.set("seen:{1}", "what SQL has forgotten")
+    redis.sadd("{contacts}:999999", 1)
+    RedisState.objects.update(**earlier)
+    with repair.tracked():
+        repair.beat()
+    assert not repair.is_consistent()
+    assert rebuilt() == list(INDEXES)
+    assert not redis.exists("seen:{1}")
+    assert not redis.exists("{contacts}:999999")
+
+
+def test_an_index_that_cannot_be_rebuilt_holds_up_no_other(redis, monkeypatch, caplog):
+    monkeypatch.setattr(repair, "_retry_at", {})
+    indexes.register(Index("broken", 1, ["broken:*"], lambda: 1 / int(redis.get("divisor") or 0)))
+    indexes.register(Index("later", 1, ["later:*"], lambda: redis.set("later:1", 1)))
+    redis.flushall()
+    redis.set("broken:kept", 1)
+    repair.rebuild_indexes()
+    assert "broken could not be rebuilt" in caplog.text
+    assert (redis.exists("later:1"), repair.outdated_indexes()) == (1, ["broken"])
+    assert (repair.is_consistent("later", "geo index"), repair.is_consistent()) == (True, False)
+    assert not repair.rebuild_indexes()
+    redis.set("divisor", 1)
+    repair._retry_at.clear()
+    assert rebuilt() == ["broken"]
+    assert redis.exists("broken:kept")

@@ -1,5 +1,6 @@
 import socketserver
 import threading
+from smtplib import SMTPException
 
 import pytest
 
@@ -21,10 +22,11 @@ def smtp(town, settings):
                 if verb == b"DATA":
                     self.wfile.write(b"354 go on\r\n")
                     server.messages.append(b"".join(iter(self.rfile.readline, b".\r\n")).decode())
-                self.wfile.write(b"%d %s" % ({b"RCPT": server.verdict, b"QUIT": 221}.get(verb, 250), line))
+                code = {b"RCPT": server.verdict, b"QUIT": 221}.get(verb, 250)
+                self.wfile.write(b"%d %s %s" % (code, server.reason, line))
 
     with socketserver.TCPServer(("127.0.0.1", 0), Handler) as server:
-        server.messages, server.verdict = [], 250
+        server.messages, server.verdict, server.reason = [], 250, b""
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         options = dict(zip(("host", "port"), server.server_address, strict=True))
         settings.MAILERS = {"default": {"BACKEND": "django.core.mail.backends.smtp.EmailBackend", "OPTIONS": options}}
@@ -45,11 +47,21 @@ def test_mail_that_is_put_off_is_sent_later_and_its_address_is_not_logged(smtp, 
     assert "Subject: Your cmb code" in message
 
 
-def test_an_address_that_does_not_exist_is_not_tried_again(smtp):
-    smtp.verdict = 550
+def test_an_address_that_does_not_exist_is_not_tried_again(smtp, caplog):
+    smtp.verdict, smtp.reason = 550, b"5.1.1 No such user"
     post("code", email=EMAIL)
     run_until_empty(["mail"])
     assert (smtp.messages, send_code.structure.dead_letters()) == ([], [])
+    assert ("550 5.1.1" in caplog.text, EMAIL in caplog.text) == (True, False)
+
+
+@pytest.mark.parametrize("reason", ["5.7.1 Relay access denied", "5.1.8 Bad sender", "Relaying denied"])
+def test_any_other_refusal_is_logged_and_fails_the_job(smtp, caplog, reason):
+    smtp.verdict, smtp.reason = 550, reason.encode()
+    post("code", email=EMAIL)
+    with pytest.raises(SMTPException, match=reason):
+        run_until_empty(["mail"])
+    assert (f"550 {reason}" in caplog.text, EMAIL in caplog.text) == (True, False)
 
 
 def test_a_public_server_without_mail_or_s3_support_is_reported(settings, monkeypatch):

@@ -6,6 +6,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from cmb.queue.registry import jobs_in
 from cmb.queue.worker import OUTAGES, Worker
+from cmb.runtime import startup
 
 
 class Command(BaseCommand):
@@ -36,6 +37,7 @@ class Command(BaseCommand):
             else:
                 # Beside a job that computes, the others wait this long after each query (Python's default is 5 ms).
                 sys.setswitchinterval(0.0005)
+                startup.join_service()
                 worker.run(grace=grace)
         except OUTAGES as error:
             raise CommandError(f"Redis or the database failed: {error}") from error
