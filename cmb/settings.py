@@ -119,6 +119,7 @@ PUSH_SERVICES: dict[str, dict[str, Any]] = {
         ],
     },
 }
+SERVER_TOKEN = env.text("CMB_SERVER_TOKEN")
 EVENT_WEBHOOK_URL = env.web_url("CMB_EVENT_WEBHOOK_URL")
 EVENT_WEBHOOK_SECRET = env.text("CMB_EVENT_WEBHOOK_SECRET")
 EVENT_WEBHOOK_TYPES = env.texts("CMB_EVENT_WEBHOOK_TYPES")

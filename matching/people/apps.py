@@ -7,6 +7,7 @@ from cmb.config import project
 
 class PeopleConfig(AppConfig):
     name = "matching.people"
+    cmb_urls = {"api/server/": "matching.people.plans.server"}
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)

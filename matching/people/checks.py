@@ -1,10 +1,13 @@
 from typing import Any
 
 from django.apps import apps
+from django.conf import settings
 from django.core.checks import CheckMessage, Error, register
 
 from cmb import personal_data
 from matching.people.models import Profile
+
+SHORTEST_SERVER_TOKEN = 32
 
 
 @register("cmb")
@@ -27,6 +30,14 @@ def check_personal_data(**_: Any) -> list[CheckMessage]:
         for model in keyed
         for step in personal_data.missing_steps(model)
     ]
+
+
+@register("cmb")
+def check_server_token(**_: Any) -> list[CheckMessage]:
+    if not 0 < len(settings.SERVER_TOKEN) < SHORTEST_SERVER_TOKEN:
+        return []
+    message = f"CMB_SERVER_TOKEN needs {SHORTEST_SERVER_TOKEN} characters or more."
+    return [Error(message, hint="Make one with `openssl rand -base64 32`.", id="people.E010")]
 
 
 def _is_profile(related: object) -> bool:

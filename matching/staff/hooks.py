@@ -18,6 +18,9 @@ menu.add("people.Profile", "Members", icon="person_search", section="Moderation"
 menu.add("safety.Sanction", "Sanctions", icon="gavel", section="Moderation", order=120)
 menu.add("accounts.AgeHold", "Age holds", icon="no_accounts", section="Moderation", order=130)
 
+menu.add("people.Plan", "Plans", icon="workspace_premium", section="Plans", order=250)
+menu.add("people.Membership", "Members on plans", icon="card_membership", section="Plans", order=260)
+
 menu.add("feed.Recommender", "Blend", icon="tune", section="Feed", order=300)
 menu.add("feed.FeedSettings", "Feed settings", icon="settings", section="Feed", order=310)
 menu.add("people.Attribute", "Attributes", icon="list_alt", section="Feed", order=313)

@@ -63,6 +63,13 @@ def set_plans(grants: Mapping[int, Grant]) -> int:
     return len(news)
 
 
+def overrule(member: int, plan_id: int | None, until: datetime | None) -> None:
+    """For staff, whose word is the latest even if the last one came from a clock that runs ahead."""
+    last = Membership.objects.filter(pk=member).values_list("as_of", flat=True)
+    as_of = max([timezone.now(), *(one + timedelta.resolution for one in last)])
+    set_plans({member: Grant(plan_id, until if plan_id else None, as_of)})
+
+
 def announce_ended() -> None:
     """For what is stored because of a plan. Whatever reads `terms` needs no telling."""
     due = Membership.objects.filter(ends_unannounced=True, until__lte=timezone.now())

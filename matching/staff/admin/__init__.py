@@ -1,4 +1,4 @@
 from matching.staff import pages
-from matching.staff.admin import age_holds, attributes, blend, profiles, records, reports
+from matching.staff.admin import age_holds, attributes, blend, plans, profiles, records, reports
 
-__all__ = ["age_holds", "attributes", "blend", "pages", "profiles", "records", "reports"]
+__all__ = ["age_holds", "attributes", "blend", "pages", "plans", "profiles", "records", "reports"]
