@@ -39,14 +39,16 @@ class Ticket(NamedTuple):
 
 def route(items: list[str], jobs: Mapping[str, EnqueuedJob]) -> None:
     """Turn notifications into an item for each device, in the job of its service."""
-    priorities: dict[str, dict[str, float]] = defaultdict(dict)
+    priorities: dict[tuple[str, timedelta | None], dict[str, float]] = defaultdict(dict)
     for push in pending.still_wanted(Q(pk__in=list(map(int, items)))):
         for device in push.devices:
             if device.service in services.configured():
-                priorities[device.service][_item(Attempt(push.id, device.pk))] = push.priority
+                priorities[device.service, pending.delay_of(push.kind)][_item(Attempt(push.id, device.pk))] = (
+                    push.priority
+                )
     with transaction.atomic():
-        for name, attempts in priorities.items():
-            jobs[name].enqueue_many_durably(attempts)
+        for (name, delay), attempts in priorities.items():
+            jobs[name].enqueue_many_durably(attempts, delay=delay)
 
 
 def send(name: str, items: list[str], *, retries: EnqueuedJob, receipts: EnqueuedJob) -> None:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 import msgspec
@@ -10,6 +10,7 @@ from django.conf import settings
 from django.db.models import Exists, OuterRef, Q
 
 from matching.chat import kinds
+from matching.chat.live import receipts
 from matching.chat.models import Mute, Notification, PreviewOptOut, PushToken
 from matching.people.models import PRESENT
 
@@ -17,6 +18,7 @@ from matching.people.models import PRESENT
 LONGEST_TITLE = 60
 LONGEST_BODY = 180
 LARGEST_DATA = 1500
+TIME_TO_ACKNOWLEDGE = timedelta(seconds=1)
 
 
 class Device(NamedTuple):
@@ -47,6 +49,11 @@ class Push(NamedTuple):
         return {"id": self.id, "kind": self.kind, "data": self.data if fits else {}}
 
 
+def delay_of(kind: str) -> timedelta | None:
+    """What a stream carries too waits a moment, in which an open app can say that it has read it."""
+    return TIME_TO_ACKNOWLEDGE if kind in receipts.STREAMED else None
+
+
 def still_wanted(which: Q) -> list[Push]:
     muted = Mute.objects.filter(owner=OuterRef("owner"), kind=OuterRef("kind"), kind__in=kinds.mutable())
     rows = list(
@@ -55,14 +62,16 @@ def still_wanted(which: Q) -> list[Push]:
         )
         .annotate(discreet=Exists(PreviewOptOut.objects.filter(owner=OuterRef("owner"))))
         .order_by("created_at", "pk")
-        .values_list("owner", "owner__public_id", "public_id", "kind", "created_at", "data", "discreet")
+        .values_list("owner", "owner__public_id", "public_id", "kind", "created_at", "data", "discreet", "pk")
     )
+    read = receipts.already_read([row[-1] for row in rows if row[3] in receipts.STREAMED])
+    rows = [row for row in rows if row[-1] not in read]
     devices = defaultdict(list)
     tokens = PushToken.objects.filter(api_token__profile__in={row[0] for row in rows}).order_by("pk")
     for owner, pk, service, token in tokens.values_list("api_token__profile", "pk", "service", "token"):
         devices[owner].append(Device(pk, service, token))
     pushes = []
-    for owner, member, public_id, name, at, data, discreet in rows:
+    for owner, member, public_id, name, at, data, discreet, _ in rows:
         kind = kinds.KINDS[name]
         title, body = _words(kind, data, discreet=discreet)
         sent = {key: value for key, value in data.items() if not (discreet and key in kind.shown)}

@@ -10,9 +10,10 @@ from cmb.queue.models import DurableItem
 from cmb.queue.registry import JOBS
 from cmb.queue.worker import run_until_empty
 from matching.chat.checks import check_push_credentials
-from matching.chat.models import PushToken
+from matching.chat.live import receipts
+from matching.chat.models import ChangeCounter, PushToken
 from matching.chat.notifications import notify
-from matching.chat.push import services
+from matching.chat.push import pending, services
 from matching.chat.push.web import WebPush
 from tests.matching.chat import push_services as stand_ins
 from tests.matching.chat.talking import say
@@ -24,7 +25,8 @@ each_service = pytest.mark.parametrize("name", list(services.SERVICES))
 
 
 @pytest.fixture
-def servers(settings):
+def servers(settings, monkeypatch):
+    monkeypatch.setattr(pending, "TIME_TO_ACKNOWLEDGE", timedelta(hours=1))  # So that only `run_early` ends it.
     with stand_ins.running(apns=stand_ins.APNs, fcm=stand_ins.FCM, expo=stand_ins.Expo, web=stand_ins.Web) as running:
         settings.PUSH_SERVICES = {name: server.options() for name, server in running.items()}
         services.configured.cache_clear()
@@ -79,6 +81,8 @@ def test_a_message_reaches_every_service_with_or_without_its_preview(servers):
         assert bo.request("put", "notifications/settings/", {"muted": []}).json()["previews"] is previews
         say(ann, match, "Tea {name}?")
         run_until_empty(["push"])
+        for name in servers:
+            run_early(f"push.{name}")
         entry = bo.get("notifications/")["results"][0]
         data = {key: value for key, value in entry["data"].items() if previews or key not in ("name", "preview")}
         for server in servers.values():
@@ -87,6 +91,19 @@ def test_a_message_reaches_every_service_with_or_without_its_preview(servers):
             ]
             server.delivered.clear()
     assert bo.get("notifications/web-push-key/") == {"key": servers["web"].public_key}
+
+
+def test_what_a_stream_has_acknowledged_is_not_pushed(servers):
+    ann, bo, match = matched_pair()
+    run_until_empty(["push"])
+    add_device(bo, "apns", servers["apns"].token(1))
+    for text in ("On the stream", "After the app closed"):
+        say(ann, match, text)
+        run_until_empty(["push"])
+        if text == "On the stream":
+            receipts.store({bo.pk: ChangeCounter.objects.get(pk=bo.pk).last})
+        run_early("push.apns")
+    assert [one["body"] for one in servers["apns"].delivered] == ["After the app closed"]
 
 
 @pytest.mark.parametrize("prize", ["\x01" * 5000, "🎁" * 360, '"' * 700], ids=["escapes", "emoji", "quotes"])
