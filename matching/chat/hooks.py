@@ -1,17 +1,20 @@
+from contextlib import suppress
 from typing import Any
 
 from django.conf import settings
+from django.db import connection
 from django.utils.translation import gettext_lazy as _
 from rest_framework.fields import CharField
 
 from cmb import personal_data
 from cmb.events import Delivery, subscriber
+from cmb.queue.durable import REDIS_ERRORS
 from cmb.webhooks.payloads import Data, webhook
 from matching.chat import evidence, jobs, kinds, lifecycle, likes, notifications
 from matching.chat.events import MessageSent, Notified
 from matching.chat.live import hooks  # noqa: F401
 from matching.chat.models import Change, ChangeCounter, Message, Mute, Notification, PreviewOptOut, PushToken, Thread
-from matching.chat.push import services
+from matching.chat.push import pending, services
 from matching.decisions.events import Matched, MatchEnded
 from matching.decisions.likes import LIKE_WRITES
 from matching.decisions.matches import end_all_matches, matches_of
@@ -53,9 +56,18 @@ subscriber("chat.deliver_warning", Sanctioned, delivery=Delivery.IN_TRANSACTION)
 @subscriber("chat.push", Notified, delivery=Delivery.IN_TRANSACTION)
 def schedule_pushes(notified: Notified) -> None:
     priority = kinds.KINDS[notified.kind].push_priority
-    for job, wanted in ((jobs.deliver_pushes, settings.PUSH_WEBHOOK_URL), (jobs.route_pushes, services.configured())):
-        if wanted:
-            job.enqueue_many_durably(map(str, notified.notifications), priority=priority)
+    items = [str(pk) for pk in notified.notifications]
+    for job, wanted, delay in (
+        (jobs.deliver_pushes, settings.PUSH_WEBHOOK_URL, pending.delay_of(notified.kind)),
+        (jobs.route_pushes, services.configured(), None),  # Each device's item waits instead.
+    ):
+        if not wanted:
+            continue
+        if notified.kind == kinds.LIKE and not connection.in_atomic_block:
+            with suppress(*REDIS_ERRORS):  # Likes are many: their pushes get a row in SQL only while Redis is down.
+                job.enqueue_many(items, priority=priority, delay=delay)
+                continue
+        job.enqueue_many_durably(items, priority=priority, delay=delay)
 
 
 @webhook(MessageSent)

@@ -20,6 +20,7 @@ from matching.chat.checks import check_webhook_secret
 from matching.chat.jobs import deliver_pushes
 from matching.chat.models import Notification, PushToken
 from matching.chat.notifications import notify
+from matching.chat.push import pending
 from matching.safety import sanctions
 from tests.matching.chat.talking import say
 from tests.people import Person, crowd, ids, matched_pair, person
@@ -34,7 +35,8 @@ class Gateway(Receiver):
 
 
 @pytest.fixture
-def gateway(settings):
+def gateway(settings, monkeypatch):
+    monkeypatch.setattr(pending, "TIME_TO_ACKNOWLEDGE", None)
     with Gateway.running() as server:
         settings.PUSH_WEBHOOK_URL, settings.PUSH_WEBHOOK_SECRET = server.url, SECRET
         yield server
