@@ -17,13 +17,13 @@ LONGEST_WAIT_SECONDS = 2.0
 MOST_WAITING = 2000
 # Work that has taken this long is probably waiting for something other than the interpreter.
 SLOW_SECONDS = 0.05
-SPARE_SECONDS = 30.0
+SPARE_SECONDS = 10.0
 _TICK_SECONDS = 0.01
 
 
 class Threads:
-    """Keeps `usual` threads free of slow work, by adding spare ones up to `most`. More would only contend for the
-    interpreter. Work that no thread takes in time is refused, and then it never runs.
+    """Has `usual` threads, since more would only contend for the interpreter, and adds spare ones up to `most` when
+    all are on slow work. Work that no thread takes in time is refused, and then it never runs.
     """
 
     def __init__(self, *, usual: int, most: int) -> None:
@@ -61,9 +61,9 @@ class Threads:
             return
         loop.call_later(_TICK_SECONDS, self._watch, loop)
         threads = self._busy_since.copy().values()
-        if slow := sum(since is not None and now - since > SLOW_SECONDS for since in threads):
+        if all(since is not None and now - since > SLOW_SECONDS for since in threads):
             self._spares_until = now + SPARE_SECONDS
-            for _ in range(min(self.usual + slow, self.most) - len(threads)):
+            for _ in range(min(len(self._waiting), self.most - len(threads))):
                 self._add_thread(spare=True)
 
     def _add_thread(self, *, spare: bool) -> None:
