@@ -18,6 +18,7 @@ import httpx
 import psycopg
 from PIL import Image
 
+from benchmarks.faults import streams
 from benchmarks.faults.clients import Member
 from benchmarks.faults.rig import Rig
 
@@ -146,5 +147,6 @@ NUISANCES = {
     "hostile-images": Nuisance(_hostile_images, frozenset({201, 413, 503}), prepare=_vast_pictures),
     # Hashing is meant to be costly, and takes its share of the processors.
     "many-sign-ins": Nuisance(_many_sign_ins, frozenset({400, 401, 429, 503}), slowdown=None),
+    "reconnecting-streams": Nuisance(streams.reconnecting, frozenset({streams.OPENED})),
     "full-disk": Nuisance(_full_disk, frozenset({503})),
 }

@@ -12,7 +12,7 @@ from django.conf import settings
 from django.db import connection
 from django.utils import timezone
 
-from benchmarks.faults import audit
+from benchmarks.faults import audit, streams
 from benchmarks.faults.clients import App, History, Member, Request, Visitor
 from benchmarks.faults.nuisances import NUISANCES, STRANGERS
 from benchmarks.faults.rig import FAULTS, STOP_WRITES, Rig
@@ -84,7 +84,8 @@ class Trial:
         }
         strangers = [_invent("woman", latitude=-40.0) for _ in range(STRANGERS)]
         self.rig.service.start()
-        with ThreadPoolExecutor(VISITORS) as pool:
+        talk = streams.Conversation(self.rig.url, *(_invent(gender, latitude=-20.0) for gender in ("woman", "man")))
+        with ThreadPoolExecutor(VISITORS) as pool, talk.going_on():
             visitors = [Visitor(self.rig.url, self.history, members, seed) for seed in range(VISITORS)]
             visits = [pool.submit(visitor.run, stopping) for visitor in visitors]
             try:
@@ -97,6 +98,7 @@ class Trial:
                 stopping.set()
             for visit in visits:
                 visit.result()
+        yield from talk.figures()
         history = self.history
         yield Figure("requests", "requests", len(history.requests))
         yield Figure("answered with 503", "requests", sum(one.status == 503 for one in history.requests))
