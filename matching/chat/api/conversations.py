@@ -4,11 +4,10 @@ from typing import Any
 from drf_spectacular.utils import OpenApiExample, OpenApiParameter, extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.utils.urls import replace_query_param
 from rest_framework.viewsets import GenericViewSet, ViewSet
 
 from cmb.api.input import validated
-from cmb.api.pagination import LIMIT_PARAMETER, NewestFirst, read_limit
+from cmb.api.pagination import LIMIT_PARAMETER, NewestFirst, link_with_cursor, read_limit
 from cmb.errors import NotFoundError
 from cmb.sql import Statement
 from cmb.throttling import Throttle
@@ -120,7 +119,7 @@ class SyncViewSet(ViewSet):
         start = change_pages.Position(viewer, cursors.starting_point(viewer, request.query_params.get("cursor")))
         page = change_pages.read_pages([start], read_limit(request))[start]
         cursor = cursors.cursor_at(viewer, page.last_number)
-        link = replace_query_param(request.build_absolute_uri(), "cursor", cursor) if page.has_more else None
+        link = link_with_cursor(request, cursor) if page.has_more else None
         return Response({"results": page.changes, "next": link, "cursor": cursor})
 
     @extend_schema(summary="Count my unread messages, notifications and likes", responses=serializers.UnreadSerializer)

@@ -72,7 +72,7 @@ class Hub:
         member = signals.member_of(channel)
         if member == signals.EVERYONE:
             self._swept_at = min(self._swept_at, monotonic() - SWEEP_SECONDS + SWEEP_WITHOUT_REDIS_SECONDS)
-        elif not any(signal == signals.OPENED + stream.name for stream in self._streams.get(member, ())):
+        else:
             self._pass_on(member, signal)
 
     def _pass_on(self, member: int, signal: str) -> None:
@@ -84,7 +84,7 @@ class Hub:
                 stream.send(frames.encode(frames.Typing(subject)), self._resume)
             elif kind == signals.CLOSED:
                 stream.newer = tuple(name for name in stream.newer if name != subject)
-            elif kind == signals.OPENED and subject not in stream.newer:
+            elif kind == signals.OPENED and subject > stream.name and subject not in stream.newer:
                 stream.newer += (subject,)
                 if len(stream.newer) >= MOST_STREAMS_A_MEMBER:  # The oldest goes: its device has most likely left.
                     stream.end(frames.ReplacedError())

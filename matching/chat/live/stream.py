@@ -4,6 +4,7 @@ import asyncio
 import secrets
 from collections.abc import Callable
 
+from cmb.clock import microseconds
 from cmb.errors import DomainError
 from cmb.web.asgi_types import Send
 from matching.chat.change_pages import Position
@@ -19,7 +20,7 @@ class Stream:
 
     def __init__(self, member: int, token: int, after: int, send: Send, ending: asyncio.Timeout) -> None:
         self.member, self.token, self.after, self._send, self._ending = member, token, after, send, ending
-        self.name = secrets.token_hex(8)
+        self.name = f"{microseconds():016x}{secrets.token_hex(4)}"  # Names sort by age.
         self.newer: tuple[str, ...] = ()  # The member's streams, on any machine, that opened after this one.
         self.sending: asyncio.Task[None] | None = None
         self.is_stale = False  # Its log may have entries that it has not read.

@@ -236,8 +236,9 @@ def test_an_apps_own_kind_is_in_the_schema(own_kinds):
     assert data["properties"]["roses"]["type"] == "integer"
     assert data["properties"]["roses"]["description"] == "With `gifts.received_from_a_match`: How many."
     assert "required" not in data
-    kind = shapes["Notification"]["properties"]["kind"]["$ref"].rpartition("/")[2]
-    assert {"receipt", "noon_batch", "raffle_win", "warning"} < set(shapes[kind]["enum"])
+    kind = shapes["Notification"]["properties"]["kind"]
+    assert {"receipt", "noon_batch", "raffle_win", "warning"} < set(kind["x-extensible-enum"])
+    assert not {"enum", "$ref", "allOf"} & {*kind, *shapes["Change"]["properties"]["type"]}
 
 
 def test_a_mute_ends_when_its_kind_is_gone_or_no_longer_mutable(gateway, own_kinds):
