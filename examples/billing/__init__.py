@@ -1,1 +1,1 @@
-"""An outside app: it records what members buy, and gives each new member a free week."""
+"""An outside app: it keeps plans in step with RevenueCat, and gives each new member a free week."""

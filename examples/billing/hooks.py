@@ -3,20 +3,18 @@ from datetime import timedelta
 from django.db.models import Count
 from django.utils import timezone
 
+from billing import services
 from billing.api.views import PurchaseSerializer
 from billing.models import Purchase
-from billing.services import record_purchase
 from cmb import personal_data
 from cmb.dashboard import panels
 from cmb.events import subscriber
 from matching.people.events import Joined
 
-TRIAL = timedelta(days=7)
-
 
 @subscriber("billing.start_trial", Joined)
 def start_trial(joined: Joined) -> None:
-    record_purchase(joined.profile, f"trial:{joined.profile}", "trial", timezone.now() + TRIAL)
+    services.start_trial(joined.profile)
 
 
 @panels.register("Purchases in the last day", permission="billing.view_purchase", page="home")

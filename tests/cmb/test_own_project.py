@@ -23,6 +23,12 @@ def stamp(get_response):
         return response
     return answer
 """
+BUY = """
+from django.utils.timezone import now
+from billing.models import Purchase
+from matching.people.models import Profile
+Purchase.objects.create(profile=Profile.objects.get(), product="lifetime", created_at=now())
+"""
 HOME_PAGE = """
 from django.contrib.auth.models import User
 from django.test import Client
@@ -98,10 +104,11 @@ def test_a_new_project_serves_the_example_app(run, environment, tmp_path):
         more = {"ticket": ticket, "password": "seven small boats", "latitude": 40.73, "longitude": -73.99}
         api.headers["Authorization"] = f"Bearer {api.post('auth/sign-up/', json=ada | more).json()['token']}"
 
-        (trial,) = api.get("purchases/").json()
-        assert trial["product"] == "trial"
-        assert api.get("account/export/").json()["purchases"] == [trial]
-        assert re.search(r"Purchases in the last day.*trial", run(*manage, "shell", "-c", HOME_PAGE), re.DOTALL)
+        run(*manage, "shell", "-c", BUY)
+        (bought,) = api.get("purchases/").json()
+        assert bought["product"] == "lifetime"
+        assert api.get("account/export/").json()["purchases"] == [bought]
+        assert re.search(r"Purchases in the last day.*lifetime", run(*manage, "shell", "-c", HOME_PAGE), re.DOTALL)
 
         assert api.delete("account/").status_code == 202
         wait_until(lambda: run(*manage, "dumpdata", "billing").strip() == "[]", "erasure", 60)

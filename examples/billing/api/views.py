@@ -18,5 +18,5 @@ class PurchaseSerializer(serializers.ModelSerializer[Purchase]):
 class PurchaseViewSet(ViewSet):
     @extend_schema(summary="List my purchases that have not expired", responses=PurchaseSerializer(many=True))
     def list(self, request: Request) -> Response:
-        current = Purchase.objects.filter(profile=member_id(request), expires_at__gt=timezone.now())
-        return Response(PurchaseSerializer(current.order_by("expires_at"), many=True).data)
+        current = Purchase.objects.filter(profile=member_id(request)).exclude(expires_at__lte=timezone.now())
+        return Response(PurchaseSerializer(current.order_by("created_at"), many=True).data)

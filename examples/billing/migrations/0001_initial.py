@@ -16,13 +16,9 @@ class Migration(migrations.Migration):
             name="Purchase",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "reference",
-                    models.CharField(help_text="The store's id of the transaction.", max_length=200, unique=True),
-                ),
                 ("product", models.CharField(max_length=100)),
-                ("created_at", models.DateTimeField(auto_now_add=True, db_index=True)),
-                ("expires_at", models.DateTimeField()),
+                ("created_at", models.DateTimeField(db_index=True)),
+                ("expires_at", models.DateTimeField(null=True)),
                 (
                     "profile",
                     models.ForeignKey(
