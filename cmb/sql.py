@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 import psycopg
+from django.conf import settings
 from django.db import connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Model
@@ -31,8 +32,9 @@ ONE, OTHER = f"CAST(value / {_SHIFT} AS integer)", f"CAST(value % {_SHIFT} AS in
 
 def configure_connection(connection: BaseDatabaseWrapper, **_: Any) -> None:
     if connection.vendor == "postgresql":
-        # Planning a prepared statement anew for each call takes longer than running it.
-        connection.connection.execute("SET plan_cache_mode = force_generic_plan; SET jit = off")
+        if not settings.TRANSACTION_POOLING:
+            # Planning a prepared statement anew for each call takes longer than running it.
+            connection.connection.execute("SET plan_cache_mode = force_generic_plan; SET jit = off")
         vars(connection)["statement_cursors"] = {}
 
 

@@ -81,6 +81,10 @@ def outdated_indexes() -> list[str]:
     return [index.name for index in state.outdated()] if state else list(INDEXES)
 
 
+def backed_up_indexes() -> list[str]:
+    return [index.name for index in INDEXES.values() if index.backed_up_as]
+
+
 def beat() -> None:
     """Count one on in SQL and then in Redis, so that SQL cannot go back past this moment unnoticed."""
     if not ((state := _state()) and state.holds_every_write()):

@@ -1,11 +1,13 @@
 from typing import Any
 
 from cmb import indexes, personal_data
+from cmb.durability import copies
+from cmb.durability.restore_steps import RESTORE_STEPS, RestoreStep
 from cmb.events import batch_subscriber, subscriber
 from cmb.indexes import Index
 from cmb.redis.client import get_bulk_client, get_client
 from matching.decisions.events import PassUndone
-from matching.feed import deck, jobs, supply, tightest
+from matching.feed import deck, jobs, list_copies, supply, tightest
 from matching.feed.api.serializers import AllowanceSerializer
 from matching.feed.models import AllowanceDay, Recommender
 from matching.feed.recommendations import Recommendations
@@ -17,8 +19,9 @@ from matching.people.events import (
 )
 
 
-def free_retired_lists() -> None:
-    """An older Redis may have brought them back."""
+def repair_lists() -> None:
+    list_copies.restore()
+    # An older Redis may have brought back those of retired models.
     jobs.free_model.enqueue_many(map(str, Recommender.objects.filter(retired=True).values_list("pk", flat=True)))
 
 
@@ -27,7 +30,8 @@ indexes.register(Index("seen filters", 1, ["seen:{*"]))
 indexes.register(Index("decks", deck.VERSION, ["deck:*"]))
 indexes.register(Index("last searches", 1, ["searched:{*"]))
 indexes.register(Index("census", 1, [tightest.KEY], tightest.take_census))
-indexes.register(Index("recommendations", 1, ["rec:{*"], free_retired_lists, backed_up_as="zset"))
+indexes.register(Index("recommendations", 1, ["rec:{*"], repair_lists, backed_up_as="zset"))
+RESTORE_STEPS.add("models' copies", RestoreStep(copies.files, copies.keep_only_restored))
 
 MORE_ABOUT_ME.add("allowance", AllowanceSerializer)
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 from cmb.errors import ConflictError
 from cmb.queue.jobs import job, periodic
 from cmb.redis.client import get_bulk_client
-from matching.feed import allowance, supply, tightest
+from matching.feed import allowance, list_copies, supply, tightest
 from matching.feed.models import Recommender
 from matching.feed.recommendations import Recommendations
 
@@ -17,7 +17,8 @@ def deal_ahead(viewer: str) -> None:
 
 @job("feed.free_model", queue="feed")
 def free_model(model: str) -> None:
-    if Recommender.objects.filter(pk=model, retired=True).exists():
+    for retired in Recommender.objects.filter(pk=model, retired=True):
+        list_copies.drop(retired)
         Recommendations(get_bulk_client(), int(model)).clear()
 
 

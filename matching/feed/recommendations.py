@@ -42,11 +42,21 @@ class Recommendations:
         packed = _read(self.client, self._keys(person, -(-depth // PART)))
         return np.fromstring(packed, dtype=np.int64, sep=" ")[:depth]
 
+    def owners(self) -> list[int]:
+        """Everyone who has a list. It scans the whole keyspace."""
+        keys = self.client.scan_iter(f"rec:{{*}}:{self.model}:0", count=1000)
+        return sorted({int(key.split(b":")[1][1:-1]) for key in keys})
+
     def clear(self) -> None:
         delete_matching(self.client, f"rec:{{*}}:{self.model}:*")
 
     def _keys(self, person: int, count: int) -> list[str]:
         return [f"rec:{{{person}}}:{self.model}:{part}" for part in range(count)]
+
+
+def models_with_lists(client: Redis) -> set[int]:
+    """It scans the whole keyspace."""
+    return {int(key.split(b":")[2]) for key in client.scan_iter("rec:{*}:*:0", count=1000)}
 
 
 def _parts(candidates: Sequence[int]) -> list[str]:

@@ -131,14 +131,14 @@ class CardSelector:
 
     def _nearby(self, dormant_days: int) -> Iterator[DealtCard]:
         for me in active_traits([self.viewer]):
-            self.index_is_consistent = repair.is_consistent()
+            self.index_is_consistent = repair.is_consistent("geo index", "seen filters", "decks")
             search = NearbySearch(me, self.seen, dormant_days, self.stages[Source.NEARBY], self.generation)
             yield from self._confirmed(Source.NEARBY, search.prominent(), only_prominent=True)
             yield from self._confirmed(Source.NEARBY, search.others())
             # Before saying that nobody is left, index anyone whose change a crash or an outage has held up.
             outbox.catch_up(indexing.SUBSCRIBER)
             yield from self._confirmed(Source.NEARBY, search.latecomers())
-            self.index_is_consistent &= repair.is_consistent()
+            self.index_is_consistent &= repair.is_consistent("geo index", "seen filters", "decks")
             if self.index_is_consistent:
                 search.remember()
             if self.met_admirer:  # Their like may have come after the admirers were read.

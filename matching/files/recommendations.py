@@ -1,6 +1,7 @@
 """Loading the lists of outside models. Each list in the file replaces that person's list for that model."""
 
 import unicodedata
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from cmb.batch.batch import Batch
@@ -8,7 +9,8 @@ from cmb.batch.columns import Number, Text
 from cmb.batch.engine import literal
 from cmb.batch.problems import BadFile
 from cmb.batch.workers import map_in_threads
-from matching.feed import blend
+from cmb.durability import copies, repair
+from matching.feed import blend, list_copies
 from matching.feed.models import MODEL_NAME_PATTERN, Recommender
 from matching.feed.recommendations import LONGEST_LIST
 from matching.files.lists import Lists, whole_lists
@@ -61,11 +63,19 @@ def write(batch: Batch) -> None:
         query = f"""SELECT profile_id_pk, candidate_id_pk FROM rows WHERE model = {literal(name)}
             ORDER BY profile_id_pk, score DESC, _line, candidate_id_pk"""
         lists = whole_lists(batch.arrow_chunks(query, ROWS_PER_ROUND_TRIP, total=rows), LONGEST_LIST)
-        counted = list(map_in_threads(partial(_store, model.pk), lists))
+        repair.rebuild_indexes(wait=True, report=lambda _: None)  # One during the load would bring older lists back.
+        with repair.tracked(), copies.adding(list_copies.name_of(model)) as keep:
+            counted = list(map_in_threads(partial(_store, model.pk), _keeping(lists, keep)))
         people, stored = map(sum, zip(*counted, strict=True))
         batch.count(f"stored for {name}", stored)
         batch.count(f"skipped: below a person's best {LONGEST_LIST:,}", rows - stored)
         batch.notes.append(f"Replaced {people:,} {'list' if people == 1 else 'lists'} of {name}.")
+
+
+def _keeping(chunks: Iterable[Lists], keep: Callable[[Lists], None]) -> Iterator[Lists]:
+    for lists in chunks:
+        keep(lists)
+        yield lists
 
 
 def _store(model: int, lists: Lists) -> tuple[int, int]:

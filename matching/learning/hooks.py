@@ -10,7 +10,7 @@ from cmb.redis.client import get_client
 from cmb.sql import Statement
 from matching.chat import kinds
 from matching.feed.events import ListsRanLow, Swiped
-from matching.learning import jobs, versions
+from matching.learning import jobs, outside_copies, versions
 from matching.learning.events import RolledBack, TableReleased, WentLive
 from matching.learning.models import Version
 from matching.learning.pace import Pace
@@ -29,10 +29,13 @@ _serving_models = Statement(
 )
 
 
-def retrain_lost() -> None:
-    """Trained vectors are learned again. Loaded ones must be loaded again."""
+def repair_vectors() -> None:
+    """Loaded vectors come back from storage, and trained ones are learned again."""
+    outside_copies.restore()
     if any(version.kind == Version.Kind.TRAINED for version in versions.reconcile()):
         jobs.train_now.enqueue_durably("")
+    unranked = versions.serving().filter(ranked_at=None).values_list("pk", flat=True)
+    jobs.rank_with.enqueue_many_durably(map(str, unranked))
 
 
 # A whole city's noon batch must not hold up a message.
@@ -43,7 +46,7 @@ kinds.register(
     body=_("Today's people are ready for you."),
 )
 
-indexes.register(Index("vectors", 1, ["vectors:{*"], retrain_lost, backed_up_as="hash"))
+indexes.register(Index("vectors", 1, ["vectors:{*"], repair_vectors, backed_up_as="hash"))
 indexes.register(Index("refill counters", 1, ["pace:{*"]))
 
 

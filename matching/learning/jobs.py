@@ -7,7 +7,7 @@ from django.db import transaction
 from cmb.queue.jobs import batch_job, job, periodic
 from matching.feed.jobs import deal_ahead
 from matching.feed.supply import deal_for_visits
-from matching.learning import noon, versions
+from matching.learning import noon, outside_copies, versions
 from matching.learning.models import NoonBatch
 
 
@@ -19,6 +19,11 @@ def train_nightly() -> None:
 @periodic("learning.sweep", daily_at=time(3, 15), queue="training")
 def sweep_tables() -> None:
     versions.sweep()
+
+
+@periodic("learning.renew_copies", every=timedelta(hours=20), queue="training")
+def renew_copies() -> None:
+    outside_copies.renew()
 
 
 @job("learning.train", queue="training", attempts=3)

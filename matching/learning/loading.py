@@ -8,6 +8,7 @@ from django.db import transaction
 from cmb.batch.batch import Batch
 from cmb.batch.columns import Vector
 from cmb.batch.problems import BadFile
+from cmb.durability import copies
 from cmb.redis.client import get_bulk_client
 from matching.feed.models import Recommender
 from matching.learning import versions
@@ -78,8 +79,11 @@ def write(batch: Batch, destination: Destination) -> Version:
     if not rows:
         raise BadFile("The file has no vector of a current member. Nothing was loaded.")
     table = VectorTable(get_bulk_client(), _dimensions(batch))
-    for chunk in batch.arrow_chunks("SELECT profile_id_pk, features FROM rows"):
-        table.write(chunk[0].to_pylist(), chunk[1].flatten().to_numpy().reshape(len(chunk), -1))
+    with copies.adding(versions.COPY_PREFIX + table.name) as keep:
+        for chunk in batch.arrow_chunks("SELECT profile_id_pk, features FROM rows"):
+            packed = table.pack(chunk[0].to_pylist(), chunk[1].flatten().to_numpy().reshape(len(chunk), -1))
+            table.write_packed(packed)
+            keep(packed)
     versions.seal(table, rows)
     batch.count("stored", rows)
     return add_version(destination, table, rows)

@@ -8,8 +8,9 @@ that one which a load abandoned can be told from one that is being written.
 
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -37,10 +38,21 @@ class VectorTable:
         self._per_write = min(ROWS_PER_WRITE, self._per_read)
 
     def write(self, ids: Sequence[int], vectors: NDArray[Any]) -> None:
-        packed = np.ascontiguousarray(vectors, FLOAT).view(f"V{self._size}").ravel()
         for start in range(0, len(ids), self._per_write):
             some = slice(start, start + self._per_write)
-            self.client.hset(self._key, mapping=dict(zip(ids[some], packed[some].tolist(), strict=True)))
+            self.write_packed(self.pack(ids[some], vectors[some]))
+
+    def pack(self, ids: Sequence[int], vectors: NDArray[Any]) -> list[tuple[int, bytes]]:
+        packed = np.ascontiguousarray(vectors, FLOAT).view(f"V{self._size}").ravel()
+        return list(zip(ids, packed.tolist(), strict=True))
+
+    def write_packed(self, rows: Sequence[tuple[int, bytes]]) -> None:
+        for start in range(0, len(rows), self._per_write):
+            self.client.hset(self._key, mapping=dict(rows[start : start + self._per_write]))
+
+    def scan_packed(self) -> Iterator[list[tuple[int, bytes]]]:
+        for rows in batched(self.client.hscan_iter(self._key, count=self._per_read), self._per_read, strict=False):
+            yield [(int(person), vector) for person, vector in rows if person != b"sealed"]
 
     def seal(self, rows: int) -> bool:
         """Mark the table as complete, provided that Redis still has all its rows."""

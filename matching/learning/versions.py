@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from cmb import events
-from cmb.durability import repair
+from cmb.durability import copies, repair
 from cmb.errors import ConflictError, UnavailableError
 from cmb.redis.client import get_bulk_client
 from matching.feed.models import Recommender
@@ -16,6 +16,7 @@ from matching.learning.models import Version
 from matching.learning.vectors import VectorTable, age_of, table_names
 
 EARLIER_KEPT = 2
+COPY_PREFIX = "vectors-"
 LONGEST_LOAD = timedelta(hours=12)
 State = Version.State
 IN_REDIS = (State.WAITING, State.LIVE, State.EARLIER)
@@ -82,6 +83,7 @@ def drop_unused(names: list[str]) -> None:
     used = {name for version in Version.objects.filter(state__in=IN_REDIS) for name in version.tables}
     for name in set(names) - used:
         VectorTable(get_bulk_client(), 1, name).drop()
+        copies.delete(copies.files_of(COPY_PREFIX + name))
 
 
 def sweep() -> None:

@@ -5,6 +5,8 @@ import pyarrow.parquet as pq
 import pytest
 from django.core.management import CommandError
 
+from cmb.durability import copies, repair
+from matching.feed import list_copies
 from matching.feed.models import Recommender
 from matching.feed.recommendations import Recommendations
 from matching.files import recommendations
@@ -107,3 +109,18 @@ def test_corrected_rows_alone_do_not_replace_a_list(load, run, keys, listed, tmp
     with pytest.raises(CommandError, match="Correct them in the whole file"):
         run("load_recommendations", rejected)
     assert listed("a") == ["b"]
+
+
+@pytest.mark.parametrize("renewed", [False, True])
+def test_lists_lost_with_redis_come_back_as_last_loaded(load, load_people, listed, redis, renewed):
+    load_people(*({"id": name} for name in "abc"))
+    load("recommendations", HEADER + "a,m,b,2\na,m,c,1\nb,m,a,1\nc,m,a,1\n")
+    load("recommendations", HEADER + "b,m,c,1\n")
+    Profile.objects.filter(external_id="c").update(status="deleted")
+    if renewed:
+        model = Recommender.objects.get()
+        list_copies.renew(model)
+        assert sum(map(len, copies.read(list_copies.name_of(model)))) == 2
+    redis.flushall()
+    repair.rebuild_indexes()
+    assert [listed(name) for name in "abc"] == [["b", "c"], ["c"], []]

@@ -6,12 +6,12 @@ import pyarrow.parquet as pq
 import pytest
 from django.core.management import CommandError
 
-from cmb.durability import repair
+from cmb.durability import copies, repair
 from cmb.errors import UnavailableError
 from cmb.queue.worker import run_until_empty
 from matching.feed.blend import open_model, replace_lists
 from matching.feed.retirement import retire
-from matching.learning import jobs, versions
+from matching.learning import jobs, outside_copies, versions
 from matching.learning.models import Version
 from matching.learning.similarity import similarity, similarity_to_liked
 from matching.learning.vectors import VectorTable, table_names
@@ -171,8 +171,27 @@ def test_someone_who_joined_after_the_load_is_seen(people, load):
     assert newcomer.id in people[0].feed()[:3]
 
 
-def test_vectors_lost_with_redis_give_way_to_nearby_people(people, load, redis):
+@pytest.mark.parametrize("renewed", [False, True])
+def test_vectors_lost_with_redis_come_back_without_the_erased(people, load, redis, renewed):
+    vectors = random_vectors(0)
+    load(vectors)
+    Profile.objects.filter(pk=people[11].pk).update(status="deleted")
+    version = Version.objects.get()
+    if renewed:
+        outside_copies.renew()
+        kept = {person for frame in copies.read(versions.COPY_PREFIX + version.table) for person, _ in frame}
+        assert kept == {one.pk for one in people[:11]}
+    redis.flushall()
+    repair.rebuild_indexes()
+    found, known = versions.table_of(version).read([one.pk for one in people])
+    assert (known.tolist(), found[:11].tolist()) == ([True] * 11 + [False], vectors[:11].tolist())
+    run_until_empty()
+    assert versions.serving().get().ranked_at > version.ranked_at
+
+
+def test_vectors_lost_with_redis_and_storage_give_way_to_nearby_people(people, load, redis):
     load(random_vectors(0))
+    copies.delete(copies.files())
     redis.flushall()
     repair.rebuild_indexes()
     assert Version.objects.get().state == Version.State.LOST
