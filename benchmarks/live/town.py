@@ -20,8 +20,11 @@ from matching.people.preferences import GENDERS
 def invent_couples(count: int) -> list[Couple]:
     usual = {"name": "Invented", "birth_date": date(1990, 1, 1), "latitude": 40.7, "longitude": -74.0}
     usual |= {"gender": GENDERS["woman"], "seeks": GENDERS["woman"]}
+    people = [Profile(**usual) for _ in range(2 * count)]
+    for person in people:
+        person.fill_derived()
     with transaction.atomic():
-        people = Profile.objects.bulk_create((Profile(**usual) for _ in range(2 * count)), batch_size=500)
+        Profile.objects.bulk_create(people, batch_size=500)
         now = timezone.now()
         made = insert_matches(
             {(one.pk, other.pk): (timestamp(now), None) for one, other in batched(people, 2, strict=True)}
