@@ -91,7 +91,9 @@ class MembershipAdmin(LargeTableAdmin):
     def get_object(self, request: HttpRequest, object_id: str, from_field: str | None = None) -> Membership | None:
         present = Profile.objects.exclude(status=Status.DELETED)
         profile = present.filter(pk=object_id).first() if object_id.isdecimal() else None
-        return profile and (Membership.objects.filter(profile=profile).first() or Membership(profile=profile))
+        if profile is None:
+            return None
+        return Membership.objects.filter(profile=profile).first() or Membership(profile=profile)
 
     def save_model(self, request: HttpRequest, obj: Membership, form: Any, change: bool) -> None:
         if form.changed_data:
