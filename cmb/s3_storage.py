@@ -4,7 +4,7 @@ from typing import Any
 
 from botocore.config import Config
 from botocore.session import Session
-from storages.backends import s3
+from storages.backends import s3  # type: ignore[import-untyped]
 
 from cmb.config import environment
 

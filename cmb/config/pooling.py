@@ -1,5 +1,7 @@
 """Notices a pooler in transaction mode, behind which prepared statements and session settings would go astray."""
 
+from typing import Any
+
 import psycopg
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
@@ -17,7 +19,7 @@ def require_own_sessions() -> None:
 
 def _sessions_are_shared() -> bool:
     """By connections of its own, since Django's would leave settings behind in the pool."""
-    parameters = {**connection.get_connection_params(), "autocommit": True, "prepare_threshold": None}
+    parameters: dict[str, Any] = {**connection.get_connection_params(), "autocommit": True, "prepare_threshold": None}
     with connection.wrap_database_errors, psycopg.connect(**parameters) as one:
         if _backend(one) == one.info.backend_pid:  # A pooler makes up the id that it announces.
             return False
