@@ -47,7 +47,7 @@ def test_a_ban_locks_out_and_hides_until_it_is_lifted():
     assert send(bo, match).status_code == 401
     assert send(ann, match).status_code == 404
     assert cy.feed() == [ann.id]
-    assert ann.get("unread/") == {"messages": 0, "notifications": 0}
+    assert ann.get("unread/") == {"messages": 0, "notifications": 0, "likes": 0}
     assert app.sync() == [{"type": "unmatch", "match_id": match}]
     sanctions.unban(bo.pk, by=None)
     app.sync()
