@@ -11,6 +11,7 @@ from contextlib import suppress
 from functools import lru_cache, partial
 from io import BytesIO
 from tempfile import SpooledTemporaryFile
+from time import monotonic
 from typing import IO, Any
 
 import msgspec
@@ -22,6 +23,7 @@ from cmb.errors import DomainError, OverloadedError
 from cmb.routes import API_PREFIX
 from cmb.web.asgi_types import Receive, Scope, Send
 from cmb.web.bodies import Body
+from cmb.web.deadlines import STUCK_SECONDS
 from cmb.web.lanes import Lanes
 from cmb.web.sockets import SOCKETS
 from cmb.web.threads import MOST_WAITING, REQUEST_THREADS, Threads
@@ -32,6 +34,7 @@ LARGEST_API_BODY = 32 * 2**20
 LARGEST_PAGE_BODY = 512 * 2**20  # Staff upload lists.
 CHUNK = 256 * 2**10
 LONGEST_SEND_SECONDS = 60
+MOST_HELD_UP = 256
 READS = frozenset({"GET", "HEAD", "OPTIONS"})
 
 type Environ = dict[str, Any]
@@ -44,6 +47,7 @@ class Front:
         self._callers = Lanes(width=REQUEST_THREADS.usual, length=256)
         # Reads keep their threads while every write waits, as behind a loader on SQLite.
         self._writes = Lanes(width=REQUEST_THREADS.most - REQUEST_THREADS.usual, length=MOST_WAITING)
+        self._held_up: dict[Hashable, None] = {}  # Oldest first.
         self._probe_threads = {path: Threads(usual=1, most=1) for path in FOR_MACHINES}  # Busy must not look dead.
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -82,9 +86,22 @@ class Front:
         if threads := self._probe_threads.get(environ["PATH_INFO"]):
             return await threads.run(work)
         caller = _caller(environ)
+        if environ["REQUEST_METHOD"] in READS:
+            return await self._in_lane(caller, work, writes=False)
+        # A member whose write was held up, as by a lock, will send it again. All such members share one lane.
+        lane, started = ("held up",) if caller in self._held_up else caller, monotonic()
+        reply = await self._in_lane(lane, work, writes=True)
+        self._held_up.pop(caller, None)
+        if reply[0] == 503 and isinstance(caller, str) and monotonic() - started > STUCK_SECONDS / 2:
+            self._held_up[caller] = None
+            if len(self._held_up) > MOST_HELD_UP:
+                del self._held_up[next(iter(self._held_up))]
+        return reply
+
+    async def _in_lane(self, caller: Hashable, work: Callable[[], Reply], *, writes: bool) -> Reply:
         await self._callers.enter(caller)
         try:
-            if environ["REQUEST_METHOD"] in READS:
+            if not writes:
                 return await REQUEST_THREADS.run(work)
             await self._writes.enter(None)
             try:

@@ -10,7 +10,7 @@ from cmb.errors import DomainError, OverloadedError
 from cmb.runtime.slots import Slots
 from matching.people import image_process, images
 
-LIGHT = Slots("light-images", 2, wait_seconds=5)
+LIGHT = Slots("light-images", 1, wait_seconds=5)
 HEAVY = Slots("heavy-images", 1, wait_seconds=10)
 LONGEST_SECONDS = 60
 

@@ -5,7 +5,7 @@ import pytest
 from django.core.files.storage import FileSystemStorage
 from PIL import Image
 
-from cmb.errors import DomainError
+from cmb.errors import DomainError, TooLargeError
 from matching.people import images, uploads
 from matching.people.models import Photo
 from tests.matching.people.pictures import encoded, picture, upload
@@ -39,3 +39,10 @@ def test_a_full_disk_is_a_503_that_leaves_no_photo(town, monkeypatch):
 
     monkeypatch.setattr(FileSystemStorage, "_save", save)
     assert (upload(person(), picture()).status_code, Photo.objects.count()) == (503, 0)
+
+
+def test_a_tiny_webp_of_vast_size_is_refused():
+    content = bytearray(encoded(Image.new("RGB", (64, 64)), "WEBP", lossless=True))
+    content[21:25] = (7199 << 14 | 7199).to_bytes(4, "little")
+    with pytest.raises(TooLargeError, match="too much memory"):
+        uploads.prepare(BytesIO(content))
