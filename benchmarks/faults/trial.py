@@ -118,11 +118,11 @@ class Trial:
         normal, _ = self._watch()
         with nuisance.cause(self.rig, strangers) as statuses:
             meanwhile, memory = self._watch()
-        p99s = (1000 * quantiles([one.seconds for one in some], n=100)[-1] for some in (meanwhile, normal))
+        p99, usual = (1000 * quantiles([one.seconds for one in some], n=100)[-1] for some in (meanwhile, normal))
         if nuisance.slowdown and len(normal) >= FEWEST_FOR_P99:
-            yield Figure.within(f"{name}: others' p99", "ms", *p99s, times=nuisance.slowdown)
+            yield Figure.within(f"{name}: others' p99", "ms", p99, usual, times=nuisance.slowdown)
         else:
-            yield Figure(f"{name}: others' p99", "ms", *p99s)
+            yield Figure(f"{name}: others' p99", "ms", p99, usual)
         yield Figure.at_most(f"{name}: others' requests failed", "requests", sum(one.failed for one in meanwhile), 0)
         wrong = sum(count for status, count in statuses.items() if status not in nuisance.statuses)
         progress(f"its own clients were told {dict(statuses)}")

@@ -120,6 +120,6 @@ def _shrunk(image: Image.Image, side: int) -> Image.Image:
 
 def _orientation(image: Image.Image) -> int:
     with suppress(*_DAMAGE):  # Broken EXIF is no reason to refuse the picture.
-        if (orientation := image.getexif().get(ExifTags.Base.Orientation)) in range(1, 9):
+        if (orientation := image.getexif().get(ExifTags.Base.Orientation, 1)) in range(1, 9):
             return int(orientation)
     return 1
