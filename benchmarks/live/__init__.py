@@ -38,5 +38,7 @@ def run(options: Namespace) -> Iterator[Figure]:
     memory = (f"memory for each of {connections:,} open connections", "KB", ours.kilobytes_each, theirs.kilobytes_each)
     rate = (f"messages delivered at p99 under {clients.P99_LIMIT_MS} ms", "a second", ours.rate, theirs.rate)
     yield Figure(*memory) if options.quick else Figure.cost(*memory, times=2)
+    if not (options.quick or ours.rate):
+        raise RuntimeError(f"No number of senders kept our p99 under {clients.P99_LIMIT_MS} ms")
     yield Figure(*rate) if options.quick else Figure.rate(*rate, times=2)
     yield Figure("p99 from sending to delivery, at that rate", "ms", ours.p99_ms, theirs.p99_ms)

@@ -24,7 +24,7 @@ OPENING = Throttle("streams", 60, timedelta(minutes=1))
 HELLO_SECONDS = 5.0
 FAREWELL_SECONDS = 1.0
 TYPING_SECONDS = 1.0
-# An app may send this many frames a second, and one more for each page that it could acknowledge.
+# An `ack` that moves on is not counted: there can be only as many as there are changes.
 FRAMES_A_SECOND = 50
 
 
