@@ -39,6 +39,7 @@ def test_metrics_show_an_outage_and_what_it_holds_up(town, client, settings, red
         "database": 1,
         "redis": 0,
         "indexes": 0,
+        "disk": 1,
     }
     assert samples(text, "cmb_outbox_rows")[0].value == 1
     assert not samples(text, "cmb_queue_items")
