@@ -87,10 +87,18 @@ class _Select(_Keys):
     start: str | None = None
     stop: str | None = None
     merged: bool = False
+    backwards: bool = False
 
     def page(self, records: list[Record]) -> dict[str, Any]:
-        following = str(records[-1].cursor) if records and len(records) == self.limit else None
-        return {"results": [self.show(record) for record in records], "next": following}
+        full = len(records) == self.limit
+        above, below = (full, self.stop or self.offset) if self.backwards else (True, full)
+        page = {
+            "results": [self.show(record) for record in records],
+            "next": str(records[-1].cursor) if records and below else None,
+        }
+        if self.backwards or self.start or self.offset:  # any other page begins at the top
+            return page | {"previous": str(records[0].cursor) if records and above else None}
+        return page
 
 
 Body = TypeVar("Body", bound=_Body)
@@ -150,6 +158,7 @@ class SetViewSet(viewsets.ViewSet):
         body = _parse(request, _Select)
         start, stop = (Cursor.parse(text) if text else None for text in (body.start, body.stop))
         window: dict[str, Any] = {"limit": body.limit, "offset": body.offset, "start": start, "stop": stop}
+        window["backwards"] = body.backwards
         keys = list(dict.fromkeys(body.decoded()))
         if body.merged:
             return Response(body.page(get_store().select_merged(keys, **window)))

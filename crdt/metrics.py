@@ -69,13 +69,14 @@ class Metrics:
         if self._statsd:
             self._statsd.send(f"{name}.count", amount, "c")
 
-    def time(self, name: str, seconds: float, now: float) -> None:
+    def time(self, name: str, seconds: float, now: float, calls: int = 1) -> None:
         summary = self._summaries[name]
-        summary.count += 1
-        summary.total += seconds
+        summary.count += calls
+        summary.total += seconds * calls
         summary.recent.append((now, seconds))
         if self._statsd:
-            self._statsd.send(f"{name}.duration", round(seconds * 1000, 3), "ms")
+            for _ in range(calls):
+                self._statsd.send(f"{name}.duration", round(seconds * 1000, 3), "ms")
 
     def collect(self) -> Iterator[Metric]:
         """Makes this a collector that a prometheus_client registry accepts."""

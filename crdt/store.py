@@ -1,29 +1,24 @@
 """The Python API."""
 
-import operator
+import asyncio
 import os
-import secrets
 import weakref
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import AsyncGenerator, Callable, Coroutine
+from functools import wraps
 from time import monotonic
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
+from crdt import operations
 from crdt.config import Config
-from crdt.errors import CrdtError, InvalidInput
-from crdt.farm import lookups, repairs, selects, writes
-from crdt.farm.clusters import LIVE, TOMBSTONES
-from crdt.farm.pages import MERGED
+from crdt.errors import CrdtError
 from crdt.farm.session import Farm, Session
 from crdt.metrics import Metrics
-from crdt.records import Cursor, Entry, Record, Text, to_bytes, to_score
 from crdt.wire.reactors import BlockingLoop
 
-P = ParamSpec("P")
-T = TypeVar("T")
+type Operation[**P, T] = Callable[Concatenate[Session, P], Coroutine[Any, Any, T]]
 
-_TUPLES_PER_ROUND = 10_000
-_BYTES_PER_ROUND = 8 * 2**20
 _SECONDS_TO_CLOSE = 0.5  # for clusters beyond the quorum to catch up
+_SECONDS_FOR_STEPS = 0.1  # for a write to a migrating slot, which is best not left half done
 
 
 class _Connections:
@@ -40,14 +35,30 @@ class _Connections:
         for link in list(self.session.links.values()):
             while (until := link.worth_turning_until) and (left := until - monotonic()) > 0:
                 self.loop.turn(left)
+        deadline = monotonic() + _SECONDS_FOR_STEPS
+        while self.session.tasks and (left := deadline - monotonic()) > 0:
+            self.loop.turn(left)
 
     def close(self) -> None:
-        deadline = monotonic() + _SECONDS_TO_CLOSE
-        while self.pid == os.getpid() and any(link.busy for link in self.session.links.values()):
-            if (left := deadline - monotonic()) <= 0:
-                break
-            self.loop.turn(left)
+        if self.pid == os.getpid():
+            self.loop.run(self.session.drain(_SECONDS_TO_CLOSE))
         self.session.close()
+
+
+def _blocking[**P, T](operation: Operation[P, T]) -> Callable[Concatenate[Store, P], T]:
+    @wraps(operation, assigned=("__name__", "__doc__"))
+    def method(self: Store, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return self.run(operation, *args, **kwargs)
+
+    return method
+
+
+def _awaitable[**P, T](operation: Operation[P, T]) -> Callable[Concatenate[Store, P], Coroutine[Any, Any, T]]:
+    @wraps(operation, assigned=("__doc__",))
+    async def method(self: Store, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await operation(await self._session_of_loop(), *args, **kwargs)
+
+    return method
 
 
 class Store:
@@ -55,6 +66,7 @@ class Store:
 
     Every method takes a batch, and answers in the batch's order. Keys and members go in as text or bytes, and come
     back as bytes. Methods raise `InvalidInput` before doing anything, or `Unavailable` if too few clusters answer.
+    Each has a twin for `await`, named with an `a` in front.
     """
 
     def __init__(self, config: Config | str, metrics: Metrics | None = None) -> None:
@@ -62,77 +74,38 @@ class Store:
         self.metrics = metrics or Metrics()
         self._farm = Farm(self.config, self.metrics)
         self._idle: list[_Connections] = []
+        self._on_loops: dict[asyncio.AbstractEventLoop, tuple[Session, AsyncGenerator[None]]] = {}
         weakref.finalize(self, _close_all, self._idle)
 
-    def insert(self, tuples: Iterable[tuple[Text, Text, float]]) -> None:
-        """Adds each (key, member, score), unless the member has a higher score or a tombstone at least as high."""
-        self._write(LIVE, tuples)
-
-    def delete(self, tuples: Iterable[tuple[Text, Text, float]]) -> None:
-        """Leaves a tombstone for each (key, member, score), unless the member has a higher score."""
-        self._write(TOMBSTONES, tuples)
-
-    def select(
-        self,
-        keys: Iterable[Text],
-        *,
-        limit: int = 10,
-        offset: int = 0,
-        start: Cursor | None = None,
-        stop: Cursor | None = None,
-    ) -> list[list[Record]]:
-        """A page for each key, highest score first, strictly between the cursors."""
-        wanted = _keys(keys)
-        pages = self.run(selects.select, wanted, limit=limit, offset=offset, start=start, stop=stop)
-        return [_records(pages[key]) for key in wanted]
-
-    def select_merged(
-        self,
-        keys: Iterable[Text],
-        *,
-        limit: int = 10,
-        offset: int = 0,
-        start: Cursor | None = None,
-        stop: Cursor | None = None,
-    ) -> list[Record]:
-        """One page across all the keys."""
-        pages = self.run(selects.select, _keys(keys), limit=limit, offset=offset, start=start, stop=stop, merged=True)
-        return _records(pages[MERGED])
-
-    def score(self, elements: Iterable[tuple[Text, Text]]) -> list[float | None]:
-        """The score of each (key, member), or None if it is absent or deleted. Reads a quorum."""
-        wanted = [(to_bytes(key), to_bytes(member)) for key, member in elements]
-        winners = self.run(repairs.settle, dict.fromkeys(wanted), self.config.reads_needed)
-        return [state.score if (state := winners[element]) and not state.deleted else None for element in wanted]
-
-    def count(self, keys: Iterable[Text]) -> list[int]:
-        """The number of live members of each key. Reads one replica, which may be behind."""
-        wanted = _keys(keys)
-        sizes = self.run(lookups.count, list(dict.fromkeys(wanted)))
-        return [sizes[key] for key in wanted]
-
-    def nth(self, places: Iterable[tuple[Text, int]]) -> list[Record | None]:
-        """For each (key, n), the record at offset n, or None past the end. Reads the same replica as `count`."""
-        wanted = [(to_bytes(key), operator.index(rank)) for key, rank in places]
-        if not all(0 <= rank < 2**63 for _, rank in wanted):
-            raise InvalidInput("A rank must be from 0 to 2**63 - 1.")
-        return self._pick(list(wanted), fractions=False)
-
-    def random(self, keys: Iterable[Text]) -> list[Record | None]:
-        """A uniformly random record of each key, or None if it is empty. Reads one replica."""
-        return self._pick([(key, secrets.randbits(53) / 2**53) for key in _keys(keys)], fractions=True)
-
-    def drop(self, keys: Iterable[Text]) -> None:
-        """Forgets keys, tombstones included. Needs every cluster. Meant for keys that nothing writes any more."""
-        self.run(writes.drop, _keys(keys))
+    insert = _blocking(operations.insert)
+    ainsert = _awaitable(operations.insert)
+    delete = _blocking(operations.delete)
+    adelete = _awaitable(operations.delete)
+    select = _blocking(operations.select)
+    aselect = _awaitable(operations.select)
+    select_merged = _blocking(operations.select_merged)
+    aselect_merged = _awaitable(operations.select_merged)
+    score = _blocking(operations.score)
+    ascore = _awaitable(operations.score)
+    count = _blocking(operations.count)
+    acount = _awaitable(operations.count)
+    nth = _blocking(operations.nth)
+    anth = _awaitable(operations.nth)
+    random = _blocking(operations.random)
+    arandom = _awaitable(operations.random)
+    drop = _blocking(operations.drop)
+    adrop = _awaitable(operations.drop)
 
     def close(self) -> None:
-        """Closes the connections. A later call opens new ones."""
+        """Closes the connections of the blocking methods. A later call opens new ones."""
         _close_all(self._idle)
 
-    def run(
-        self, operation: Callable[Concatenate[Session, P], Coroutine[Any, Any, T]], *args: P.args, **kwargs: P.kwargs
-    ) -> T:
+    async def aclose(self) -> None:
+        """Closes the running event loop's connections, as the end of that loop also does."""
+        if opened := self._on_loops.get(asyncio.get_running_loop()):
+            await opened[1].aclose()
+
+    def run[**P, T](self, operation: Operation[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Runs one of the coroutines in `crdt.farm` to its end."""
         connections = self._borrow()
         try:
@@ -160,33 +133,28 @@ class Store:
         connections.finish_sending()
         self._idle.append(connections)
 
-    def _write(self, sign: bytes, tuples: Iterable[tuple[Text, Text, float]]) -> None:
-        rounds: list[list[Entry]] = [[]]
-        size = 0
-        for key, member, score in tuples:
-            if size > _BYTES_PER_ROUND or len(rounds[-1]) == _TUPLES_PER_ROUND:
-                rounds.append([])
-                size = 0
-            entry = to_score(score), to_bytes(member), to_bytes(key)
-            rounds[-1].append(entry)
-            size += len(entry[1]) + 2 * len(entry[2])
-        for entries in rounds:
-            self.run(writes.write, sign, entries)
+    async def _session_of_loop(self) -> Session:
+        loop = asyncio.get_running_loop()
+        if loop not in self._on_loops:
+            for ended in [other for other in list(self._on_loops) if other.is_closed()]:
+                self._on_loops.pop(ended, None)
+            session = Session(self._farm, loop)
+            lifetime = self._close_with_loop(loop, session)
+            self._on_loops[loop] = session, lifetime
+            await anext(lifetime)
+        return self._on_loops[loop][0]
 
-    def _pick(self, places: list[tuple[bytes, float]], *, fractions: bool) -> list[Record | None]:
-        found = self.run(lookups.nth, places, fractions=fractions)
-        return [Record(entry[2], entry[1], entry[0]) if (entry := found.get(place)) else None for place in places]
-
-
-def _keys(keys: Iterable[Text]) -> list[bytes]:
-    if isinstance(keys, str | bytes):
-        raise InvalidInput("Expected a list of keys, not a single key.")
-    return [to_bytes(key) for key in keys]
-
-
-def _records(entries: list[Entry]) -> list[Record]:
-    new = tuple.__new__  # half the time of Record(...)
-    return [new(Record, (key, member, score)) for score, member, key in entries]
+    async def _close_with_loop(self, loop: asyncio.AbstractEventLoop, session: Session) -> AsyncGenerator[None]:
+        """A loop has no hook for its end, but it does close its generators. Under WSGI each request has its own."""
+        try:
+            yield
+        finally:
+            self._on_loops.pop(loop, None)
+            try:
+                if not loop.is_closed():
+                    await session.drain(_SECONDS_TO_CLOSE)
+            finally:
+                session.close()
 
 
 def _close_all(idle: list[_Connections]) -> None:

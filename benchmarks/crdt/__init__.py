@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks.crdt import faults
+from benchmarks.crdt import faults, history
 from benchmarks.crdt.nodes import Node
 from benchmarks.crdt.programs import Programs
 from benchmarks.crdt.speed import Bench
@@ -14,16 +14,24 @@ from benchmarks.figures import Figure
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--roshi", type=_roshi_in, metavar="PATH", help="folder holding roshi-server and roshi-walker")
+    parser.add_argument("--only", choices=["speed", "faults"], help="run one half")
 
 
 def run(options: argparse.Namespace) -> Iterator[Figure]:
     scale = 1 if options.quick else 3
     with ExitStack() as stack:
         nodes = [stack.enter_context(Node()) for _ in range(3)]
-        yield from Bench(nodes[:1], scale).requests(options.roshi)
-        yield from Bench(nodes, scale).requests(options.roshi)
-        yield from Bench(nodes, scale).walks(options.roshi)
-        yield from faults.run(nodes, scale)
+        if options.only != "faults":
+            yield from _speed(nodes, scale, options.roshi)
+        if options.only != "speed":
+            yield from faults.run(nodes, scale)
+            yield from history.run(nodes, scale)
+
+
+def _speed(nodes: list[Node], scale: int, roshi: Programs | None) -> Iterator[Figure]:
+    for clusters in (nodes[:1], nodes):
+        yield from Bench(clusters, scale).requests(roshi)
+    yield from Bench(nodes, scale).walks(roshi)
 
 
 def _roshi_in(folder: str) -> Programs:

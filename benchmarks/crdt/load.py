@@ -2,8 +2,10 @@
 
 import selectors
 import socket
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
+from time import perf_counter
 
 import msgspec
 from httptools import HttpResponseParser
@@ -64,3 +66,36 @@ def drive(
                     statuses[client.index] = client.parser.get_status_code()
                     send_next(client)
     return statuses
+
+
+def arrive(port: int, requests: Sequence[bytes], clients: int, per_second: float) -> list[float]:
+    """Sends at a fixed rate, and returns each request's seconds from when it was due, so that queueing counts."""
+    latencies: list[float] = []
+    with ExitStack() as stack:
+        selector = stack.enter_context(selectors.SelectSelector())  # the others round a timeout up to milliseconds
+        idle = deque(
+            _Client(stack.enter_context(socket.create_connection(("127.0.0.1", port)))) for _ in range(clients)
+        )
+        for client in idle:
+            selector.register(client.connection, selectors.EVENT_READ, client)
+        began, sent = perf_counter(), 0
+        while len(latencies) < len(requests):
+            while idle and sent < len(requests) and began + sent / per_second <= perf_counter():
+                client = idle.popleft()
+                client.index, client.complete, sent = sent, False, sent + 1
+                client.connection.sendall(requests[client.index])
+            sending = idle and sent < len(requests)
+            events = selector.select(began + sent / per_second - perf_counter() if sending else 60)
+            if not events and not sending:
+                raise TimeoutError("The server stopped answering.")
+            for key, _ in events:
+                client = key.data
+                if not (data := client.connection.recv(65536)):
+                    raise ConnectionError("The server closed a connection.")
+                client.parser.feed_data(data)
+                if client.complete:
+                    if client.parser.get_status_code() != 200:
+                        raise RuntimeError("A request failed.")
+                    latencies.append(perf_counter() - began - client.index / per_second)
+                    idle.append(client)
+    return latencies

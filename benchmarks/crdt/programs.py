@@ -1,5 +1,6 @@
 """Our server and walker, and Roshi's, started the same way."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -47,6 +48,17 @@ OURS = Programs(
     (sys.executable, "-m", "crdt.commands.server"),
     (sys.executable, "-m", "crdt.commands.walker", "-max.keys.per.second=-1"),
 )
+
+
+@contextmanager
+def on_granian(farm: str) -> Iterator[Server]:
+    """One worker, like ours."""
+    port = free_port()
+    options = ["--interface=rsgi", "--loop=uvloop", "--http=1", "--no-ws", "--host=127.0.0.1", f"--port={port}"]
+    command = [sys.executable, "-m", "granian", *options, "benchmarks.crdt.on_granian:application"]
+    with running(command, env={**os.environ, "FARM": farm}) as process:
+        wait_until(lambda: _answers(port), "granian")
+        yield Server(port, process)
 
 
 def _answers(port: int) -> bool:

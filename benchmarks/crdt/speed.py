@@ -12,14 +12,15 @@ from time import perf_counter
 import msgspec
 
 from benchmarks.crdt.clients import Client, OverHttp, ScriptPerTuple
-from benchmarks.crdt.load import Tuple, drive, request, tuples_body
+from benchmarks.crdt.load import Tuple, arrive, drive, request, tuples_body
 from benchmarks.crdt.nodes import Node, farm_of
-from benchmarks.crdt.programs import OURS, Programs
+from benchmarks.crdt.programs import OURS, Programs, on_granian
 from benchmarks.figures import Figure
 from benchmarks.servers import wait_until
 from crdt import Config, Store
 
 WITHOUT_ROSHI = "baseline: a pipelined script call per tuple"
+_MANY = 64  # connections
 Side = int | Client  # the port of a server, or something to call
 
 
@@ -47,22 +48,83 @@ class Bench:
                 served = called = [store, ScriptPerTuple(self.nodes)]
                 batch_label = call_label = f"from Python, {where} ({WITHOUT_ROSHI})"
 
-            rates = self._inserts(served, 40 * scale, 1000, lambda batch, _: batch // 5, clients=4)
-            yield Figure.rate(f"Insert 1,000 tuples under one key {batch_label}", "tuples/s", *rates, times=2.5)
-            rates = self._inserts(served, 40 * scale, 1000, lambda batch, n: batch // 20 * 1000 + n, clients=4)
-            yield Figure.rate(f"Insert 1,000 tuples over 1,000 keys {batch_label}", "tuples/s", *rates, times=1.5)
-            rates = self._selects(served, 150 * scale, 100, clients=4)
-            yield Figure.rate(f"Merged select of 100 keys {batch_label}", "selects/s", *rates, times=2)
-            for verb, measure in (
-                ("insert", partial(self._inserts, size=1, key_of=lambda batch, _: batch % 1000, clients=16)),
-                ("select", partial(self._selects, size=1, clients=16)),
-            ):
-                yield Figure.rate(f"Single {verb} {call_label}", "calls/s", *measure(called, 1000 * scale), times=2)
-                if roshi:
-                    rates = measure(served, 3000 * scale)
-                    yield Figure.rate(f"Single {verb} {batch_label}", "requests/s", *rates, times=0.7)
-                else:
-                    yield Figure(f"Single {verb} over HTTP, {where}", "requests/s", measure([ours], 3000 * scale)[0])
+            # The targets are set against Roshi. Against the stand-in, a ratio is only shown.
+            rate = Figure.rate if roshi else _without_target
+            rates = self._inserts(served, 30 * scale, 1000, lambda batch, _: batch // 5, clients=4)
+            yield rate(f"Insert 1,000 tuples under one key {batch_label}", "tuples/s", *rates, times=2.5)
+            rates = self._inserts(served, 30 * scale, 1000, lambda batch, n: batch // 20 * 1000 + n, clients=4)
+            yield rate(f"Insert 1,000 tuples over 1,000 keys {batch_label}", "tuples/s", *rates, times=1.5)
+            rates = self._selects(served, 100 * scale, 100, clients=4)
+            yield rate(f"Merged select of 100 keys {batch_label}", "selects/s", *rates, times=2)
+            rates = self._inserts(called, 700 * scale, 1, lambda batch, _: batch % 1000, clients=1)
+            yield rate(f"Single insert {call_label}", "calls/s", *rates, times=2)
+            yield rate(f"Single select {call_label}", "calls/s", *self._selects(called, 700 * scale, 1, 1), times=2)
+
+            ports = [ours, stack.enter_context(on_granian(self.farm)).port, *([theirs] if roshi else [])]
+            yield from self._singles(ports, where)
+            if roshi:
+                yield from self._pages([ours, theirs], batch_label)
+                rates = self._deletes([ours, theirs], 20 * scale, 1000, clients=4)
+                yield Figure.rate(f"Delete 1,000 tuples over 1,000 keys {batch_label}", "tuples/s", *rates, times=2)
+
+    def _singles(self, ports: list[int], where: str) -> Iterator[Figure]:
+        """`ports` are ours, granian's and perhaps Roshi's."""
+        count, sides = 3000 * self._scale, list[Side](ports)
+        inserts = [request("POST", tuples_body([self._tuple(n % 1000)])) for n in range(count // 2)]
+        selects = [request("GET", msgspec.json.encode([_key(n % 1000)])) for n in range(count // 2)]
+        for verb, measure, paced in (
+            ("insert", lambda: self._inserts(sides, count, 1, lambda batch, _: batch % 1000, _MANY), inserts),
+            ("select", lambda: self._selects(sides, count, 1, _MANY), selects),
+            ("delete", lambda: self._deletes(ports, count, 1, _MANY), None),
+        ):
+            ours, granian, *roshi = measure()  # type: ignore[no-untyped-call]
+            label = f"Single {verb} over HTTP, {where}"
+            yield Figure.rate(f"{label} (baseline: the same app on granian)", "requests/s", ours, granian, times=1.3)
+            if roshi:
+                yield Figure.rate(f"{label} (baseline: Roshi)", "requests/s", ours, roshi[0], times=2)
+            if roshi and paced:
+                p99s = _medians(partial(_p99, paced, roshi[0] / 2), [ports[0], ports[2]])
+                yield Figure.within(f"{label}, p99 at half of Roshi's top rate (baseline: Roshi)", "ms", *p99s, times=1)
+
+    def _pages(self, ports: list[int], label: str) -> Iterator[Figure]:
+        self._reset(20)
+        stored = [self._tuple(n % 20) for n in range(20 * 6000)]
+        self._loader.insert(stored)
+        scores = sorted((score for key, _, score in stored if key == _key(0)), reverse=True)
+        for name, offset, limit, count, times in (
+            ("Select at offset 5,000", 5000, 10, 300, 1),
+            ("Select a page of 1,000", 0, 1000, 50, 2),
+        ):
+            query = f"offset={offset}&limit={limit}"
+            for port in ports:
+                reply = msgspec.json.decode(OverHttp(port).call("GET", f"/?{query}", msgspec.json.encode([_key(0)])))
+                shown = [record["score"] for record in reply["records"][_key(0).decode()]]
+                _check(shown == scores[offset : offset + limit], "a select gave a wrong answer")
+            # With fewer connections than keys, requests in flight seldom ask for the same page.
+            encoded = [request("GET", msgspec.json.encode([_key(n % 20)]), query) for n in range(count * self._scale)]
+            rates = _medians(partial(_rate, encoded, 16), ports)
+            yield Figure.rate(f"{name} {label}", "selects/s", *rates, times=times)
+
+    def _deletes(self, ports: list[int], batches: int, size: int, clients: int) -> list[float]:
+        """Of members that are live."""
+        stored = [self._tuple(n % 1000) for n in range(batches * size)]
+        encoded = [request("DELETE", tuples_body(stored[at : at + size])) for at in range(0, len(stored), size)]
+        last_key, last_member, _ = stored[-1]
+        emptied = Counter(dict.fromkeys((key for key, _, _ in stored), 0))
+
+        def once(port: int) -> float:
+            self._reset(1000)
+            self._loader.insert(stored)
+            began = perf_counter()
+            _send_all(port, encoded, clients)
+            for node in self.nodes:
+                wait_until(partial(node.client.zscore, last_key + b"-", last_member), "the last delete")
+            seconds = perf_counter() - began
+            for node in self.nodes:
+                wait_until(partial(_holds, node, emptied), "every delete")
+            return len(stored) / seconds
+
+        return _medians(once, ports)
 
     def walks(self, roshi: Programs | None) -> Iterator[Figure]:
         """Programs are timed from start to exit."""
@@ -84,7 +146,7 @@ class Bench:
                 rates.append(keys / (perf_counter() - began))
                 _check(live.items() <= self.nodes[-1].contents().items(), "a walk left a cluster incomplete")
             label = f"Walk three clusters, {state} ({'baseline: Roshi' if roshi else WITHOUT_ROSHI})"
-            yield Figure.rate(label, "keys/s", *rates, times=3)
+            yield (Figure.rate if roshi else _without_target)(label, "keys/s", *rates, times=3)
 
     def _inserts(
         self, sides: list[Side], batches: int, size: int, key_of: Callable[[int, int], int], clients: int
@@ -160,7 +222,21 @@ def _send_all(port: int, requests: Sequence[bytes], clients: int) -> None:
     _check(set(drive(port, requests, clients)) == {200}, "a request failed")
 
 
-def _medians(once: Callable[[Side], float], sides: list[Side]) -> list[float]:
+def _rate(requests: Sequence[bytes], clients: int, port: int) -> float:
+    began = perf_counter()
+    _send_all(port, requests, clients)
+    return len(requests) / (perf_counter() - began)
+
+
+def _p99(requests: Sequence[bytes], per_second: float, port: int) -> float:
+    return 1000 * statistics.quantiles(arrive(port, requests, _MANY, per_second), n=100)[-1]
+
+
+def _without_target(figure: str, unit: str, ours: float, baseline: float, *, times: float) -> Figure:
+    return Figure(figure, unit, ours, baseline)
+
+
+def _medians[S](once: Callable[[S], float], sides: list[S]) -> list[float]:
     rounds = [[once(side) for side in sides] for _ in range(3)]
     return [statistics.median(rates) for rates in zip(*rounds, strict=True)]
 

@@ -3,11 +3,15 @@
 from binascii import crc_hqx
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from time import monotonic
+from typing import Any
 
 from crdt.wire.endpoints import Endpoint
 
 LIVE = b"+"
 TOMBSTONES = b"-"
+_SLOTS = 16384
+_MAP_SECONDS = 1.0  # between two readings of the slots
 
 
 class Cluster:
@@ -46,13 +50,34 @@ class Cluster:
 
 
 class RedisCluster(Cluster):
-    """Key K is `{:K}+` and `{:K}-`; the colon keeps the hash tag from being empty. Redirections teach it the slots."""
+    """Key K is `{:K}+` and `{:K}-`; the colon keeps the hash tag from being empty."""
 
     def __init__(self, seeds: list[Endpoint], prefix: bytes, hash_key: Callable[[bytes], int]) -> None:
         super().__init__(list(seeds), prefix, hash_key)
         self.layout = 0
         self.head, self.tail = prefix + b"{:", b"}"
         self._owners: dict[int, Endpoint] = {}
+        self._mapped_at = -_MAP_SECONDS
+        self._doubted = True
+
+    def claim_mapping(self) -> bool:
+        """Whether the caller should now read the slots."""
+        if not self._doubted or monotonic() - self._mapped_at < _MAP_SECONDS:
+            return False
+        self._doubted, self._mapped_at = False, monotonic()
+        return True
+
+    def map_slots(self, slots: Any, told_by: Endpoint) -> None:
+        """Takes the reply to CLUSTER SLOTS. Replicas are noted too: one may be all that is left to ask."""
+        owners: dict[int, Endpoint] = {}
+        try:
+            for first, last, *servers in slots:
+                nodes = [self.node((host or b"").decode(), int(port), told_by) for host, port, *_ in servers]
+                owners |= dict.fromkeys(range(_SLOTS)[first : last + 1], nodes[0])
+        except TypeError, ValueError, AttributeError, IndexError:
+            self._doubted = True
+        else:
+            self._owners = owners
 
     def endpoint(self, place: int) -> Endpoint:
         return self._owners.get(place) or self.shards[0]
@@ -67,11 +92,13 @@ class RedisCluster(Cluster):
 
     def moved(self, slot: int, owner: Endpoint) -> None:
         self._owners[slot] = owner
+        self._doubted = True
 
     def failed(self, slot: int, node: Endpoint) -> None:
         """Another node will be asked next, and will name the slot's owner after a failover."""
         self._owners.pop(slot, None)
+        self._doubted = True
         self.shards = sorted(self.shards, key=lambda known: known == node)
 
     def _place_of(self, key: bytes) -> int:
-        return crc_hqx(b":" + key.partition(b"}")[0], 0) % 16384
+        return crc_hqx(b":" + key.partition(b"}")[0], 0) % _SLOTS

@@ -1,10 +1,10 @@
 """Making whole keys identical in every cluster, and purging the tombstones that they all hold."""
 
 from collections.abc import AsyncIterator, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from crdt.farm.clusters import LIVE, TOMBSTONES, Cluster
-from crdt.farm.pages import Span, down_to, horizon
+from crdt.farm.pages import Span
 from crdt.farm.repairs import count_outcome, send_missing
 from crdt.farm.rounds import Round, in_scripts
 from crdt.farm.scripts import FINGERPRINTS, PURGE
@@ -150,11 +150,13 @@ async def read_through(
         held = []
         for key in keys:
             pages = {cluster: view[key] for cluster, view in views.items() if key in view}
-            lowest = horizon(list(pages.values()), span.count)
-            sets: dict[Cluster | None, set[Entry]] = {cluster: down_to(page, lowest) for cluster, page in pages.items()}
+            lowest = span.horizon(list(pages.values()))
+            sets: dict[Cluster | None, set[Entry]] = {
+                cluster: span.as_far_as(lowest, page) for cluster, page in pages.items()
+            }
             if sets:
                 sets[None] = set()
                 held.append({cluster: sets[source] for cluster, source in sources[key].items() if source in sets})
             if lowest:
-                waiting.append(([key], replace(span, count=_LATER_PAGES, start=lowest)))
+                waiting.append(([key], span.beyond(lowest, _LATER_PAGES)))
         yield held

@@ -47,7 +47,7 @@ def _repair(session: Session, stale: list[tuple[Element, State, list[Cluster]]])
 
 def send_missing(session: Session, sign: bytes, missing: Mapping[Cluster, Collection[Entry]]) -> Round:
     """Entries go through the ordinary write rule, so a repair can never undo a newer write."""
-    sent = Round(session)
+    sent = Round(session, writes=True)
     for cluster, entries in missing.items():
         batch = batch_of(entries)
         sent.send([cluster], list(batch), write_commands(session, sign, batch))

@@ -1,12 +1,15 @@
 """A round sends commands about some keys to some clusters, and waits until enough of them have answered."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from time import monotonic
+from typing import Any
 
 from crdt.errors import Unavailable
 from crdt.farm.clusters import Cluster, RedisCluster
+from crdt.farm.migrating import names_several_sets, run_set_by_set
 from crdt.farm.scripts import Argument, command
 from crdt.farm.session import Session
 from crdt.wire.endpoints import Endpoint
@@ -20,6 +23,8 @@ ITEMS_PER_SCRIPT = 1000  # keeps a script short, and Lua's unpack within its lim
 _ROUND_BYTES = 1700  # what stays in memory while one cluster has yet to answer
 _MAX_REDIRECTIONS = 6
 _ASKING = command(b"ASKING")
+_CLUSTER_SLOTS = command(b"CLUSTER", b"SLOTS")
+_REDIRECTION = re.compile(r"(MOVED|ASK) [0-9]+ (.*):([0-9]{1,5})")
 
 
 class Part(Call):
@@ -33,9 +38,21 @@ class Part(Call):
 
 
 class Round:
-    __slots__ = ("_due", "_enough", "_failed", "_session", "_signal", "answers", "complete", "errors", "first_at")
+    __slots__ = (
+        "_due",
+        "_enough",
+        "_failed",
+        "_session",
+        "_signal",
+        "_writes",
+        "answers",
+        "complete",
+        "errors",
+        "first_at",
+    )
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, *, writes: bool = False) -> None:
+        self._writes = writes
         self.answers: dict[Cluster, list[Part]] = {}
         self.complete: list[Cluster] = []  # those that answered every part, in order of arrival
         self.errors: list[Part] = []
@@ -56,11 +73,14 @@ class Round:
                     for place, group in cluster.place(keys)
                     for covered, packed in build(cluster, group)
                 ]
+            if isinstance(cluster, RedisCluster) and cluster.claim_mapping():
+                _map_slots(self._session, cluster)
             self.answers[cluster] = []
             self._due[cluster] = len(commands)
             for turn, (place, covered, packed) in enumerate(commands):
                 part = Part(packed, self._finish)
                 part.cluster, part.keys, part.place, part.redirections = cluster, covered, place, 0
+                part.writes = self._writes
                 if not turn:
                     part.size += _ROUND_BYTES
                 if gap and turn and cluster.layout:
@@ -121,22 +141,41 @@ class Round:
         if part.redirections == _MAX_REDIRECTIONS:
             return False
         part.redirections += 1
-        part.error = None
-        kind, _, detail = error.partition(" ")
-        if kind in ("MOVED", "ASK"):
-            host, _, port = detail.partition(" ")[2].rpartition(":")
-            node = cluster.node(host, int(port), told_by=part.endpoint)
-            if kind == "MOVED":
+        part.error, part.repeated = None, False
+        if (redirection := _REDIRECTION.fullmatch(error)) and int(redirection[3]) < 2**16:
+            node = cluster.node(redirection[2], int(redirection[3]), told_by=part.endpoint)
+            if redirection[1] == "MOVED":
                 cluster.moved(part.place, node)
             else:
                 self._session.link(node).send(Call(_ASKING, id))
             self._dispatch(part, node)
-        elif kind == "TRYAGAIN":  # the slot is moving, with one of the key's sets on each side
+        elif error.startswith("TRYAGAIN") and names_several_sets(part.command):
+            self._session.spawn(self._run_set_by_set(part))
+        elif error.startswith("TRYAGAIN"):
             self._session.loop.call_later(0.02 * 2**part.redirections, partial(self._dispatch, part))
         else:
             cluster.failed(part.place, part.endpoint)
             self._dispatch(part)
         return True
+
+    async def _run_set_by_set(self, part: Part) -> None:
+        async def ask(packed: bytes) -> Any:
+            step = Round(self._session).send([part.cluster], part.keys[:1], lambda _, keys: [(keys, packed)])
+            await step.wait()
+            if step.errors:
+                raise Unavailable(step.errors[0].error)
+            return step.answers[part.cluster][0].reply
+
+        try:
+            part.reply = await run_set_by_set(ask, part.command)
+        except Unavailable as error:
+            part.error, part.redirections = str(error), _MAX_REDIRECTIONS
+        self._finish(part)
+
+
+def _map_slots(session: Session, cluster: RedisCluster) -> None:
+    node = cluster.shards[0]
+    session.link(node).send(Call(_CLUSTER_SLOTS, lambda call: cluster.map_slots(call.reply, told_by=node)))
 
 
 def in_scripts(

@@ -10,11 +10,11 @@ Argument = bytes | int | float
 class Script:
     def __init__(self, name: str) -> None:
         self.source = (Path(__file__).parent / "lua" / f"{name}.lua").read_bytes()
-        self._sha = hashlib.sha1(self.source, usedforsecurity=False).hexdigest().encode()
+        self.sha = hashlib.sha1(self.source, usedforsecurity=False).hexdigest().encode()
 
     def __call__(self, names: Sequence[bytes], arguments: Sequence[Argument] = ()) -> bytes:
         """The packed command that runs this script."""
-        return pack((b"EVALSHA", self._sha, len(names), *names, *arguments))
+        return pack((b"EVALSHA", self.sha, len(names), *names, *arguments))
 
 
 def command(*words: Argument) -> bytes:
@@ -28,4 +28,6 @@ COUNT = Script("count")
 NTH = Script("nth")
 FINGERPRINTS = Script("fingerprints")
 PURGE = Script("purge")
-SOURCES = [script.source for script in (WRITE, PAGES, SCORES, COUNT, NTH, FINGERPRINTS, PURGE)]
+EVICT = Script("evict")
+SCRIPTS = {script.sha: script for script in (WRITE, PAGES, SCORES, COUNT, NTH, FINGERPRINTS, PURGE, EVICT)}
+SOURCES = [script.source for script in SCRIPTS.values()]

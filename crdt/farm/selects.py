@@ -3,10 +3,11 @@
 import random
 from dataclasses import replace
 from time import monotonic
+from typing import NamedTuple
 
 from crdt.errors import InvalidInput
 from crdt.farm.lookups import Element, State
-from crdt.farm.pages import MERGED, Pages, Span, down_to, horizon, too_many_records, unanimous
+from crdt.farm.pages import MERGED, Pages, Span, too_many_records, unanimous
 from crdt.farm.repairs import settle
 from crdt.farm.rounds import Round
 from crdt.farm.session import Session
@@ -17,31 +18,32 @@ _LARGEST_REFILL = 5000
 _PAST_ANY_SET = 2**48
 
 
-async def select(
-    session: Session,
-    keys: list[bytes],
-    *,
-    limit: int,
-    offset: int = 0,
-    start: Cursor | None = None,
-    stop: Cursor | None = None,
-    merged: bool = False,
-) -> Pages:
-    """A page for each key, or one under `MERGED`."""
+class Query(NamedTuple):
+    limit: int = 10
+    offset: int = 0
+    start: Cursor | None = None
+    stop: Cursor | None = None
+    merged: bool = False
+    backwards: bool = False
+
+
+async def select(session: Session, keys: list[bytes], query: Query, calls: int = 1) -> Pages:
+    """A page for each key, or one under `MERGED`. `calls` is the number of requests that the keys came from."""
+    limit, offset, start, stop, merged, backwards = query
     keys = list(dict.fromkeys(keys))
     _check(keys, limit, offset, start or stop)
     if not keys or not limit:
         return {lane: [] for lane in ([MERGED] if merged else keys)}
     began = monotonic()
     metrics = session.metrics
-    metrics.count("select.call")
+    metrics.count("select.call", calls)
     metrics.count("select.keys", len(keys))
     bounds = start.as_start() if start else None, stop.as_stop() if stop else None
-    span = Span(min(offset + limit, MAX_RECORDS + 1), *bounds, merged and len(keys) > 1)
+    span = Span(min(offset + limit, MAX_RECORDS + 1), *bounds, merged and len(keys) > 1, backwards=backwards)
     sent, needed, span = await _ask_past_offset(session, keys, span, offset, limit)
     cut = 0 if span.skip else offset
     answered = monotonic()
-    metrics.count("select.send_to", len(sent.answers))
+    metrics.count("select.send_to", len(sent.answers) * calls)
     if sent.errors:
         metrics.count("select.partial_error", len(sent.errors))
     sent.require(keys, needed, "A select")
@@ -57,14 +59,14 @@ async def select(
     if retrieved > MAX_RECORDS:
         raise too_many_records()
     if cut:
-        pages = {lane: page[cut:] for lane, page in pages.items()}
+        pages = {lane: page[:-cut] if backwards else page[cut:] for lane, page in pages.items()}
     now = monotonic()
     metrics.count("select.retrieved", retrieved * len(sent.complete))
     metrics.count("select.returned", sum(map(len, pages.values())) if cut else retrieved)
-    metrics.time("select.first_response", sent.first_at - began, now)
-    metrics.time("select.blocking", answered - began, now)
-    metrics.time("select.overhead", now - answered, now)
-    metrics.time("select", now - began, now)
+    metrics.time("select.first_response", sent.first_at - began, now, calls)
+    metrics.time("select.blocking", answered - began, now, calls)
+    metrics.time("select.overhead", now - answered, now, calls)
+    metrics.time("select", now - began, now, calls)
     return {MERGED: pages[keys[0]]} if merged and not span.merged else pages
 
 
@@ -81,8 +83,8 @@ async def _ask_past_offset(
     session: Session, keys: list[bytes], whole: Span, offset: int, limit: int
 ) -> tuple[Round, int, Span]:
     """An offset counts in the merged order, so Redis may do the skipping only while there is nothing to merge."""
-    if offset and not whole.merged:
-        vouched = len(session.clusters) > 1
+    if offset and not whole.merged and not whole.backwards:
+        vouched = len(session.clusters) > 1 and session.config.read_strategy != "SendOneReadOne"
         span = Span(min(limit, MAX_RECORDS + 1), skip=min(offset, _PAST_ANY_SET), vouched=vouched)
         sent, needed = await _ask(session, keys, span)
         if not vouched or unanimous(sent.answers.values()):
@@ -138,10 +140,10 @@ class _Merge:
         self.horizon: Entry | None = None
         self._span = span
 
-    def add(self, pages: list[list[Entry]], count: int) -> None:
+    def add(self, pages: list[list[Entry]], read: Span) -> None:
         """An entry in every page has no tombstone anywhere. Any other may be deleted, or newer elsewhere."""
-        self.horizon = horizon(pages, count)
-        sets = [down_to(page, self.horizon) for page in pages]
+        self.horizon = read.horizon(pages)
+        sets = [read.as_far_as(self.horizon, page) for page in pages]
         agreed = set.intersection(*sets)
         for score, member, key in agreed:
             self.found.setdefault((key, member), score)
@@ -151,14 +153,18 @@ class _Merge:
 
     def accept(self, winners: dict[Element, State | None]) -> None:
         start = self._span.start
-        for key, member in self.doubtful:
-            state = winners[key, member]
-            if state and not state.deleted and (start is None or (state.score, member, key) < start):
-                self.found[key, member] = state.score
+        live = [
+            (state.score, member, key)
+            for key, member in self.doubtful
+            if (state := winners[key, member]) and not state.deleted
+        ]
+        # A newer score may lie past the start or, going backwards, past what has been read so far.
+        for score, member, key in self._span.as_far_as(self.horizon, live):
+            if start is None or (score, member, key) < start:
+                self.found[key, member] = score
 
     def page(self) -> list[Entry]:
-        entries = sorted(((score, member, key) for (key, member), score in self.found.items()), reverse=True)
-        return entries[: self._span.count]
+        return self._span.page_of((score, member, key) for (key, member), score in self.found.items())
 
 
 async def _merge(session: Session, views: list[Pages], keys: list[bytes], span: Span, needed: int) -> Pages:
@@ -170,18 +176,18 @@ async def _merge(session: Session, views: list[Pages], keys: list[bytes], span: 
             result[lane] = pages[0]
         else:
             merges[lane] = _Merge(span)
-            merges[lane].add(pages, span.count)
+            merges[lane].add(pages, span)
     doubtful = {element: state for merge in merges.values() for element, state in merge.doubtful.items()}
     winners = await settle(session, doubtful, needed)
     for lane, merge in merges.items():
         merge.accept(winners)
         lane_keys, further = keys if span.merged else [lane], span
         while merge.horizon and len(merge.found) < span.count:  # deleted members took up some of the page
-            further = replace(span, start=merge.horizon, count=min(2 * further.count, _LARGEST_REFILL))
+            further = span.beyond(merge.horizon, min(2 * further.count, _LARGEST_REFILL))
             sent = Round(session).send(session.clusters, lane_keys, further.commands)
             await sent.wait()
             sent.require(lane_keys, needed, "A select")
-            merge.add([view[lane] for view in _views(sent, further)], further.count)
+            merge.add([view[lane] for view in _views(sent, further)], further)
             merge.accept(await settle(session, merge.doubtful, needed))
         result[lane] = merge.page()
     return result

@@ -1,5 +1,6 @@
 from collections.abc import Coroutine, Sequence
 from contextlib import suppress
+from time import monotonic
 from typing import Any
 
 from crdt.config import Config
@@ -12,6 +13,7 @@ from crdt.metrics import Metrics
 from crdt.wire.endpoints import Endpoint
 from crdt.wire.link import Call, Link, Timeouts
 from crdt.wire.reactors import Loop, Signal, wake
+from crdt.wire.sentinels import PrimaryLink
 
 _MAX_BACKGROUND_TASKS = 100
 
@@ -42,11 +44,20 @@ class Session:
         self.loop = loop
         self.links: dict[str, Link] = {}
         self.background: dict[object, object] = {}  # asyncio itself holds tasks only weakly
+        self.tasks: dict[object, object] = {}
+        self._closed = False
+
+    @property
+    def busy(self) -> bool:
+        return bool(self.tasks) or any(link.busy for link in self.links.values())
 
     def link(self, endpoint: Endpoint) -> Link:
         if (link := self.links.get(endpoint.name)) is None:
             timeouts = Timeouts(self.config.connect_timeout, self.config.read_timeout, self.config.write_timeout)
-            link = self.links[endpoint.name] = Link(endpoint, self.loop, timeouts, SOURCES)
+            kind = PrimaryLink if endpoint.service else Link
+            link = self.links[endpoint.name] = kind(endpoint, self.loop, timeouts, SOURCES)
+            if self._closed:
+                link.retire()
         return link
 
     async def ask(self, endpoint: Endpoint, *words: Argument) -> Any:
@@ -98,6 +109,24 @@ class Session:
         else:
             work.close()
 
+    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        """Does work that must not be dropped."""
+
+        async def run() -> None:
+            try:
+                await work
+            finally:
+                del self.tasks[work]
+
+        self.tasks[work] = self.loop.create_task(run())
+
+    async def drain(self, seconds: float) -> None:
+        """Gives clusters beyond the quorum some time to catch up."""
+        deadline = monotonic() + seconds
+        while self.busy and monotonic() < deadline:
+            await self.sleep(0.002)
+
     def close(self) -> None:
-        for link in self.links.values():
-            link.close()
+        self._closed = True
+        for link in list(self.links.values()):
+            link.retire()

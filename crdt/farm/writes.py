@@ -31,22 +31,28 @@ def write_commands(session: Session, sign: bytes, batch: Batch) -> Builder:
     return build
 
 
-async def write(session: Session, sign: bytes, entries: list[Entry]) -> None:
-    """Returns once a quorum holds every entry. The other clusters follow in their own time."""
+async def write(session: Session, sign: bytes, entries: list[Entry], calls: int = 1) -> None:
+    """Returns once a quorum holds every entry. The other clusters follow in their own time.
+
+    `calls` is the number of requests that the entries came from. If there are several and this fails, the caller
+    repeats each alone, and they are counted then.
+    """
     if not entries:
         return
     began = monotonic()
     metrics, needed = session.metrics, session.config.writes_needed
     call, record = ("insert.call", "insert.record") if sign == LIVE else ("delete.call", "delete.record")
-    metrics.count(call)
-    metrics.count(record, len(entries))
     batch = batch_of(entries)
     keys = list(batch)
-    sent = Round(session).send(session.clusters, keys, write_commands(session, sign, batch))
+    sent = Round(session, writes=True).send(session.clusters, keys, write_commands(session, sign, batch))
     await sent.wait(needed)
+    if calls > 1:
+        sent.require(keys, needed, "A write")
     now = monotonic()
-    metrics.time(call, now - began, now)
-    metrics.time(record, (now - began) / len(entries), now)
+    metrics.count(call, calls)
+    metrics.count(record, len(entries))
+    metrics.time(call, now - began, now, calls)
+    metrics.time(record, (now - began) * calls / len(entries), now, calls)
     try:
         sent.require(keys, needed, "A write")
     except Unavailable:
@@ -61,6 +67,6 @@ def drop_commands(cluster: Cluster, keys: list[bytes]) -> Iterator[tuple[list[by
 async def drop(session: Session, keys: list[bytes]) -> None:
     """Needs every cluster, since repair would copy a key back from any that kept it."""
     if keys:
-        sent = Round(session).send(session.clusters, keys, drop_commands)
+        sent = Round(session, writes=True).send(session.clusters, keys, drop_commands)
         await sent.wait()
         sent.require(keys, len(session.clusters), "Dropping a key")

@@ -4,31 +4,24 @@ import base64
 import re
 from functools import lru_cache
 from http import HTTPStatus
-from typing import Annotated, NamedTuple, TypeVar
+from typing import Annotated
 from urllib.parse import parse_qsl
 
 import msgspec
 
 from crdt.errors import InvalidInput
 from crdt.farm.pages import MERGED, Pages
+from crdt.farm.selects import Query
 from crdt.limits import MAX_TUPLES
 from crdt.records import Cursor, Entry, finite
 
-T = TypeVar("T")
+_TRUE = ("1", "t", "T", "true", "True", "TRUE")
 
 
 class _Tuple(msgspec.Struct, gc=False):
     key: bytes
     score: float
     member: bytes
-
-
-class Query(NamedTuple):
-    limit: int
-    offset: int
-    start: Cursor | None
-    stop: Cursor | None
-    coalesce: bool
 
 
 _TUPLES = msgspec.json.Decoder(Annotated[list[_Tuple], msgspec.Meta(max_length=MAX_TUPLES)] | None)
@@ -53,19 +46,19 @@ def parse_query(query: bytes) -> Query:
     start, stop = (Cursor.parse(given[name]) if given.get(name) else None for name in ("start", "stop"))
     if given.get("offset") and (start or stop):
         raise InvalidInput("Give either an offset or cursors, not both.")
-    coalesce = given.get("coalesce") in ("1", "t", "T", "true", "True", "TRUE")
-    return Query(_whole_number(given, "limit", 10), _whole_number(given, "offset", 0), start, stop, coalesce)
+    limit, offset = _whole_number(given, "limit", 10), _whole_number(given, "offset", 0)
+    return Query(limit, offset, start, stop, given.get("coalesce") in _TRUE, given.get("backwards") in _TRUE)
 
 
-def write_reply(verb: bytes, count: int, seconds: float) -> bytes:
-    return b'{"duration":"%s","%s":%d}\n' % (_duration(seconds), verb, count)
+def write_reply(verb: bytes, count: int, took: bytes) -> bytes:
+    return b'{"duration":"%s","%s":%d}\n' % (took, verb, count)
 
 
-def select_reply(pages: Pages, coalesce: bool, seconds: float) -> bytes:
+def select_reply(pages: Pages, coalesce: bool, took: bytes) -> bytes:
     records = (
         _records(pages[MERGED]) if coalesce else dict(zip(_names(pages), map(_records, pages.values()), strict=True))
     )
-    return b'{"duration":"%s","records":%s}\n' % (_duration(seconds), _encode(records))
+    return b'{"duration":"%s","records":%s}\n' % (took, _encode(records))
 
 
 def error_reply(status: int, message: str) -> bytes:
@@ -87,7 +80,8 @@ def _whole_number(given: dict[str, str], name: str, default: int) -> int:
     return int(text)
 
 
-def _duration(seconds: float) -> bytes:
+def duration(seconds: float) -> bytes:
+    """In Go's notation."""
     if seconds < 0.001:
         return b"%.1f\xc2\xb5s" % (seconds * 1e6)
     return b"%.3fms" % (seconds * 1e3) if seconds < 1 else b"%.3fs" % seconds

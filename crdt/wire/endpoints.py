@@ -10,8 +10,6 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-import hiredis
-
 from crdt.errors import InvalidConfig
 
 _SCHEMES = ("redis", "rediss", "redis+cluster", "rediss+cluster", "redis+sentinel", "rediss+sentinel", "unix")
@@ -21,7 +19,6 @@ _OPTIONS = (
 )
 # A Cluster's or Sentinels' URL may list several hosts, so it runs on to the next URL.
 _ENTRY = re.compile(r"\s*rediss?\+\w+://.*?(?=,\s*[\w+]+://|,?\s*$)|[^,]+", re.DOTALL)
-_SENTINEL_TIMEOUT = 1.0
 
 
 @dataclass(frozen=True)
@@ -98,37 +95,7 @@ class Resolver:
             self._known = [(socket.AF_UNIX, host)]
             return
         with suppress(OSError, UnicodeError):
-            if self._endpoint.service:
-                host, port = _find_primary(self._endpoint)
             self._known = [(found[0], found[4]) for found in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
-            self.host = host
-
-
-def _find_primary(endpoint: Endpoint) -> tuple[str, int]:
-    for sentinel in endpoint.sentinels:
-        with suppress(OSError, hiredis.ProtocolError):
-            reply = _ask(sentinel, ("SENTINEL", "GET-MASTER-ADDR-BY-NAME", endpoint.service))
-            if isinstance(reply, list):
-                return reply[0].decode(), int(reply[1])
-    raise ConnectionError(f"no Sentinel knows the primary of {endpoint.service}")
-
-
-def _ask(server: Endpoint, command: tuple[str, ...]) -> Any:
-    commands: list[Any] = [*server.sign_in, command]
-    reader, replies = hiredis.Reader(), list[Any]()
-    with (
-        socket.create_connection((server.host, server.port), _SENTINEL_TIMEOUT) as plain,
-        server.tls_context.wrap_socket(plain, server_hostname=server.host) if server.tls else plain as connection,
-    ):
-        connection.sendall(b"".join(map(hiredis.pack_command, commands)))
-        while len(replies) < len(commands):
-            if (reply := reader.gets()) is not False:
-                replies.append(reply)
-            elif data := connection.recv(4096):
-                reader.feed(data)
-            else:
-                raise ConnectionError("the server closed the connection")
-    return replies[-1]
 
 
 def parse_farm(text: str) -> list[list[Endpoint]]:
@@ -211,5 +178,5 @@ def _parse_url(text: str) -> list[Endpoint]:
     if not watched:
         return nodes
     username, password = options.get("sentinel_username", ""), options.get("sentinel_password", "")
-    sentinels = tuple(replace(node, username=username, password=password) for node in nodes)
+    sentinels = tuple(replace(node, db=0, username=username, password=password) for node in nodes)
     return [replace(first, service=service, sentinels=sentinels)]

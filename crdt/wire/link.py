@@ -20,6 +20,7 @@ pack = cast(Callable[[tuple[Any, ...]], bytes], pack_command)  # its stub allows
 _CALL_BYTES = 300  # what a waiting call costs beyond its command
 _CHUNK = 64 * 1024
 _LINGER, _PROBE_LINGER = 0.1, 0.01  # seconds
+_INCOMPLETE = object()  # by default hiredis says False, which is also a reply
 _WOULD_BLOCK = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
 
 
@@ -29,10 +30,22 @@ class Timeouts(NamedTuple):
     write: float
 
 
+class Pipeline(bytes):
+    """Several packed commands that make one call. Its reply is the list of theirs, or the first error among them."""
+
+    commands: int
+
+    @classmethod
+    def of(cls, commands: list[bytes]) -> Pipeline:
+        pipeline = cls(b"".join(commands))
+        pipeline.commands = len(commands)
+        return pipeline
+
+
 class Call:
     """One command, which must be safe to repeat. `finish` is called once, with `reply` or `error` set."""
 
-    __slots__ = ("command", "error", "finish", "repeated", "reply", "size")
+    __slots__ = ("command", "error", "finish", "repeated", "reply", "size", "writes")
 
     def __init__(self, command: bytes, finish: Callable[[Any], object]) -> None:
         self.command = command
@@ -40,7 +53,7 @@ class Call:
         self.finish = finish
         self.reply: Any = None
         self.error: str | None = None
-        self.repeated = False
+        self.repeated = self.writes = False
 
 
 class Link:
@@ -49,7 +62,7 @@ class Link:
     After a timeout the server counts as hung: calls fail at once, until it answers a new connection's greeting.
     """
 
-    def __init__(self, endpoint: Endpoint, loop: Loop, timeouts: Timeouts, scripts: Sequence[bytes]) -> None:
+    def __init__(self, endpoint: Endpoint, loop: Loop, timeouts: Timeouts, scripts: Sequence[bytes] = ()) -> None:
         self.endpoint = endpoint
         self._progress_at = 0.0
         self._loop = loop
@@ -57,7 +70,9 @@ class Link:
         self._resolver = Resolver(endpoint)
         self._greeting = _greeting(endpoint, scripts)
         self._socket: socket.socket | None = None
-        self._reader = Reader()
+        self._reader = Reader(notEnoughData=_INCOMPLETE)
+        self._replies: list[Any] = []  # so far, to a pipeline
+        self._retired = False
         self._addresses: list[tuple[int, Any]] = []
         self._calls: deque[Call] = deque()
         self._unsent = bytearray()
@@ -77,7 +92,9 @@ class Link:
         return self._progress_at + _PROBE_LINGER if self._connecting else 0.0
 
     def send(self, call: Call) -> None:
-        if self._hung and self._still_hung():
+        if self._retired:
+            self._fail(call, "the store was closed")
+        elif self._hung and self._still_hung():
             self._fail(call, "not answering")
         elif self._backlog > MAX_BACKLOG_BYTES:
             self._fail(call, "too many unanswered commands")
@@ -95,6 +112,11 @@ class Link:
                 if not self._flush_due:
                     self._flush_due = True
                     self._loop.call_soon(self._flush)
+
+    def retire(self) -> None:
+        """Closes for good."""
+        self._retired, self._hung = True, False
+        self._give_up("the store was closed")
 
     def close(self) -> None:
         if self._socket is not None:
@@ -137,7 +159,7 @@ class Link:
         except OSError as error:
             self._connect(str(error))
             return
-        self._reader = Reader()
+        self._reader, self._replies = Reader(notEnoughData=_INCOMPLETE), []
         self._connecting = self._holding = True
         self._greetings_due = len(self._greeting)
         self._progress_at = monotonic()
@@ -159,8 +181,8 @@ class Link:
         self._connecting = False
         self._loop.add_reader(self._socket.fileno(), self._read)
         self._unsent += b"".join(self._greeting)
-        if self.endpoint.db or self.endpoint.username or self.endpoint.password:
-            self._flush()  # if the greeting is refused, commands behind it would run in the wrong database
+        if self.endpoint.db or self.endpoint.sign_in or self.endpoint.service:
+            self._flush()  # if the greeting is refused, commands behind it would run in the wrong place
         else:
             self._release()
 
@@ -199,39 +221,71 @@ class Link:
         try:
             if not (data := connection.recv(_CHUNK)):
                 raise ConnectionError("the server closed the connection")
-            self._progress_at = monotonic()
-            self._reader.feed(data)
-            while self._socket is connection and (reply := self._reader.gets()) is not False:
-                self._answer(reply)
         except _WOULD_BLOCK:
             if self._unsent:  # a TLS handshake may just have ended
                 self._flush()
-        except (OSError, ProtocolError) as error:
+            return
+        except OSError as error:
             self._broken(str(error))
+            return
+        self._progress_at = monotonic()
+        self._reader.feed(data)
+        while self._socket is connection:
+            try:
+                reply = self._reader.gets()
+            except (ProtocolError, TypeError, ValueError, MemoryError) as error:  # a list as a map's key, a vast length
+                self._broken(f"bad reply: {error}")
+                return
+            if reply is _INCOMPLETE:
+                return
+            self._answer(reply)
 
     def _answer(self, reply: Any) -> None:
-        refused = type(reply) is ReplyError
-        if self._greetings_due or not self._calls:
+        if self._greetings_due:
             self._hung = False
-            if refused or not self._greetings_due:
-                self._give_up(str(reply))
-                return
             self._greetings_due -= 1
-            if self._holding and not self._greetings_due:
-                self._release()
-        elif refused and str(reply).startswith("NOSCRIPT"):
+            if type(reply) is ReplyError:
+                self._give_up(str(reply))
+            elif not self._greetings_due:
+                self._greeted(reply)
+            return
+        if not self._calls:
+            self._unasked(reply)
+            return
+        call = self._calls[0]
+        if type(call.command) is Pipeline:
+            self._replies.append(reply)
+            if len(self._replies) < call.command.commands:
+                return
+            replies, self._replies = self._replies, []
+            reply = next((one for one in replies if type(one) is ReplyError), replies)
+        if type(reply) is not ReplyError:
+            call.reply = reply
+        elif str(reply).startswith("NOSCRIPT"):
             self._broken(str(reply))  # a new connection loads the scripts, and keeps the calls in order
-        elif refused and "READONLY" in str(reply):
-            self._resolver.refresh()  # after a failover, the name or the Sentinels lead to another server
-            self._give_up(str(reply))
+            return
+        elif "READONLY" in str(reply):
+            self._demoted(str(reply))
+            return
         else:
-            call = self._calls.popleft()
-            self._backlog -= call.size
-            if refused:
-                call.error = str(reply)
-            else:
-                call.reply = reply
-            call.finish(call)
+            call.error = str(reply)
+        self._calls.popleft()
+        self._backlog -= call.size
+        self._deliver(call)
+
+    def _greeted(self, reply: Any) -> None:
+        if self._holding:
+            self._release()
+
+    def _unasked(self, reply: Any) -> None:
+        self._give_up("a reply to nothing")
+
+    def _demoted(self, reason: str) -> None:
+        self._resolver.refresh()  # after a failover, the name may lead to another server
+        self._give_up(reason)
+
+    def _deliver(self, call: Call) -> None:
+        call.finish(call)
 
     def _broken(self, reason: str) -> None:
         """A connection that used to work may merely be old, so its calls get one more try on a new one."""
@@ -250,7 +304,7 @@ class Link:
             self._fail(call, reason)
 
     def _fail(self, call: Call, reason: str) -> None:
-        call.error = reason
+        call.reply, call.error = None, reason
         call.finish(call)
 
     def _patience(self) -> float:
@@ -283,5 +337,12 @@ def _greeting(endpoint: Endpoint, scripts: Sequence[bytes]) -> list[bytes]:
     commands: list[tuple[Any, ...]] = [*endpoint.sign_in]
     if endpoint.db:
         commands.append(("SELECT", endpoint.db))
-    commands += [("SCRIPT", "LOAD", script) for script in scripts]
+    commands += [("SCRIPT", "LOAD", script) for script in scripts] or [("PING",)]
     return [pack(command) for command in commands]
+
+
+def unpack(command: bytes) -> list[bytes]:
+    """The words of a packed command."""
+    reader = Reader()
+    reader.feed(command)
+    return cast(list[bytes], reader.gets())

@@ -76,3 +76,19 @@ def test_who_may_call(client, django_user_model):
     assert allowed() == [True, True, False, False]
     user.user_permissions.add(Permission.objects.get(codename="view_set"))
     assert allowed() == [True, True, True, False]
+
+
+def test_paging_backwards(call):
+    get_store().insert(("k", str(n), n) for n in range(1, 31))
+
+    def page(**body):
+        reply = call("select", keys=["k"], **body).json()["k"]
+        return [item["score"] for item in reply["results"]], reply
+
+    scores, reply = page(limit=5, start=page(limit=10)[1]["next"])
+    assert scores == [20, 19, 18, 17, 16]
+    scores, reply = page(limit=5, stop=reply["previous"], backwards=True)
+    assert scores == [25, 24, 23, 22, 21]
+    assert page(limit=1, start=reply["next"])[0] == [20]
+    scores, reply = page(limit=6, stop=reply["previous"], backwards=True)
+    assert (scores, reply["previous"]) == ([30, 29, 28, 27, 26], None)

@@ -21,9 +21,9 @@ deliveries = (
     .flatmap(st.permutations)
 )
 cursors = st.none() | st.builds(Cursor, scores, members, st.none() | keys)
-windows = st.fixed_dictionaries({"limit": st.integers(0, 6), "offset": st.integers(0, 4)}) | st.fixed_dictionaries(
-    {"limit": st.integers(1, 6), "start": cursors, "stop": cursors}
-)
+windows = st.fixed_dictionaries(
+    {"limit": st.integers(0, 6), "offset": st.integers(0, 4), "backwards": st.booleans()}
+) | st.fixed_dictionaries({"limit": st.integers(1, 6), "start": cursors, "stop": cursors, "backwards": st.booleans()})
 examples = settings(max_examples=120, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 
 
@@ -51,17 +51,18 @@ def deliver(nodes, clusters, store_on):
     return apply
 
 
-def expected_page(model, keys, limit, offset=0, start=None, stop=None):
+def expected_page(model, keys, limit, offset=0, start=None, stop=None, backwards=False):
     def position(cursor):
         return (cursor.score, cursor.member, cursor.key)[: 2 if cursor.key is None else 3]
 
     live = [(score, member, key) for (key, member), (score, deleted) in model.items() if key in keys and not deleted]
-    return [
+    page = [
         (entry[2], entry[1], entry[0])
-        for entry in sorted(live, reverse=True)
+        for entry in sorted(live, reverse=not backwards)
         if (not start or entry[: len(position(start))] < position(start))
         and (not stop or entry[: len(position(stop))] > position(stop))
     ][offset : offset + limit]
+    return page[::-1] if backwards else page
 
 
 def held_by(cluster):

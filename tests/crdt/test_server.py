@@ -3,6 +3,7 @@ import re
 import socket
 import subprocess
 from base64 import b64decode, b64encode
+from contextlib import ExitStack
 
 import httpx
 import pytest
@@ -71,6 +72,7 @@ def test_insert_select_delete(http):
         (f"start={Cursor(1, 'c')}", b"ba"),
         (f"start={Cursor(float('inf'))}&stop={Cursor(1)}", b"dcb"),
         (f"stop={Cursor(1, 'b')}", b"dc"),
+        (f"stop={Cursor(-1, 'a')}&limit=2&backwards=true", b"cb"),
     ],
 )
 def test_windows(http, query, members):
@@ -143,6 +145,28 @@ def test_other_methods_and_web_pages_are_refused(http):
 def test_pipelined_requests_are_answered_in_order(http):
     replies = http.raw(b"".join(request("POST", b"[" + b",".join([GOOD] * n) + b"]") for n in (300, 0, 2)))
     assert re.findall(rb'"inserted":(\d+)', replies) == [b"300", b"0", b"2"]
+
+
+def test_requests_that_share_a_round_get_their_own_answers(http, trio):
+    for node in trio:
+        node.client.set("bad+", "not a set")
+    keys = [b"bad" if n == 7 else b"k%d" % n for n in range(40)]
+
+    def together(requests):
+        with ExitStack() as stack:
+            connections = [
+                stack.enter_context(socket.create_connection(("127.0.0.1", http.port), 60)) for _ in requests
+            ]
+            for connection, data in zip(connections, requests, strict=True):
+                connection.sendall(data)
+                connection.shutdown(socket.SHUT_WR)
+            return [json.loads(one.makefile("rb").read().partition(b"\r\n\r\n")[2]) for one in connections]
+
+    replies = together([request("POST", tuples_body([(key, b"m", n)])) for n, key in enumerate(keys)])
+    assert [reply.get("inserted") for reply in replies] == [None if key == b"bad" else 1 for key in keys]
+    replies = together([request("GET", b'["%s"]' % b64encode(key), "coalesce=true") for key in keys])
+    scores = [[record["score"] for record in reply.get("records", ())] for reply in replies]
+    assert scores == [[] if key == b"bad" else [n] for n, key in enumerate(keys)]
 
 
 def test_what_http_clients_send(http):

@@ -2,11 +2,12 @@
 -- ARGV: records to skip; records wanted; the most to read in all; "1" if only the best across all sets are wanted;
 --       the lowest score wanted; the start cursor's score ("" for none) and member;
 --       a "1" for each set in which the cursor's own position is wanted too;
---       "1" to end each page with a digest of the members skipped.
+--       "1" to end each page with a digest of the members skipped;
+--       "1" to take the records just before the cursor, or the last of all, instead.
 local call, tonumber, KEYS = redis.call, tonumber, KEYS
 local skip, wanted, budget, merged = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3]), ARGV[4] == '1'
 local floor, start_score, start_member, inclusive = ARGV[5], ARGV[6], ARGV[7], ARGV[8]
-local vouch = ARGV[9] == '1'
+local vouch, backwards = ARGV[9] == '1', ARGV[10] == '1'
 
 -- Lua's own < follows the server's locale, while sorted sets compare bytes.
 local function less(a, b)
@@ -35,8 +36,8 @@ end
 
 local reply = {}
 
-local function read(i, first)
-  local last = first + math.min(wanted, budget + 1) - 1
+local function read(i, first, last)
+  last = last or first + math.min(wanted, budget + 1) - 1
   if floor ~= '-inf' then last = math.min(last, call('ZCOUNT', KEYS[i], floor, '+inf') - 1) end
   if last < first then return {} end
   local page = call('ZREVRANGE', KEYS[i], string.format('%d', first), string.format('%d', last), 'WITHSCORES')
@@ -53,9 +54,14 @@ local function read(i, first)
   return page
 end
 
-if not merged then
+if backwards or not merged then
   for i = 1, #KEYS do
-    read(i, first_rank(i))
+    if backwards then
+      local after = start_score == '' and call('ZCARD', KEYS[i]) or first_rank(i)
+      read(i, math.max(0, after - math.min(wanted, budget + 1)), after - 1)
+    else
+      read(i, first_rank(i))
+    end
     if budget < 0 then return false end
   end
   return reply
