@@ -13,6 +13,7 @@ from crdt.wire.reactors import Loop
 _SENTINEL_TIMEOUTS = Timeouts(1.0, 1.0, 1.0)
 _VIEW_SECONDS = 1.0  # how long a Sentinel's word is trusted without asking again
 _WAIT_SECONDS = 0.1  # WAIT holds up the commands behind it, so it is short and repeated
+_GONE_MILLISECONDS = 2500  # a Sentinel pings, and reconnects, once a second
 _ROLE_TRIES, _ROLE_PAUSE = 5, 0.1
 _SUBSCRIBE = pack(("SUBSCRIBE", "+switch-master"))
 # WAIT covers only what its own connection changed, and a repeated write changes nothing. PUBLISH always replicates.
@@ -106,8 +107,13 @@ class Sentinels:
 
 
 def _may_be_promoted(replica: dict[bytes, bytes]) -> bool:
-    down = {b"s_down", b"o_down", b"disconnected"}.intersection(replica[b"flags"].split(b","))
-    return not down and replica[b"master-link-status"] == b"ok" and replica[b"slave-priority"] != b"0"
+    flags = replica[b"flags"].split(b",")
+    if b"promoted" in flags:
+        return True
+    # Promotion itself cuts every Sentinel off from the replica for a moment.
+    gone = b"disconnected" in flags and int(replica[b"last-ok-ping-reply"]) > _GONE_MILLISECONDS
+    in_sync = replica[b"master-link-status"] == b"ok"
+    return in_sync and not gone and b"s_down" not in flags and replica[b"slave-priority"] != b"0"
 
 
 class PrimaryLink(Link):

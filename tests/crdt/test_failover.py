@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.crdt import failovers
 from benchmarks.crdt.history import History
-from benchmarks.replicated import client_of, port_of, redis_cluster
+from benchmarks.replicated import client_of, port_of, redis_cluster, redis_sentinels
 from benchmarks.servers import free_port, redis_node
 from crdt import Config, Store, Unavailable
 
@@ -31,9 +31,12 @@ def test_sentinels_are_asked_in_turn_and_again_on_each_connection(nodes):
 
 
 def test_a_replica_that_sentinel_calls_the_primary_is_not_read():
-    with redis_node(config=f"replicaof 127.0.0.1 {free_port()}") as replica, sentinel_of(port_of(replica)) as sentinel:
-        with pytest.raises(Unavailable, match="ROLE"):
-            Store(f"redis+sentinel://127.0.0.1:{port_of(sentinel)}/cmb").count(["k"])
+    with (
+        redis_node(config=f"replicaof 127.0.0.1 {free_port()}") as replica,
+        sentinel_of(port_of(replica)) as sentinel,
+        pytest.raises(Unavailable, match="ROLE"),
+    ):
+        Store(f"redis+sentinel://127.0.0.1:{port_of(sentinel)}/cmb").count(["k"])
 
 
 @pytest.mark.slow
@@ -49,6 +52,18 @@ def test_a_failover_by_hand_loses_no_acknowledged_write():
         over.result()
         idle.insert([("k", "last", 0)])
         assert len(failovers.read_afresh(trouble.cluster, [b"k"])) == written + 1
+
+
+@pytest.mark.slow
+def test_writes_go_on_without_a_replica_and_without_sentinels():
+    with redis_sentinels() as (sentinel, primary, replica):
+        store = Store(Config(f"redis+sentinel://127.0.0.1:{port_of(sentinel)}/cmb", write_timeout=60))
+        store.insert([("k", "a", 1)])
+        assert client_of(replica).zcard("k+") == 1
+        for lost in (replica, sentinel):
+            lost.kill()
+            store.insert([("k", lost.url, 1)])
+        assert client_of(primary).zcard("k+") == 3
 
 
 @pytest.mark.cluster
