@@ -280,6 +280,7 @@ WHITENOISE_USE_FINDERS = True  # Served from the apps, so there is nothing to co
 TIME_ZONE = "UTC"
 USE_I18N = False
 FORMAT_MODULE_PATH = "cmb.dashboard.formats"
+LOGIN_REDIRECT_URL = "admin:index"
 UNFOLD = {"SITE_TITLE": "cmb", "SITE_HEADER": "cmb", "SITE_URL": "/api/docs/"}
 
 REST_FRAMEWORK = {

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from django.apps import apps
 from django.core.checks import CheckMessage, Error, register
 from django.http import HttpRequest
-from django.urls import reverse
+from django.urls import get_script_prefix, resolve, reverse
 
 from cmb.dashboard.pages import PAGES
 from cmb.hooks import Registry
@@ -55,6 +55,20 @@ def sidebar(request: HttpRequest, visible_apps: list[dict[str, Any]]) -> list[di
             item = {"title": entry.title, "icon": entry.icon, "link": link, "active": active, "has_permission": True}
             sections.setdefault(entry.section, []).append(item)
     return [{"title": title, "items": items} for title, items in sections.items()]
+
+
+def breadcrumbs(parts: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Unfold's, without the app's name and with each list named as in the sidebar."""
+    named = []
+    for part in parts:
+        match = resolve("/" + part["link"].removeprefix(get_script_prefix())) if part.get("link") else None
+        if match and match.url_name == "app_list":
+            continue
+        model_admin = getattr(match.func, "model_admin", None) if match else None
+        is_list = match and model_admin and str(match.url_name).endswith("_changelist")
+        entry = ENTRIES.get(model_admin.opts.label) if model_admin and is_list else None
+        named.append(part | {"title": entry.title} if entry else part)
+    return named
 
 
 @register("cmb")

@@ -1,6 +1,7 @@
 from functools import wraps
 from typing import Any
 
+from django.contrib.admin import ModelAdmin
 from django.contrib.auth.decorators import login_not_required
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse
@@ -11,9 +12,11 @@ from django.utils.decorators import method_decorator
 from unfold.sites import UnfoldAdminSite
 
 from cmb.api.errors import OUTAGES
+from cmb.dashboard.defaults import SiteDefaults
 from cmb.dashboard.menu import sidebar
 from cmb.dashboard.pages import PAGES, View, show
 from cmb.dashboard.panels import read_panels
+from cmb.dashboard.resubmission import once
 from cmb.dashboard.sign_in import ThrottledSignInForm
 
 
@@ -21,6 +24,13 @@ class StaffSite(UnfoldAdminSite):  # type: ignore[misc]
     index_title = "Dashboard"
     index_template = "admin/dashboard/home.html"
     login_form = ThrottledSignInForm
+
+    def register(self, model_or_iterable: Any, admin_class: Any = None, **options: Any) -> None:
+        base = admin_class or ModelAdmin
+        if not issubclass(base, SiteDefaults):
+            bases = (SiteDefaults,) if base is ModelAdmin else (SiteDefaults, base)
+            base = type(base.__name__, bases, {"__module__": base.__module__})
+        super().register(model_or_iterable, base, **options)
 
     def extra_urls(self) -> list[URLPattern]:
         return [path(page.route, self.admin_view(page.view), name=page.name) for page in PAGES.values()]
@@ -33,7 +43,7 @@ class StaffSite(UnfoldAdminSite):  # type: ignore[misc]
         }
 
     def admin_view(self, view: View, cacheable: bool = False) -> View:
-        return _outage_as_503(super().admin_view(_refusal_as_page(view), cacheable))
+        return _outage_as_503(super().admin_view(_refusal_as_page(once(view)), cacheable))
 
     def index(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
         alerts = [(panel.title, alert) for panel, read in read_panels(request, "health") for alert in read.alerts]

@@ -3,9 +3,11 @@ from datetime import datetime
 from django import template
 from django.utils.formats import date_format
 
+from cmb.dashboard.menu import breadcrumbs
 from cmb.dashboard.panels import Link
 
 register = template.Library()
+register.filter("as_in_sidebar", breadcrumbs)
 
 
 @register.filter
