@@ -114,8 +114,9 @@ class Listener:
         while await self._news.wait():
             self._news.clear()
             altered, self._altered = self._altered, set()
-            commands = [("SUBSCRIBE" if one in self._wanted else "UNSUBSCRIBE", one) for one in altered] or [("PING",)]
-            await connection.send_packed_command(b"".join(map(hiredis.pack_command, commands)), check_health=False)
+            commands: list[Any] = [("SUBSCRIBE" if one in self._wanted else "UNSUBSCRIBE", one) for one in altered]
+            packed = b"".join(map(hiredis.pack_command, commands or [("PING",)]))
+            await connection.send_packed_command(packed, check_health=False)
 
     async def _read(self, connection: Any) -> None:
         while True:

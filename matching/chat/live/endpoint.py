@@ -60,7 +60,7 @@ async def _serve(receive: Receive, send: Send) -> None:
             finally:
                 stream.error = stream.error or DomainError()  # Nothing more is sent, or read for it.
                 hub.remove(stream)
-    raise stream.error
+    raise stream.error or UnavailableError()
 
 
 async def _greet(receive: Receive) -> tuple[int, int, int] | None:

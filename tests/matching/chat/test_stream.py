@@ -28,7 +28,7 @@ def machine(transactional_db, monkeypatch):
 
 
 def listening(redis, member):
-    wait_until(lambda: redis.publish(signals.channel_of(member.pk), signals.WAKE), "the subscription", PATIENCE)
+    wait_until(lambda: redis.pubsub_numsub(signals.channel_of(member.pk))[0][1], "the subscription", PATIENCE)
 
 
 def test_it_carries_every_kind_of_change(machine):
