@@ -5,7 +5,7 @@ ENV PYTHONUNBUFFERED=1 PIP_NO_CACHE_DIR=1 CMB_DATA_DIR=/data
 # The lock file also pins the tools for tests and benchmarks, so it serves as constraints only.
 RUN --mount=type=bind,target=/source,rw \
     grep '==' /source/requirements.lock | sed 's/ \\$//' > /tmp/constraints.txt \
-    && pip install --constraint /tmp/constraints.txt "/source[s3]" \
+    && pip install --constraint /tmp/constraints.txt "/source[maps,s3]" \
     && useradd --create-home --uid 10001 cmb \
     && install --directory --owner cmb --mode 700 /data
 

@@ -52,6 +52,8 @@ class FeedSettings(models.Model):
         default=0, validators=between(0, 100), help_text="The share of members who get blend B."
     )
     trial_started_at = models.DateTimeField(null=True, editable=False)
+    # Decides who gets B. Each split has its own.
+    trial_seed = models.IntegerField(default=0, db_default=0, editable=False)
     # Raised by every change to the blend, which makes all decks stale.
     version = models.IntegerField(default=0, editable=False)
 

@@ -48,13 +48,31 @@ class Snapshot(models.Model):
         return self.name
 
 
+class Split(models.Model):
+    """An A/B split that has ended."""
+
+    started_at = models.DateTimeField(unique=True)
+    ended_at = models.DateTimeField(default=timezone.now)
+    percent = models.PositiveSmallIntegerField()
+    seed = models.IntegerField()
+    weights = models.JSONField(help_text="Each model's name, weight in A and weight in B.")
+    ending = models.TextField()
+    results = models.JSONField(null=True, help_text="Empty until a worker has counted them.")
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Split of {self.started_at:%Y-%m-%d}"
+
+
 class Area(models.Model):
     """A square of the map, `size` hundredths of a degree wide, and the active people in it."""
 
     size = models.SmallIntegerField()
     south = models.SmallIntegerField()
     west = models.SmallIntegerField()
-    label = models.CharField(max_length=80, help_text="The commonest country and time zone.")
+    label = models.CharField(max_length=80, help_text="The town where most of them are.")
     people = models.IntegerField()
     woman = models.IntegerField()
     man = models.IntegerField()
