@@ -6,7 +6,7 @@ from cmb import personal_data
 from cmb.dashboard import menu
 from cmb.events import Delivery, subscriber
 from matching.feed.events import FeedRanDry
-from matching.staff import jobs, panels  # noqa: F401  Importing `panels` registers them.
+from matching.staff import jobs, panels, review_kinds  # noqa: F401  Importing them registers what they hold.
 from matching.staff.models import EmptyFeed, Note
 
 menu.add("models", "Models", icon="compare_arrows", order=10)
