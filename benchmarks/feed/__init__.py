@@ -1,4 +1,4 @@
-"""The feed beside the published design, PostgreSQL alone and version 0.1.0; its memory; and the two main loaders."""
+"""The feed beside the published design, PostgreSQL alone and version 0.1.0; its memory, loaders and attributes."""
 
 import argparse
 import multiprocessing
@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from benchmarks.feed import attributes
 from benchmarks.figures import Figure
 from benchmarks.servers import product
 
-PARTS = ("postgresql", "release", "sqlite", "loaders")
+PARTS = ("postgresql", "release", "sqlite", "loaders", "attributes")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,6 +24,9 @@ def run(options: argparse.Namespace) -> Iterator[Figure]:
             from benchmarks.loaders import feed_figures
 
             yield from feed_figures(options)
+            continue
+        if part == "attributes":
+            yield from attributes.figures(options.quick, options.density)
             continue
         # A process can set Django up for one database only.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:

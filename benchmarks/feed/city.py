@@ -73,9 +73,11 @@ def analyse() -> None:
 
 
 class City:
-    def __init__(self, size: int, density: Path | None, *, mixed_activity: bool = False) -> None:
+    def __init__(
+        self, size: int, density: Path | None, *, mixed_activity: bool = False, more: Columns | None = None
+    ) -> None:
         self.random = np.random.default_rng(2)
-        self.columns = _invent_city(self.random, size, density)
+        self.columns = _invent_city(self.random, size, density) | (more or {})
         if mixed_activity:
             self.columns |= _activity(size)
         self.traits = traits_of(self.columns)

@@ -31,11 +31,11 @@ PAGE = 20
 SUIT_SQL = " AND ".join(conditions_sql([one for one in CONDITIONS if one is not DEALBREAKERS]).values())
 QUERY = [OpenApiParameter(name) for name in ("limit", "cursor", "mutual")]
 
-_PLACE = f"point({{0}}longitude * {math.cos(math.radians(40.75)):.4f}, {{0}}latitude)"
-_ALLOWED = f"""c.status = 'active' AND {SUIT_SQL}
-    AND NOT EXISTS (SELECT FROM decisions_decision WHERE viewer_id = v.id AND candidate_id = c.id)
+PLACE = f"point({{0}}longitude * {math.cos(math.radians(40.75)):.4f}, {{0}}latitude)"
+UNMET_SQL = """NOT EXISTS (SELECT FROM decisions_decision WHERE viewer_id = v.id AND candidate_id = c.id)
     AND NOT EXISTS (SELECT FROM people_block WHERE blocker_id = v.id AND blocked_id = c.id)
     AND NOT EXISTS (SELECT FROM people_block WHERE blocker_id = c.id AND blocked_id = v.id)"""
+_ALLOWED = f"c.status = 'active' AND {SUIT_SQL} AND {UNMET_SQL}"
 # Each step is an index probe, and a candidate who has been seen costs no read of their profile.
 _RECOMMENDED = f"""SELECT c.* FROM (
         SELECT candidate, rank FROM baseline_recommendation r WHERE viewer = v.id
@@ -55,7 +55,7 @@ def _statement(mutual: bool, seeks: int = 0) -> Statement:
     """Recommended people; or, given the genders sought, the nearest."""
     genders = ", ".join(str(bit) for bit in GENDER_NAMES if bit & seeks)
     nearby = f"""SELECT c.id, {CARD_SQL} FROM people_profile c WHERE c.gender IN ({genders}) AND {_ALLOWED}
-        ORDER BY {_PLACE.format("c.")} <-> {_PLACE.format("v.")} LIMIT {PAGE}"""
+        ORDER BY {PLACE.format("c.")} <-> {PLACE.format("v.")} LIMIT {PAGE}"""
     return Statement(
         f"SELECT v.seeks, {_MUTUAL if mutual else 0}, card.* FROM {SIGNED_IN_SQL}"
         f" LEFT JOIN LATERAL ({nearby if seeks else _RECOMMENDED}) card ON true"
@@ -119,7 +119,7 @@ def store_members(members: Sequence[Member]) -> None:
         cursor.execute("CREATE UNIQUE INDEX ON baseline_recommendation (viewer, rank) INCLUDE (candidate)")
         for gender in GENDER_NAMES:
             cursor.execute(
-                f"CREATE INDEX ON people_profile USING gist (({_PLACE.format('')}))"
+                f"CREATE INDEX ON people_profile USING gist (({PLACE.format('')}))"
                 f" WHERE status = 'active' AND gender = {gender}"
             )
 

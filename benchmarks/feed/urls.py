@@ -1,6 +1,7 @@
 from django.urls import path
 
 from benchmarks.feed import postgres_alone, published
+from benchmarks.feed.attributes import postgres_alone as rare_wishes
 from cmb.urls import urlpatterns as product
 
 urlpatterns = [
@@ -8,6 +9,7 @@ urlpatterns = [
     path("api/v1/published/feed/", published.FeedViewSet.as_view({"get": "list"})),
     path("api/v1/published/seen/", published.FeedViewSet.as_view({"post": "create"})),
     path("api/v1/postgres/feed/", postgres_alone.FeedViewSet.as_view({"get": "list"})),
+    path("api/v1/rare/feed/", rare_wishes.FeedViewSet.as_view({"get": "list"})),
     path("api/v1/published/decisions/", published.FeedViewSet.as_view({"post": "decide"})),
     path("api/v1/postgres/seen/", postgres_alone.WritingViewSet.as_view({"post": "seen"})),
     path("api/v1/postgres/decisions/", postgres_alone.WritingViewSet.as_view({"post": "decide"})),

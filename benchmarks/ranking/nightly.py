@@ -42,7 +42,13 @@ def measure(*command: str) -> Cost:
 
 def populate(people: int) -> City:
     """One city, which leaves the most pairs to score."""
-    city, random = City(people, None), np.random.default_rng(0)
+    city = City(people, None)
+    store_decisions(city)
+    return city
+
+
+def store_decisions(city: City) -> None:
+    people, random = len(city.traits), np.random.default_rng(0)
     world = World(random, people, "even")
     genders, seeks = city.traits["gender"], city.traits["seeks"]
     sought = {bits: np.flatnonzero(genders & bits) for bits in range(1, 8)}
@@ -60,7 +66,6 @@ def populate(people: int) -> City:
         with connection.connection.cursor() as cursor, cursor.copy(statement) as copy:
             copy.write(lines)
     analyse()
-    return city
 
 
 def check(city: City) -> None:

@@ -14,7 +14,9 @@ from matching.feed.seen import Bloom
 from matching.people import grid
 from matching.people.attributes.packing import layout_in
 from matching.people.geo import GeoIndex, Records, nearest_first
-from matching.people.preferences import suit_each_other, today
+from matching.people.preferences import DEALBREAKERS, suit_each_other, today
+
+FEWEST_SIFTED = 1000
 
 Found = tuple[NDArray[np.uint32], grid.Floats]  # Ids, and their gaps.
 
@@ -75,9 +77,10 @@ class NearbySearch:
 
     def _search(self, *, prominent: bool | None) -> Iterator[Found]:
         for people, gaps in self._batches(prominent):
+            self.stages["proposed"] += len(people)
+            people, gaps = self._sifted(people, gaps)
             suit = suit_each_other(self.me, people, gaps) & may_be_awake(people, self.dormant_days)
             ids, gaps = people["id"][suit], gaps[suit]
-            self.stages["proposed"] += len(people)
             self.stages["suit each other"] += len(ids)
             if self.seen.count and len(ids):  # A newcomer's first feed need not hash thousands of neighbours.
                 unseen = ~self.seen.contains(ids)
@@ -86,6 +89,13 @@ class NearbySearch:
             if len(ids):
                 self.found.append((ids, gaps))
                 yield ids, gaps
+
+    def _sifted(self, people: Records, gaps: grid.Floats) -> tuple[Records, grid.Floats]:
+        """A rare wish goes through the whole city. Testing it first spares most people the rest of the rule."""
+        if len(people) < FEWEST_SIFTED or (wanted := DEALBREAKERS.holds(self.me, people, today())).mean() > 0.5:
+            return people, gaps
+        rows = np.flatnonzero(wanted)
+        return people.take(rows), gaps[rows]
 
     def _batches(self, prominent: bool | None) -> Iterable[tuple[Records, grid.Floats]]:
         cell, km, genders = (int(self.me[name]) for name in ("cell", "max_distance_km", "seeks"))
