@@ -27,7 +27,7 @@ CARD_SQL = (
 
 _decode = msgspec.json.Decoder().decode
 _cards = Statement(
-    f"SELECT c.id, {CARD_SQL} FROM people_profile v, people_profile c"
+    f"SELECT c.id, c.held, {CARD_SQL} FROM people_profile v, people_profile c"
     f" WHERE v.id = :viewer AND c.id IN INTEGERS(:ids) AND {REACHABLE_SQL}"
 )
 
@@ -50,4 +50,15 @@ def make_card(columns: Sequence[Any]) -> Card:
 
 def cards_for(viewer: int, ids: Sequence[int]) -> dict[int, Card]:
     """Cards of people whom the caller knows the viewer may see, less any who are blocked, banned or deleted."""
-    return {row[0]: make_card(row[1:]) for row in _cards.rows(viewer=viewer, ids=ids, today=today())}
+    rows = _cards.rows(viewer=viewer, ids=ids, today=today())
+    return {row[0]: _bare(make_card(row[2:])) if row[1] else make_card(row[2:]) for row in rows}
+
+
+def shown_name(name: str, *, held: bool) -> str:
+    return name[:1] if held else name
+
+
+def _bare(card: Card) -> Card:
+    """What its matches see of a held profile."""
+    nothing = {"bio": "", "prompts": [], "attributes": {}, "photos": []}
+    return card | nothing | {"name": shown_name(card["name"], held=True)}

@@ -65,6 +65,7 @@ class Repacked(Event, frozen=True, tag="profiles.repacked"):
 
 class PhotoRemoved(Event, frozen=True, tag="photo.removed"):
     key: str
+    by_staff: bool = False
 
 
 class AccountsLinked(Event, frozen=True, tag="accounts.linked"):

@@ -10,6 +10,7 @@ import pillow_heif
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from cmb.errors import DomainError, TooLargeError
+from matching.people import perceptual
 from matching.people.colours import in_srgb
 
 LARGEST_FILE = 20 * 1024 * 1024
@@ -35,6 +36,7 @@ _SCAN = b"\xff\xda"
 class Prepared:
     source_digest: str
     files: dict[str, bytes]  # By size.
+    perceptual_hash: int | None = None
 
 
 def prepare(content: bytes) -> Prepared:
@@ -53,7 +55,7 @@ def prepare(content: bytes) -> Prepared:
         image = _shrunk(image, side)
         image.save(encoded := BytesIO(), "JPEG", quality=QUALITY, optimize=True)
         files[size] = encoded.getvalue()
-    return Prepared(digest_of(content), files)
+    return Prepared(digest_of(content), files, perceptual.hash_of(image))
 
 
 def is_light(content: bytes) -> bool:

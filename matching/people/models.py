@@ -41,6 +41,8 @@ class Profile(models.Model):
     public_id = models.CharField(max_length=24, default=new_public_id, editable=False)
     external_id = models.CharField(max_length=128, blank=True, help_text="The id in batch files.")
     status = models.CharField(max_length=8, choices=Status, default=Status.ACTIVE)
+    # In nobody's feed or likes until a moderator has looked. Only `screening.holds` writes it.
+    held = models.BooleanField(db_default=False, default=False, editable=False)
 
     name = models.CharField(max_length=100)
     gender = models.SmallIntegerField(choices=GENDER_NAMES)
@@ -227,6 +229,7 @@ class Photo(models.Model):
     key = models.CharField(max_length=24, default=new_public_id, editable=False)
     state = models.CharField(max_length=8, choices=State, default=State.ARRIVING, editable=False)
     source_digest = models.CharField(max_length=64, editable=False, help_text="SHA-256 of the file as it came.")
+    perceptual_hash = models.BigIntegerField(null=True, editable=False, help_text="See `perceptual`.")
     created_at = models.DateTimeField(default=clock.now, editable=False)
 
     class Meta:

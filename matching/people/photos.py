@@ -57,7 +57,9 @@ def add_photo(profile_id: int, file: IO[bytes]) -> Photo:
 
 def add_prepared(profile_id: int, prepared: images.Prepared, *, by_member: bool = False) -> Photo:
     """Call it outside a transaction: storage may be slow, and a rollback would not remove the files."""
-    photo = Photo.objects.create(profile_id=profile_id, source_digest=prepared.source_digest)
+    photo = Photo.objects.create(
+        profile_id=profile_id, source_digest=prepared.source_digest, perceptual_hash=prepared.perceptual_hash
+    )
     shown = None
     try:
         for size, content in prepared.files.items():
@@ -71,14 +73,14 @@ def add_prepared(profile_id: int, prepared: images.Prepared, *, by_member: bool 
 
 
 @transaction.atomic
-def remove_photo(profile_id: int, key: str) -> None:
+def remove_photo(profile_id: int, key: str, *, by_staff: bool = False) -> None:
     """Its links stop working at once, and its files go after the commit."""
     keys = lock_profile(profile_id).photo_keys.split()
     if key not in keys:
         raise NotFoundError()
     _set_order(profile_id, [other for other in keys if other != key])
     Photo.objects.filter(key=key).update(state=Photo.State.REMOVED)
-    events.publish(PhotoRemoved(key))
+    events.publish(PhotoRemoved(key, by_staff))
     events.publish(CardChanged(profile_id))
     events.publish(Changed(profile_id))
 
