@@ -6,7 +6,10 @@ class DomainError(Exception):
     code = "invalid"
     message = "The request is not valid."
 
-    def __init__(self, message: str = "", *, code: str = "", field: str = "", retry_after: int = 0) -> None:
+    def __init__(
+        self, message: str = "", *, code: str = "", field: str = "", retry_after: int = 0, details: object = None
+    ) -> None:
+        self.details = details
         self.message = message or self.message
         self.code = code or self.code
         self.field = field

@@ -17,6 +17,7 @@ from matching.accounts.models import ProviderLink
 from matching.chat import messages
 from matching.chat.models import Notification
 from matching.people.links import photo_links
+from matching.safety import appeals, sanctions
 
 PAGE = 5
 
@@ -55,6 +56,12 @@ def _apple_notification(scene: Scene) -> Call:
     leaver = invent()
     ProviderLink.objects.create(profile=leaver, provider="apple", subject=leaver.public_id)
     return Call({"payload": notification("consent-revoked", leaver.public_id)})
+
+
+def _appeal(scene: Scene) -> Call:
+    banned = invent()
+    token = appeals.token_for(banned, sanctions.ban(banned.pk, by=None))
+    return Call({"appeal_token": token, "text": "Please look again."})
 
 
 def _sign_up(scene: Scene) -> Call:
@@ -97,6 +104,7 @@ CALLS: dict[str, Callable[[Scene], Call]] = {
     "POST auth/provider/": _through_provider,
     "POST auth/apple-notifications/": _apple_notification,
     "POST auth/reset-password/": lambda s: Call({"ticket": s.ticket(s.email), "password": PASSWORD}),
+    "POST auth/appeal/": _appeal,
     "POST auth/sign-out/": _plain,
     "GET account/": _plain,
     "PUT account/password/": lambda s: Call({"current_password": PASSWORD, "password": PASSWORD}),

@@ -37,6 +37,8 @@ def handle_exception(error: Exception, context: object) -> Response | None:
     error = _translate(error)
     if isinstance(error, DomainError):
         body = error_body(error.code, error.message, {error.field: [error.message]} if error.field else None)
+        if error.details:
+            body["error"]["details"] = error.details
         headers = {"Retry-After": str(error.retry_after)} if error.retry_after else {}
         return Response(body, error.status, headers=headers)
     if isinstance(error, exceptions.ValidationError):

@@ -19,6 +19,7 @@ _RETRY_AFTER = {"Retry-After": {"description": "Seconds, with 429 and 503.", "sc
 class ErrorDetailSerializer(serializers.Serializer[Any]):
     code = serializers.CharField(help_text="Stable; branch on this.")
     message = serializers.CharField(help_text="For a developer to read.")
+    details = serializers.DictField(required=False, help_text="Only with the codes whose meaning describes it.")
 
     def get_fields(self) -> dict[str, Any]:
         # A serializer cannot declare an attribute called `fields`.

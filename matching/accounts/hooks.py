@@ -11,6 +11,8 @@ from matching.people.events import (
     Erased,
 )
 from matching.people.models import Token
+from matching.safety.events import AppealAnswered, Sanctioned
+from matching.safety.models import Sanction
 
 # Longer than any request or job that began before the deletion, and might write after it.
 SECOND_PASS_AFTER = timedelta(minutes=15)
@@ -31,6 +33,17 @@ def send_code(requested: CodeRequested) -> None:
 @subscriber("accounts.send_notice", SignInChanged, delivery=Delivery.IN_TRANSACTION)
 def send_notice(changed: SignInChanged) -> None:
     jobs.send_notice.enqueue_durably(str(changed.notice))
+
+
+@subscriber("accounts.send_sanction", Sanctioned, delivery=Delivery.IN_TRANSACTION)
+def send_sanction(sanctioned: Sanctioned) -> None:
+    if Sanction.objects.filter(pk=sanctioned.sanction).exclude(message="").exists():
+        jobs.send_sanction.enqueue_durably(str(sanctioned.sanction))
+
+
+@subscriber("accounts.send_appeal_answer", AppealAnswered, delivery=Delivery.IN_TRANSACTION)
+def send_appeal_answer(answered: AppealAnswered) -> None:
+    jobs.send_appeal_answer.enqueue_durably(str(answered.appeal))
 
 
 @subscriber("accounts.settle_apple_grant", AppleGrantReceived, delivery=Delivery.IN_TRANSACTION)

@@ -75,6 +75,12 @@ def follow_person(accounts: Collection[int]) -> None:
         pass_on(blocker, blocked)
 
 
+def part_ways(accounts: Collection[int]) -> None:
+    """These accounts are no longer all one person's: work out again which blocks they inherit."""
+    Block.objects.filter(Q(blocker__in=accounts) | Q(blocked__in=accounts), inherited=True).delete()
+    follow_person(accounts)
+
+
 def erase(member: int) -> None:
     """Blocks that members made stay, to hold for later accounts, unless their maker could never be known again."""
     Block.objects.filter(Q(blocker=member) | Q(blocked=member), inherited=True).delete()

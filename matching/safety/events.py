@@ -23,3 +23,9 @@ class BarChanged(Event, frozen=True, tag="member.bar_changed"):
 
     profile: int
     barred: bool
+
+
+class AppealAnswered(Event, frozen=True, tag="appeal.answered"):
+    appeal: int
+    profile: int
+    granted: bool

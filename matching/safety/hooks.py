@@ -14,7 +14,7 @@ from matching.safety import (
     sealing,
     webhooks,  # noqa: F401
 )
-from matching.safety.models import Report, Sanction, SanctionKind, SealedRecord
+from matching.safety.models import Appeal, Report, Sanction, SanctionKind, SealedRecord
 
 reports.EVIDENCE.add("profile", reports.copy_profile)
 reports.EVIDENCE.add("note", reports.copy_note)
@@ -34,7 +34,7 @@ def follow_person(linked: AccountsLinked) -> None:
     sanctions.follow_person(linked.accounts)
 
 
-@personal_data.exporter("safety", Block, Report, Sanction)
+@personal_data.exporter("safety", Appeal, Block, Report, Sanction)
 def export_safety(member: int) -> dict[str, Any]:
     """Reports about the member are left out, as are moderators' own reasons: they would tell who complained."""
     made = Report.objects.filter(reporter=member).select_related("reported").defer("evidence").order_by("pk")
@@ -55,13 +55,21 @@ def export_safety(member: int) -> dict[str, Any]:
         "sanctions": [
             {
                 "kind": one.kind,
-                "reason": one.reason if one.kind == SanctionKind.WARNING else None,
+                "reason": one.reason if one.kind == SanctionKind.WARNING else one.message or None,
                 "until": one.until,
                 "created_at": one.created_at,
             }
             for one in Sanction.objects.filter(profile=member).order_by("pk")
         ],
+        "appeals": list(
+            Appeal.objects.filter(profile=member).order_by("pk").values("text", "created_at", "granted", "answer")
+        ),
     }
+
+
+@personal_data.eraser("appeals", Appeal)
+def erase_appeals(member: int) -> None:
+    Appeal.objects.filter(profile=member).delete()
 
 
 @personal_data.eraser("photos", Photo)

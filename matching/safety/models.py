@@ -63,6 +63,9 @@ class Sanction(models.Model):
     profile = models.ForeignKey(Profile, models.CASCADE, related_name="sanctions")
     kind = models.CharField(max_length=10, choices=SanctionKind)
     reason = models.TextField(max_length=LONGEST_DETAILS, blank=True, help_text="A warning's is shown to the member.")
+    message = models.TextField(
+        max_length=LONGEST_DETAILS, blank=True, db_default="", help_text="What the member is told by e-mail."
+    )
     by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+")
     report = models.ForeignKey(Report, models.SET_NULL, null=True, blank=True, related_name="sanctions")
     created_at = models.DateTimeField(default=timezone.now)
@@ -76,6 +79,29 @@ class Sanction(models.Model):
 
     def __str__(self) -> str:
         return f"{self.get_kind_display()} for {self.profile_id}"
+
+
+class Appeal(models.Model):
+    """A member's one request to have a ban or a suspension looked at again."""
+
+    profile = models.ForeignKey(Profile, models.CASCADE, related_name="appeals")
+    sanction = models.OneToOneField(
+        Sanction, models.CASCADE, null=True, related_name="+", help_text="Empty for someone loaded as banned."
+    )
+    text = models.TextField(max_length=LONGEST_DETAILS)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    granted = models.BooleanField(null=True, help_text="Empty until it is answered.")
+    answer = models.TextField(max_length=LONGEST_DETAILS, blank=True)
+    answered_at = models.DateTimeField(null=True, blank=True)
+    answered_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+")
+
+    class Meta:
+        default_permissions = ()
+        indexes = [models.Index(fields=["created_at"], condition=Q(granted=None), name="appeal_waiting")]
+
+    def __str__(self) -> str:
+        return f"Appeal {self.pk}"
 
 
 class SealedRecord(models.Model):

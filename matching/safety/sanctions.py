@@ -23,6 +23,8 @@ from matching.safety.models import Report, Sanction, SanctionKind
 from matching.safety.reports import close_report
 
 _FOLLOWS = "Follows from another account of the same person."
+# The other account's own message stays there, since the two may be different people's after all.
+_FOLLOWS_MESSAGE = "Another account that appears to be yours broke the rules. If it is not yours, please appeal."
 
 
 class Bar(NamedTuple):
@@ -56,27 +58,38 @@ def warn(profile_id: int, *, by: User | None, reason: str, report: Report | None
 
 @transaction.atomic
 def suspend(
-    profile_id: int, *, until: datetime, by: User | None, reason: str = "", report: Report | None = None
+    profile_id: int,
+    *,
+    until: datetime,
+    by: User | None,
+    reason: str = "",
+    message: str = "",
+    report: Report | None = None,
 ) -> Sanction:
     """Bar the member until a time. It replaces an earlier suspension, but never shortens a ban."""
     if until <= timezone.now():
         raise DomainError("A suspension must end in the future.", field="until")
     others = _lock_person(profile_id)
-    sanction = _bar(profile_id, SanctionKind.SUSPENSION, until=until, by=by, reason=reason, report=report)
+    sanction = _bar(
+        profile_id, SanctionKind.SUSPENSION, until=until, by=by, reason=reason, message=message, report=report
+    )
     _bar_accounts(others, Bar(until), by=by)
     return sanction
 
 
 @transaction.atomic
-def ban(profile_id: int, *, by: User | None, reason: str = "", report: Report | None = None) -> Sanction:
+def ban(
+    profile_id: int, *, by: User | None, reason: str = "", message: str = "", report: Report | None = None
+) -> Sanction:
+    """`reason` is for staff. `message` is e-mailed to the member, and shown when they try to sign in."""
     others = _lock_person(profile_id)
-    sanction = _bar(profile_id, SanctionKind.BAN, by=by, reason=reason, report=report)
+    sanction = _bar(profile_id, SanctionKind.BAN, by=by, reason=reason, message=message, report=report)
     _bar_accounts(others, Bar(None), by=by)
     return sanction
 
 
 @transaction.atomic
-def bar_deleted(profile_id: int, *, by: User | None, report: Report | None = None) -> int:
+def bar_deleted(profile_id: int, *, by: User | None, reason: str = "", report: Report | None = None) -> int:
     """Ban the owner of a deleted account, and count the live accounts that this shuts."""
     others = _lock_person(profile_id)
     if not identities.is_recognisable(profile_id):
@@ -84,27 +97,27 @@ def bar_deleted(profile_id: int, *, by: User | None, report: Report | None = Non
     if identities.is_barred([profile_id]) and report is None:  # A second click.
         raise ConflictError("This person is already barred.", code="already_banned")
     identities.set_barred([profile_id])
-    _record(profile_id, SanctionKind.BAN, by=by, report=report)
+    _record(profile_id, SanctionKind.BAN, by=by, reason=reason, report=report)
     return _bar_accounts(others, Bar(None), by=by)
 
 
 @transaction.atomic
-def readmit_deleted(profile_id: int, *, by: User | None) -> None:
+def readmit_deleted(profile_id: int, *, by: User | None, reason: str = "") -> None:
     """Lift what bars the owner of a deleted account."""
     accounts = [profile_id, *_lock_person(profile_id)]
     if bar_on(accounts) is None:
         raise ConflictError("This person is neither banned nor suspended.", code="not_banned")
     _lift_accounts(accounts, by=by)
-    _record(profile_id, SanctionKind.UNBAN, by=by)
+    _record(profile_id, SanctionKind.UNBAN, by=by, reason=reason)
 
 
 @transaction.atomic
-def unban(profile_id: int, *, by: User | None, reason: str = "") -> Sanction:
+def unban(profile_id: int, *, by: User | None, reason: str = "", message: str = "") -> Sanction:
     """Lift a ban, or a suspension before its time."""
     others = _lock_person(profile_id)
     if _locked_status(profile_id) != Status.BANNED:
         raise ConflictError("This member is neither banned nor suspended.", code="not_banned")
-    sanction = _lift(profile_id, SanctionKind.UNBAN, by=by, reason=reason)
+    sanction = _lift(profile_id, SanctionKind.UNBAN, by=by, reason=reason, message=message)
     _lift_accounts(others, by=by)
     return sanction
 
@@ -113,6 +126,25 @@ def follow_person(accounts: Collection[int]) -> None:
     if bar := bar_on(accounts):
         live = Profile.objects.filter(pk__in=accounts).exclude(status=Status.DELETED).values_list("pk", flat=True)
         _bar_accounts([one for one in live if bar_on([one]) != bar], bar, by=None)
+
+
+def part_ways(one: list[int], other: list[int]) -> None:
+    """These are two people's accounts after all. Lift a bar that reached either only through the other."""
+    for own, theirs in ((one, other), (other, one)):
+        # A deleted account that a file barred has no record, so it is cleared only if the other's explains the bar.
+        unexplained = identities.is_barred(own) and not _earned_a_bar(theirs)
+        if bar_on(own) and not (_earned_a_bar(own) or unexplained):
+            _lift_accounts(own, by=None)
+
+
+def _earned_a_bar(accounts: list[int]) -> bool:
+    record = Sanction.objects.filter(profile__in=accounts)
+    banned = Profile.objects.filter(pk__in=accounts, status=Status.BANNED)
+    if banned.exclude(pk__in=record.filter(in_force=True).values("profile")).exists():  # Loaded as banned.
+        return True
+    direct = record.exclude(reason=_FOLLOWS).exclude(kind=SanctionKind.WARNING)
+    latest = direct.order_by("pk").last()
+    return direct.filter(in_force=True).exists() or bool(latest and latest.kind == SanctionKind.BAN)
 
 
 def lift_expired() -> None:
@@ -136,7 +168,7 @@ def _bar_accounts(accounts: list[int], bar: Bar, *, by: User | None) -> int:
     kind, barred = SanctionKind.SUSPENSION if bar.until else SanctionKind.BAN, 0
     for one in accounts:
         with suppress(ConflictError):  # Deleted, or banned already.
-            _bar(one, kind, until=bar.until, by=by, reason=_FOLLOWS)
+            _bar(one, kind, until=bar.until, by=by, reason=_FOLLOWS, message=_FOLLOWS_MESSAGE)
             barred += 1
     # What a deleted account was serving is replaced too, or it would outlast a shorter suspension.
     replaced = Sanction.objects.filter(profile__in=accounts, profile__status=Status.DELETED, until__isnull=False)

@@ -6,8 +6,9 @@ from cmb import personal_data
 from cmb.dashboard import menu
 from cmb.events import Delivery, subscriber
 from matching.feed.events import FeedRanDry
-from matching.staff import jobs, panels, review_kinds  # noqa: F401  Importing them registers what they hold.
-from matching.staff.models import EmptyFeed, Note
+from matching.people.events import CardChanged, Erased, Joined
+from matching.staff import jobs, names, panels, review_kinds  # noqa: F401  Importing them registers what they hold.
+from matching.staff.models import EmptyFeed, NameWord, Note
 
 menu.add("models", "Models", icon="compare_arrows", order=10)
 menu.add("places", "Places", icon="map", order=20)
@@ -31,6 +32,12 @@ menu.add("decisions.Match", "Matches", icon="favorite", section="Feed", order=35
 menu.add("people.Block", "Blocks", icon="block", section="Feed", order=360)
 
 personal_data.not_exported(Note, because="A moderator's note may tell who complained.")
+personal_data.not_exported(NameWord, because="It repeats the name.")
+
+
+@subscriber("staff.index_name", Joined, CardChanged, Erased, delivery=Delivery.IN_TRANSACTION)
+def index_name(event: Joined | CardChanged | Erased) -> None:
+    names.index(event.profile, event.profile)
 
 
 @subscriber("staff.count_empty_feed", FeedRanDry, delivery=Delivery.BEST_EFFORT)
@@ -44,7 +51,8 @@ def export_empty_feeds(profile_id: int) -> Any:
     return list(EmptyFeed.objects.filter(profile=profile_id).order_by("date").values("date", "reason"))
 
 
-@personal_data.eraser("staff records", EmptyFeed, Note)
+@personal_data.eraser("staff records", EmptyFeed, NameWord, Note)
 def erase_staff_records(profile_id: int) -> None:
+    NameWord.objects.filter(profile=profile_id).delete()
     EmptyFeed.objects.filter(profile=profile_id).delete()
     Note.objects.filter(profile=profile_id).delete()

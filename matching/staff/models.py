@@ -130,3 +130,31 @@ class Note(models.Model):
 
     def __str__(self) -> str:
         return f"Note on {self.profile_id}"
+
+
+class NameWord(models.Model):
+    """A word of a member's name, for staff to search by. See `names`."""
+
+    # No constraint: profiles are never removed, and checking would lock one for each row written.
+    profile = models.ForeignKey(Profile, models.DO_NOTHING, related_name="+", db_constraint=False, db_index=False)
+    word = models.TextField(help_text="Its migration gives it the collation C on PostgreSQL, as SQLite's has.")
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["profile", "word"], name="name_word_once")]
+        indexes = [models.Index(fields=["word", "profile"], name="name_word")]
+
+    def __str__(self) -> str:
+        return f"A word of the name of {self.profile_id}"
+
+
+class GroupSettings(models.Model):
+    """One row. See `groups`."""
+
+    last_permission = models.IntegerField(default=0, help_text="The newest one that the groups have been offered.")
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Groups as of permission {self.last_permission}"

@@ -5,6 +5,7 @@ from django.db.models.functions import Lower
 
 from matching.people.models import Profile
 from matching.people.services import owners_of
+from matching.staff import names
 
 MOST_FOUND = 200
 
@@ -19,13 +20,12 @@ def identified_by(text: str) -> QuerySet[Profile]:
 
 
 def search(text: str) -> list[int]:
-    """Those whom the text identifies, or else the first of those whose name begins with it."""
+    """Those whom the text identifies, or else the first of those whose name, or words of it, begin with it."""
     text = text.replace("\0", "").strip()
     if identified := list(identified_by(text).values_list("pk", flat=True)):
         return identified
-    # SQLite folds only ASCII, so Émile is filed under É there.
-    spellings = dict.fromkeys([text, text.capitalize(), text.lower()] if not text.isascii() else [text])
-    return list(dict.fromkeys(pk for spelling in spellings for pk in _named_from(spelling)))
+    # The first also finds members of a load that no worker has indexed yet.
+    return list(dict.fromkeys([*_named_from(text), *names.find(text, MOST_FOUND)]))[:MOST_FOUND]
 
 
 def _named_from(start: str) -> list[int]:

@@ -23,6 +23,7 @@ ACCESS = {
     "POST auth/apple-notifications/":   (200, 200, 200, 200, 200),
     "POST auth/reset-password/":        (200, 200, 200, 200, 403),
     "POST auth/delete-account/":        (202, 202, 202, 202, 202),
+    "POST auth/appeal/":                (202, 202, 202, 202, 202),
     "GET photos/{key}/":                (200, 200, 200, 200, 404),
 
     # The sign-up form needs it.

@@ -1,6 +1,7 @@
 from django.urls import path
 
 from matching.accounts.api.account import AccountViewSet, DeviceViewSet
+from matching.accounts.api.appeals import AppealViewSet
 from matching.accounts.api.auth import AppleNotificationViewSet, AuthViewSet
 from matching.accounts.api.profiles import ProfileViewSet
 
@@ -13,6 +14,7 @@ urlpatterns = [
     path("auth/apple-notifications/", AppleNotificationViewSet.as_view({"post": "create"})),
     path("auth/reset-password/", AuthViewSet.as_view({"post": "reset_password"})),
     path("auth/delete-account/", AuthViewSet.as_view({"post": "delete_account"})),
+    path("auth/appeal/", AppealViewSet.as_view({"post": "create"})),
     path("auth/sign-out/", DeviceViewSet.as_view({"post": "sign_out"})),
     path("account/", AccountViewSet.as_view({"get": "retrieve", "delete": "destroy"})),
     path("account/password/", AccountViewSet.as_view({"put": "change_password"})),

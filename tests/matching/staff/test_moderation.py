@@ -10,6 +10,7 @@ from matching.accounts.erasure import erase_account
 from matching.decisions.models import Match
 from matching.people import identities
 from matching.people.models import Profile
+from matching.people.services import update_profile
 from matching.safety.models import Report, Sanction
 from matching.staff.models import EmptyFeed, Note
 from matching.staff.search import search
@@ -38,6 +39,14 @@ def test_search_by_email_name_or_id():
         assert search(text) == [ann.pk]
     assert search("ANN") == [ann.pk, anna.pk]
     assert search("Émi") == search("émi") == [emile.pk]
+    wendy = person(name="Wendy May O'Hara-Sø")
+    for text in ("O'Hara", "o\u2019hara", "OHARA", "hara", "so", "may", "o'h wen"):
+        assert search(text) == [wendy.pk]
+    assert search("emile") == [emile.pk]
+    update_profile(wendy.pk, name="Ирина Ли")
+    assert (search("hara"), search("ли"), search("ли bo")) == ([], [wendy.pk], [])
+    erase_account(wendy.pk)
+    assert search("ли") == []
     assert search("7") == search("%") == search("Z\0") == []
 
 
