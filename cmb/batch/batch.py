@@ -11,7 +11,7 @@ from django.utils.text import get_text_list
 
 from cmb.batch.columns import Column, Vector
 from cmb.batch.engine import Database, add_table, identifier, literal
-from cmb.batch.problems import REJECTED_AT, BadFile, Problem
+from cmb.batch.problems import REJECTED_AT, Advice, BadFile, Problem, advice_in
 from cmb.batch.progress import progress_bar
 from cmb.batch.transactions import ShortTransactions
 from cmb.batch.workers import database_takes_two_writers, map_in_threads
@@ -90,14 +90,37 @@ class Batch:
     def reject_found(self, query: str, column: str | None, **parameters: object) -> None:
         """Refuse the rows that a query finds. It selects `_line`, the value to quote, and the cause."""
         field = literal(self.headers.get(column, column)) if column else "NULL"
-        insert = f"INSERT INTO problems SELECT line, {field}, value, cause FROM ({query}) found(line, value, cause)"
-        if self.scalar(insert, **parameters):
+        self.reject_cells(f"SELECT line, {field}, value, cause FROM ({query}) found(line, value, cause)", **parameters)
+
+    def reject_cells(self, query: str, **parameters: object) -> None:
+        """`reject_found` for several columns at once: the query selects the column's name after `_line`."""
+        if self.scalar(f"INSERT INTO problems {query}", **parameters):
             self.execute("DELETE FROM rows WHERE _line IN (SELECT _line FROM problems)")
 
     def reject_rounded(self, column: str) -> None:
-        """Refuse a long number, such as an id or a phone number, that has become 1.23457E+11."""
-        rounded = rf"regexp_full_match({identifier(column)}, '\d[.,]\d+E\+\d+')"
+        """Refuse a long number, such as an id, that has become 1.23457E+11 or lost its last digits."""
+        cell = identifier(column)
+        rounded = rf"regexp_full_match({cell}, '\d[.,]\d+[Ee]\+\d+|\d[Ee]\+\d\d|\d{{16,}}\.0')"
         self.reject(rounded, column, "is a number that a spreadsheet has rounded: format the column as text")
+
+    def repair_digits(self, column: str, *, unless: str = "false") -> None:
+        """For an id that was taken for a number: pandas' 101.0 is 101, and a rounded one is refused."""
+        self.reject_rounded(column)
+        cell = identifier(column)
+        self.execute(rf"""UPDATE rows SET {cell} = {cell}[:-3]
+            WHERE ends_with({cell}, '.0') AND regexp_full_match({cell}, '\d+\.0') AND NOT ({unless})""")
+
+    def excuse(self, where: str, *, needed: Sequence[str]) -> None:
+        """Take back the rows of `unread` that meet a condition, if the `needed` columns could be read.
+
+        That table is like `rows`, with NULL for each cell that could not. Call it before `replace_rows`.
+        """
+        self.execute(
+            f"""CREATE OR REPLACE TABLE excused AS FROM unread WHERE ({where}) AND _line NOT IN (
+                SELECT _line FROM problems WHERE field IS NULL OR list_contains($needed, field))""",
+            needed=list(needed),
+        )
+        self.execute("INSERT INTO rows FROM excused; DELETE FROM problems WHERE _line IN (SELECT _line FROM excused)")
 
     def skip(self, where: str, reason: str, **parameters: object) -> None:
         """Leave out rows that are not at fault, and count them in the summary."""
@@ -145,6 +168,19 @@ class Batch:
         query = rf"""SELECT field, regexp_replace(cause, ' as .*\d, ', ' as another row, '), count(*) FROM problems
             GROUP BY ALL ORDER BY 3 DESC, 1, 2 LIMIT {limit:d}"""
         return self.execute(query).fetchall()
+
+    def refusal(self, message: str) -> BadFile:
+        """An error for the whole file, which also names each option that its rows need."""
+        first = "SELECT _line, field, cause FROM problems WHERE contains(cause, $advice) ORDER BY ALL LIMIT 1"
+        needs = [
+            f"\n  {Problem(place, column, None, cause)}"
+            for advice in Advice
+            if advice not in advice_in(message)
+            for place, column, cause in self.execute(
+                f"SELECT place(_line), field, cause FROM ({first})", advice=advice.value
+            ).fetchall()
+        ]
+        return BadFile("".join([message, "\nTo be settled, each with its first row:" if needs else "", *needs]))
 
     def preview(self, limit: int) -> list[dict[str, Any]]:
         """The first good rows, as they would be loaded."""

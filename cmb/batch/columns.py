@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import ClassVar
 
 from cmb.batch.engine import identifier, literal
+from cmb.batch.problems import Advice
 
 # What databases, R and pandas write in place of a missing value. Where one is a valid value, it is that value.
-NULL_WORDS = r"('\n', 'null', 'na', 'n/a', 'nan', 'nat', 'none')"
+NULL_WORDS = r"('\n', 'null', 'na', 'n/a', 'nan', 'nat', 'none', '<na>', '0000-00-00', '0000-00-00 00:00:00')"
+# Those of them that, spelled just so, are more likely a program's than a person's.
+UNCLEAR_WORDS = "('NULL', 'null', 'NA', 'NaN', 'nan', 'None', '<NA>')"
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,10 @@ class Spelling:
 
     decimal_mark: str
     date_order: str
+    #: In one unit of a date that is written as a number, or 0 if the file has none.
+    epoch_milliseconds: int = 0
+    has_zone: bool = False
+    null_is_unclear: bool = False
 
 
 @dataclass(frozen=True)
@@ -29,15 +36,23 @@ class Column:
     name: str
     _: KW_ONLY
     required: bool = True
+    #: Though optional, it is needed for a row that creates something, which the loader checks.
+    essential: bool = False
     aliases: Sequence[str] = ()
     #: Messages never quote it.
     secret: bool = False
     #: An apostrophe before = + - or @ is its own, and not a guard against spreadsheets' formulas.
     verbatim: bool = False
+    #: It is such a guard after all in a file that has this column, by which an export is known.
+    guarded_beside: str = ""
 
     @property
     def cell(self) -> str:
         return identifier(self.name)
+
+    def is_unclear(self, spelling: Spelling) -> str:
+        """SQL for whether a cell that has a value could also stand for none."""
+        return "false"
 
     def is_empty(self) -> str:
         return f"{self.cell} IS NULL" if self.required else f"coalesce(lower({self.cell}) IN {NULL_WORDS}, true)"
@@ -58,11 +73,21 @@ class Text(Column):
     max_length: int = 255
     pattern: str = ""
     expected: str = "valid"
+    #: False if no word such as NULL or NA could be its value.
+    is_free: bool = True
+
+    def is_unclear(self, spelling: Spelling) -> str:
+        if not (spelling.null_is_unclear and self.is_free):
+            return "false"
+        words = "('NULL')" if self.required or self.essential else UNCLEAR_WORDS
+        return f"coalesce({self.cell} IN {words} AND {self.value(spelling)} IS NOT NULL, false)"
 
     def value(self, spelling: Spelling) -> str:
         text = f"nfc_normalize({self.cell})"
         fits = f"(strlen({self.cell}) <= {self.max_length} OR length({text}) <= {self.max_length})"
         matches = f"regexp_full_match({text}, {literal(self.pattern)})" if self.pattern else "true"
+        if not self.is_free:
+            matches += f" AND NOT {self.is_empty()}"
         return f"CASE WHEN {fits} AND NOT has_control_character({self.cell}) AND {matches} THEN {text} END"
 
     def complaint(self, spelling: Spelling) -> str:
@@ -78,6 +103,8 @@ class Number(Column):
 
     minimum: float | None = None
     maximum: float | None = None
+    #: It never reaches 1,000, so 48,137 can be read only one way.
+    is_small: bool = False
     whole: ClassVar[bool] = False
 
     def value(self, spelling: Spelling) -> str:
@@ -90,11 +117,12 @@ class Number(Column):
         return f"CASE {' '.join(f'WHEN ({rule}) IS NOT TRUE THEN {cause}' for rule, cause in rules)} END"
 
     def _number(self, spelling: Spelling) -> str:
-        return f"read_number({self.cell}, '{spelling.decimal_mark}')"
+        mark = "either" if self.is_small and spelling.decimal_mark not in ("point", "comma") else spelling.decimal_mark
+        return f"read_number({self.cell}, '{mark}')"
 
     def _rules(self, spelling: Spelling) -> list[tuple[str, str]]:
         number = self._number(spelling)
-        unclear = "'could be read in two ways: pass --decimal point or --decimal comma'"
+        unclear = literal(f"could be read in two ways: {Advice.DECIMAL}")
         readable = f"coalesce(read_number({self.cell}, 'point'), read_number({self.cell}, 'comma')) IS NOT NULL"
         unreadable = f"CASE WHEN {number} IS NULL AND {readable} THEN {unclear} ELSE 'is not a number' END"
         rules = [(f"isfinite({number})", unreadable)]
@@ -114,7 +142,12 @@ class Number(Column):
 class Integer(Number):
     """A BIGINT, which may be written 12.0."""
 
+    #: A fraction is rounded, and not refused.
+    rounds: bool = False
     whole: ClassVar[bool] = True
+
+    def _number(self, spelling: Spelling) -> str:
+        return f"round({super()._number(spelling)})" if self.rounds else super()._number(spelling)
 
     def value(self, spelling: Spelling) -> str:
         return f"CAST({super().value(spelling)} AS BIGINT)"
@@ -122,22 +155,29 @@ class Integer(Number):
 
 @dataclass(frozen=True)
 class Date(Column):
-    """A DATE from 1900 on. A time of day after it is ignored."""
+    """A DATE from 1900 on. A time of day after it is ignored, unless it may be another zone's midnight."""
 
     example: ClassVar[str] = "a date such as 1996-01-31"
 
     def value(self, spelling: Spelling) -> str:
         # A lambda names its argument, so the spelling is rewritten once however often the macro uses it.
-        iso = f"[iso_spelling({self.cell}, '{spelling.date_order}')]"
-        values = f"list_transform({iso}, lambda iso: {self._read('iso')})"
+        values = f"list_transform([{self._iso(spelling)}], lambda iso: {self._read('iso', spelling)})"
         return f"list_filter({values}, lambda moment: moment >= '1900-01-01' AND moment < '9999-01-01')[1]"
 
-    def _read(self, iso: str) -> str:
-        return f"read_date({iso})"
+    def _iso(self, spelling: Spelling) -> str:
+        iso = f"iso_spelling({self.cell}, '{spelling.date_order}')"
+        if type(self) is Date and spelling.epoch_milliseconds:
+            return f"coalesce(epoch_spelling({self.cell}, {spelling.epoch_milliseconds}), {iso})"
+        return iso
+
+    def _read(self, iso: str, spelling: Spelling) -> str:
+        return f"read_day({iso}, {spelling.has_zone})"
 
     def complaint(self, spelling: Spelling) -> str:
         return rf"""CASE WHEN '{spelling.date_order}' = 'unknown' AND could_be_either_order({self.cell})
-                THEN 'could be day first or month first: pass --date-order dmy or --date-order mdy'
+                THEN 'could be day first or month first: {Advice.DATE_ORDER}'
+            WHEN {type(self) is Date and not spelling.has_zone} AND may_be_next_midnight({self._iso(spelling)})
+                THEN 'may be the next day''s midnight in the zone where it was entered: {Advice.TIMEZONE}'
             WHEN regexp_matches({self.cell}, '^\d\d?[-/. ]\w+[-/. ]\d\d\b') THEN 'needs a year of four digits'
             WHEN regexp_full_match({self.cell}, '\d{{5}}([.,]\d+)?')
                 THEN 'looks like a spreadsheet''s day number: format the column as dates and save again'
@@ -153,7 +193,7 @@ class Timestamp(Date):
     def value(self, spelling: Spelling) -> str:
         return f"coalesce({super().value(spelling)}, read_unix_time({self.cell}))"
 
-    def _read(self, iso: str) -> str:
+    def _read(self, iso: str, spelling: Spelling) -> str:
         return f"read_time({iso})"
 
 
@@ -180,14 +220,20 @@ class ChoiceSet(Choice):
     """A sorted VARCHAR[] of choices, from a list or from text joined by | , ; / + or &. `everything` names them all."""
 
     everything: Sequence[str] = ()
+    #: Words for several choices at once.
+    groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def value(self, spelling: Spelling) -> str:
         words = rf"regexp_split_to_array({self.cell}, '[|,;/+&]|\s(and|or)\s')"
         found = f"list_transform({words}, lambda word: coalesce({self._look_up('word')}, ''))"
         known = f"list_filter([list_sort(list_distinct({found}))], lambda chosen: chosen[1] <> '')[1]"
         everything = [keyword(word) for word in self.everything]
+        groups = (
+            f"WHEN keyword({self.cell}) = {literal(keyword(w))} THEN {_list(sorted(some))}"
+            for w, some in self.groups.items()
+        )
         return f"""CASE WHEN list_contains({_list(everything)}, keyword({self.cell}))
-            THEN {_list(sorted(self.choices))} ELSE {known} END"""
+            THEN {_list(sorted(self.choices))} {" ".join(groups)} ELSE {known} END"""
 
     def complaint(self, spelling: Spelling) -> str:
         return literal(f"is not one or more of {', '.join(self.choices)}, joined by |")
@@ -211,7 +257,9 @@ class Vector(Column):
         return f"CASE WHEN {self._is_sized()} AND {self._is_finite()} THEN {self.floats} END"
 
     def complaint(self, spelling: Spelling) -> str:
-        return f"""CASE WHEN {self.floats} IS NULL THEN 'is not a list of numbers such as [0.5, -1.25]'
+        return f"""CASE WHEN contains({self.cell}, '...')
+                THEN 'is an array that NumPy shortened to print it: write lists, with tolist(), or Parquet'
+            WHEN {self.floats} IS NULL THEN 'is not a list of numbers such as [0.5, -1.25]'
             WHEN NOT {self._is_sized()} THEN 'must hold 1 to {self.max_length} numbers'
             ELSE 'holds NaN, an infinity or something that is not a number' END"""
 

@@ -3,8 +3,9 @@
 import gzip
 import shutil
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO, Any
@@ -28,8 +29,11 @@ GZIP_LEVEL = 3
 class ExportCommand(FileCommand):
     """A subclass gives `fill`, which returns the query whose result is written."""
 
-    def fill(self, database: Database, options: Mapping[str, Any], progress: IO[str] | None) -> str:
-        """Copy what is to be exported into the scratch database, and return an ordered query over it."""
+    def fill(self, database: Database, options: Mapping[str, Any], progress: IO[str] | None) -> str | Iterator[str]:
+        """Copy what is to be exported into the scratch database, and return an ordered query over it.
+
+        Or, to hold only a page at a time, yield a query for each. There must be one, even if it has no rows.
+        """
         raise NotImplementedError
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -43,7 +47,7 @@ class ExportCommand(FileCommand):
             kind = options["format"] or _format_by_name(target)
             with scratch_database() as (database, scratch), _destination(target, scratch) as file:
                 query = self.fill(database, options, progress)
-                rows = _write(database, query, file, kind, progress)
+                rows = _write(database, [query] if isinstance(query, str) else query, file, kind, progress)
         except BadFile as error:
             raise CommandError(f"{target}: {error}") from error
         except BrokenPipeError:
@@ -90,11 +94,16 @@ def _destination(target: str, scratch: Path) -> Iterator[IO[bytes] | gzip.GzipFi
             draft.unlink(missing_ok=True)
 
 
-def _write(database: Database, query: str, file: Any, kind: str, progress: IO[str] | None) -> int:
+def _read(database: Database, query: str, kind: str) -> pa.RecordBatchReader:
     result = database.sql(query)
     if kind != "parquet":
         result = result.project(", ".join(map(_as_text, result.columns, map(str, result.types), strict=False)))
-    reader = result.to_arrow_reader(ROW_GROUP_ROWS)
+    return result.to_arrow_reader(ROW_GROUP_ROWS)
+
+
+def _write(database: Database, queries: Iterable[str], file: Any, kind: str, progress: IO[str] | None) -> int:
+    readers = (_read(database, query, kind) for query in queries)
+    reader = next(readers)
     if kind == "parquet":
         writer = pq.ParquetWriter(file, reader.schema)
     else:
@@ -104,7 +113,7 @@ def _write(database: Database, query: str, file: Any, kind: str, progress: IO[st
         writer = pyarrow.csv.CSVWriter(pa.PythonFile(file, mode="w"), reader.schema, write_options=how)
     rows = 0
     with writer, progress_bar("Writing", None, " rows", progress) as bar:
-        for chunk in reader:
+        for chunk in chain(reader, chain.from_iterable(readers)):
             writer.write(chunk)
             rows += len(chunk)
             bar.update(len(chunk))

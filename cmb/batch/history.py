@@ -31,7 +31,7 @@ def record_load(command: str, source: str) -> Iterator[Load]:
     except Exception as error:
         load.status = Load.Status.FAILED
         # Other messages may quote a row, or a header that is really a row.
-        load.error = str(error).partition(" The file has ")[0] if isinstance(error, BadFile) else type(error).__name__
+        load.error = str(error).partition(' The file has "')[0] if isinstance(error, BadFile) else type(error).__name__
         raise
     except KeyboardInterrupt:
         load.status = Load.Status.INTERRUPTED

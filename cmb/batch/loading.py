@@ -49,21 +49,33 @@ class LoadCommand(FileCommand):
         optional = ", ".join(column.name for column in self.columns if not column.required)
         parser.epilog = f"Columns: {required}." + (f" Optional: {optional}." if optional else "")
         add = parser.add_argument
-        add("file", help="CSV, TSV, JSON Lines or Parquet: a file, a folder of parts, s3://… or - for standard input")
+        add(
+            "file",
+            help="CSV, TSV, JSON Lines, Parquet or .xlsx: a file, a folder of parts, s3://… or - for standard input",
+        )
         add("--dry-run", action="store_true", help="check the file and load nothing")
         add("--skip-invalid", action="store_true", help="load the good rows, and write the others to a file")
         add("--rejects", type=Path, metavar="CSV", help="the file of rejected rows (default: NAME.rejected.csv, here)")
         add("--encoding", default="utf-8", help="of a text file (default: utf-8)")
         add("--date-order", choices=["dmy", "mdy"], help="how to read 01/02/1990")
         add("--decimal", choices=["point", "comma"], help="how to read 1,234 and 1.234")
-        add("--timezone", default="UTC", help="of times that have no offset (default: UTC)")
+        add("--timezone", help="of times that have no offset (default: UTC), and of dates stored as midnight")
         add("--header", type=lambda names: names.split(","), default=(), metavar="A,B", help="for a file with none")
         add("--rename", type=_pair, action="append", default=[], metavar="THEIRS=OURS", help="may be repeated")
+        add("--dialect", choices=["csv", "postgres", "mysql", "spark"], help="how backslashes and quotes are written")
+        add("--null", action="append", default=[], metavar="WORD", help="a word for no value, or '' if there is none")
+        add("--ignore", action="append", default=[], metavar="COLUMN", help="a column not to read")
+        add("--default", type=_default, action="append", default=[], metavar="COLUMN=VALUE", help="if empty or absent")
+        add("--map", type=_mapping, action="append", default=[], metavar="COLUMN:THEIRS=OURS", help="translate a value")
 
     def handle(self, *args: Any, **options: Any) -> None:
         started = time.monotonic()
         source = str(options["file"])
         options["rename"] = dict(options["rename"])
+        maps: dict[str, dict[str, str]] = {}
+        for column, theirs, ours in options["map"]:
+            maps.setdefault(column, {})[theirs] = ours
+        options |= {"default": dict(options["default"]), "map": maps}
         how = ReadOptions(**{field.name: options[field.name] for field in fields(ReadOptions)})
         progress = sys.stderr if options["verbosity"] else None
         try:
@@ -118,9 +130,9 @@ class LoadCommand(FileCommand):
             batch.write_rejected(Path(path))
             self.stderr.write(f"The rejected rows are in {path}.")
         if load.rejected == load.rows:
-            raise BadFile("No row is valid. Nothing was loaded.")
+            raise batch.refusal("No row is valid. Nothing was loaded.")
         if not options["skip_invalid"]:
-            raise BadFile(
+            raise batch.refusal(
                 f"{load.rejected:,} of {load.rows:,} rows cannot be loaded, so nothing was. "
                 "Correct them, or pass --skip-invalid to load the rest."
             )
@@ -135,6 +147,21 @@ class LoadCommand(FileCommand):
             self.stdout.write(note)
         if batch.ignored:
             self.stdout.write(f"Columns not used: {', '.join(map(quoted, batch.ignored))}.")
+
+
+def _default(text: str) -> tuple[str, str]:
+    column, _, value = text.partition("=")
+    if not column or not value.strip():
+        raise argparse.ArgumentTypeError("write it as COLUMN=VALUE, such as seeks=everyone")
+    return column, value.strip()
+
+
+def _mapping(text: str) -> tuple[str, str, str]:
+    column, _, words = text.partition(":")
+    theirs, _, ours = words.rpartition("=")
+    if not column or not theirs:
+        raise argparse.ArgumentTypeError("write it as COLUMN:THEIRS=OURS, such as status:single=active")
+    return column, theirs.strip(), ours.strip()
 
 
 def _pair(text: str) -> tuple[str, str]:

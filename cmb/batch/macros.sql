@@ -5,6 +5,38 @@ CREATE MACRO escape_formula(t) AS CASE WHEN regexp_matches(t, '^''*[-=+@\t\r]') 
 CREATE MACRO unescape_formula(t) AS
     CASE WHEN starts_with(t, '''') THEN regexp_replace(t, '^''(''*[-=+@\t\r])', '\1') ELSE t END;
 
+CREATE MACRO trimmed(t) AS nullif(regexp_replace(t, '^[\s\p{Z}]+|[\s\p{Z}]+$', '', 'g'), '');
+
+-- The escapes that PostgreSQL's COPY and MySQL write.
+CREATE MACRO unescape_backslashes(t) AS CASE WHEN NOT contains(t, '\') THEN t ELSE trimmed(array_to_string(
+    list_transform(string_split(t, '\\'), lambda piece: piece
+        .replace('\n', chr(10)).replace('\r', chr(13)).replace('\t', chr(9)).replace('\b', chr(8))
+        .replace('\f', chr(12)).replace('\v', chr(11)).replace('\0', chr(0)).replace('\Z', chr(26))),
+    '\')) END;
+
+-- MongoDB's Extended JSON, and the ids in its CSV.
+CREATE MACRO bson_date(t) AS coalesce(
+    strftime(try(epoch_ms(TRY_CAST(coalesce(t ->> '/$date/$numberLong', t ->> '/$date') AS BIGINT))), '%Y-%m-%dT%H:%M:%S.%gZ'),
+    t ->> '/$date');
+CREATE MACRO unwrap_bson(t) AS CASE
+    WHEN starts_with(t, 'ObjectId(') THEN regexp_replace(t, '^ObjectId\(["'']?([0-9a-fA-F]{24})["'']?\)$', '\1')
+    WHEN NOT starts_with(t, '{') THEN t
+    WHEN regexp_matches(t, '^\{\s*"\$') AND json_valid(t) THEN coalesce(
+        t ->> '/$oid', t ->> '/$uuid', t ->> '/$numberInt', t ->> '/$numberLong', t ->> '/$numberDouble',
+        t ->> '/$numberDecimal', bson_date(t), t)
+    ELSE t END;
+
+-- Vectors. Spark ML's are dense (type 1) or sparse, NumPy prints no commas, and PostgreSQL prints braces.
+CREATE MACRO spark_vector(v) AS CASE WHEN v['type'] = 1 THEN v['values'] WHEN v['size'] <= 65536 THEN
+    list_transform(range(v['size']), lambda i: coalesce(v['values'][list_position(v['indices'], i)], 0)) END;
+CREATE MACRO read_vector(t) AS CASE
+    WHEN starts_with(t, '{"') THEN TRY_CAST(spark_vector(try(from_json(
+        t, '{"type": "INTEGER", "size": "INTEGER", "indices": ["INTEGER"], "values": ["DOUBLE"]}'))) AS FLOAT[])
+    WHEN starts_with(t, '{') THEN TRY_CAST(translate(t, '{}', '[]') AS FLOAT[])
+    WHEN contains(t, '...') THEN NULL
+    WHEN contains(t, ',') THEN TRY_CAST(t AS FLOAT[])
+    ELSE TRY_CAST(regexp_replace(t, '([^\s\[])\s+([^\s\]])', '\1,\2', 'g').regexp_replace('([^\s\[])\s+([^\s\]])', '\1,\2', 'g') AS FLOAT[]) END;
+
 CREATE MACRO has_control_character(t) AS regexp_matches(t, '[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]');
 CREATE MACRO keyword(t) AS regexp_replace(lower(nfc_normalize(t)), '[\s_.''"\[\]{}-]', '', 'g');
 
@@ -19,6 +51,7 @@ CREATE MACRO ungrouped(t, mark) AS
 CREATE MACRO read_number(t, decimal_mark) AS CASE decimal_mark
     WHEN 'point' THEN plain_number(ungrouped(t, ','))
     WHEN 'comma' THEN plain_number(replace(ungrouped(t, '.'), ',', '.'))
+    WHEN 'either' THEN plain_number(replace(t, ',', '.'))
     WHEN 'comma seen' THEN CASE WHEN NOT could_be_thousands(t, '.') THEN plain_number(replace(t, ',', '.')) END
     ELSE plain_number(t) END;
 
@@ -59,7 +92,17 @@ CREATE MACRO read_time(iso) AS CASE
         regexp_replace(regexp_replace(iso, ' ?(Z|UTC|GMT)$', '+00'), '^([\d-]+[ T]\d+:\d\d)(?:(:[\d.]+)|) ?([-+])', '\1\2\3')
             .regexp_replace('([ T]\d+:\d\d)([-+])', '\1:00\2') AS TIMESTAMPTZ) END;
 
-CREATE MACRO trimmed(t) AS nullif(regexp_replace(t, '^[\s\p{Z}]+|[\s\p{Z}]+$', '', 'g'), '');
+-- A day that was stored as a moment. Midnight further east is written as a round time late on the day before.
+CREATE MACRO may_be_next_midnight(iso) AS regexp_matches(iso, '[ T](1[1-9]|2[0-3]):(00|15|30|45)(:00(\.0+)?)?( ?[-+ZUG].*)?$');
+CREATE MACRO day_if_midnight(moment) AS CASE WHEN moment = date_trunc('day', moment) THEN CAST(moment AS DATE) END;
+CREATE MACRO read_day(iso, has_zone) AS CASE
+    WHEN NOT may_be_next_midnight(iso) THEN read_date(iso)
+    WHEN has_zone THEN coalesce(
+        day_if_midnight(read_time(if(regexp_matches(iso, ':[\d.]+ ?[-+ZUG]'), iso, iso || 'Z'))), read_date(iso)) END;
+CREATE MACRO epoch_number(t) AS
+    CASE WHEN regexp_full_match(t, '-?\d{1,13}(\.0)?') AND NOT regexp_full_match(t, '(19|20)\d{6}') THEN TRY_CAST(t AS BIGINT) END;
+CREATE MACRO epoch_spelling(t, milliseconds) AS CASE WHEN epoch_number(t) * milliseconds % 900000 = 0
+    THEN strftime(epoch_ms(epoch_number(t) * milliseconds), '%Y-%m-%dT%H:%M:%SZ') END;
 
 -- A moment as `cmb.sql.timestamp` writes it.
 CREATE MACRO sql_time(moment) AS replace(strftime(make_timestamp(epoch_us(moment)), '%Y-%m-%d %H:%M:%S.%f'), '.000000', '');

@@ -8,8 +8,9 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from cmb.batch.batch import Batch
 from cmb.batch.columns import Column, Date, Number, Spelling
 from cmb.batch.engine import Database, allow_for_rows, literal, scratch_database
+from cmb.batch.headers import fold
 from cmb.batch.options import ReadOptions
-from cmb.batch.problems import BadFile, quoted
+from cmb.batch.problems import Advice, BadFile, quoted
 from cmb.batch.progress import progress_bar
 from cmb.batch.sources import Source, find_parts
 from cmb.batch.staging import LINE_BITS, Stager
@@ -37,10 +38,15 @@ def read_batch(
             with progress_bar("Reading", sum(part.path.stat().st_size for part in parts), "B", progress) as bar:
                 for index, part in enumerate(parts):
                     stager.stage(index, part, bar.update)
+                    if stager.refusals:
+                        break
         except OSError as error:
             raise BadFile(f"Cannot read it: {error.strerror or error}.") from error
         if stager.is_empty:
-            raise BadFile("The file is empty.")
+            raise BadFile(" ".join(stager.refusals) or "The file is empty.")
+        for name in options.ignore:
+            if fold(name) not in map(fold, stager.names):
+                stager.refusals.append(f"--ignore: the file has no column {quoted(name)}.")
         database.execute(f"""CREATE MACRO place(line) AS
             (SELECT prefix FROM parts WHERE part = line >> {LINE_BITS}) || (line & {(1 << LINE_BITS) - 1})""")
         (rows,) = database.execute("SELECT count(*) FROM raw").fetchall()[0]
@@ -49,11 +55,17 @@ def read_batch(
         spelling = Spelling(
             decimal_mark=options.decimal or _decimal_mark(database, present, stager.has_delimited_text),
             date_order=options.date_order or _date_order(database, present),
+            epoch_milliseconds=_epoch_milliseconds(database, present),
+            has_zone=bool(options.timezone),
+            null_is_unclear=stager.null_is_unclear,
         )
-        database.execute(f"SET TimeZone = {literal(options.timezone)}")
+        database.execute(f"SET TimeZone = {literal(options.timezone or 'UTC')}")
         _convert(database, columns, present, spelling)
         database.execute("SET TimeZone = 'UTC'")
-        yield Batch(database, scratch, columns, stager.headers, list(stager.ignored), progress)
+        batch = Batch(database, scratch, columns, stager.headers, list(stager.ignored), progress)
+        if stager.refusals:
+            raise batch.refusal(" ".join(stager.refusals))
+        yield batch
 
 
 def _check_options(options: ReadOptions) -> None:
@@ -61,10 +73,11 @@ def _check_options(options: ReadOptions) -> None:
         "".encode(options.encoding)
     except LookupError:
         raise BadFile(f"{quoted(options.encoding)} is not the name of a text encoding.") from None
+    zone = options.timezone or "UTC"
     try:
-        ZoneInfo(options.timezone)
+        ZoneInfo(zone)
     except ZoneInfoNotFoundError, ValueError, OSError:
-        raise BadFile(f"{quoted(options.timezone)} is not a time zone such as Europe/Paris.") from None
+        raise BadFile(f"{quoted(zone)} is not a time zone such as Europe/Paris.") from None
 
 
 def _any_row(database: Database, conditions: Sequence[str]) -> bool:
@@ -87,19 +100,29 @@ def _date_order(database: Database, columns: Sequence[Column]) -> str:
     return "unknown" if day_first == month_first else "dmy" if day_first else "mdy"
 
 
+def _epoch_milliseconds(database: Database, columns: Sequence[Column]) -> int:
+    """Days near 1970 have few digits in either unit, so the others decide."""
+    numbers = [f"abs(epoch_number({column.cell}))" for column in columns if type(column) is Date]
+    if _any_row(database, [f"{number} >= 1e10" for number in numbers]):
+        return 1
+    return 1000 if _any_row(database, [f"{number} >= 1e8 AND {number} % 86400000 <> 0" for number in numbers]) else 0
+
+
 def _convert(database: Database, columns: Sequence[Column], present: Sequence[Column], spelling: Spelling) -> None:
-    """Fill `rows` with the typed values of good rows, and `problems` with every fault of the others."""
+    """Fill `rows` with the typed values of good rows, `unread` with the others, and `problems` with their faults."""
     database.execute("CREATE TABLE problems (_line BIGINT, field VARCHAR, value VARCHAR, cause VARCHAR)")
     values = [f'{column.value(spelling)} AS "value {column.name}"' for column in columns]
     typed = f"(SELECT *, {', '.join(values)} FROM raw)"
 
     def is_bad(column: Column) -> str:
         missing = f'"value {column.name}" IS NULL'
-        return missing if column.required else f"({missing} AND NOT {column.is_empty()})"
+        unreadable = missing if column.required else f"({missing} AND NOT {column.is_empty()})"
+        return f"({unreadable} OR {column.is_unclear(spelling)})"
 
     any_bad = " OR ".join(["_fault IS NOT NULL", *map(is_bad, present)])
     named = ", ".join(f'"value {column.name}" AS {column.cell}' for column in columns)
     database.execute(f"CREATE TABLE rows AS SELECT _line, {named}, {any_bad} AS _bad FROM {typed}")
+    database.execute("CREATE TABLE unread AS SELECT * EXCLUDE (_bad) FROM rows WHERE _bad")
     if database.execute("SELECT 1 FROM rows WHERE _bad LIMIT 1").fetchone():
         suspects = "(FROM raw WHERE _line IN (SELECT _line FROM rows WHERE _bad))"
         database.execute(f"CREATE TABLE suspects AS SELECT *, {', '.join(values)} FROM {suspects}")
@@ -107,7 +130,8 @@ def _convert(database: Database, columns: Sequence[Column], present: Sequence[Co
         for column in present:
             database.execute(f"""INSERT INTO problems
                 SELECT _line, {literal(column.name)}, {column.cell},
-                    CASE WHEN {column.is_empty()} THEN 'is empty' ELSE {column.complaint(spelling)} END
+                    CASE WHEN {column.is_unclear(spelling)} THEN {literal(f"could be text or no value: {Advice.NULL}")}
+                        WHEN {column.is_empty()} THEN 'is empty' ELSE {column.complaint(spelling)} END
                 FROM suspects WHERE _fault IS NULL AND {is_bad(column)}""")
         database.execute("DROP TABLE suspects; DELETE FROM rows WHERE _line IN (SELECT _line FROM problems)")
     database.execute("ALTER TABLE rows DROP COLUMN _bad")

@@ -5,7 +5,7 @@ title. Here every line after the header is in exactly one record, and a malforme
 """
 
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO
 
@@ -13,8 +13,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cmb.batch import dialects
 from cmb.batch.headers import HeaderMatcher
-from cmb.batch.problems import BadFile
+from cmb.batch.options import Dialect
+from cmb.batch.problems import Advice, BadFile
 
 BLOCK_CHARACTERS = 4 << 20
 LONGEST_LINE = 4 << 20
@@ -67,7 +69,7 @@ class Header:
 
 def find_header(start: str, matcher: HeaderMatcher, given: Sequence[str], constants: Sequence[str]) -> Header:
     """The first line, and the separator, that name every required column; failing that, the nearest miss."""
-    lines = start.split("\n", HEADER_WITHIN_LINES)[:HEADER_WITHIN_LINES]
+    lines = [line.replace("\r", "") for line in start.split("\n", HEADER_WITHIN_LINES)[:HEADER_WITHIN_LINES]]
     candidates = [
         Header(next(csv.reader([line[: csv.field_size_limit()]], delimiter=mark, skipinitialspace=True)), mark, number)
         for number, line in enumerate(lines, start=1)
@@ -76,12 +78,17 @@ def find_header(start: str, matcher: HeaderMatcher, given: Sequence[str], consta
     ]
     if given:
         fitting = (header.separator for header in candidates if len(header.names) == len(given))
-        return Header(list(given), next(fitting, ","), 0)
+        # The first record may run over several lines, or have quotes that are its own.
+        commonest = max(SEPARATORS, key="".join(lines).count)
+        return Header(list(given), next(fitting, commonest), 0)
     if not candidates:
         raise BadFile(f"No header in the first {HEADER_WITHIN_LINES} lines.")
 
-    def merit(header: Header) -> tuple[int, int, int]:
-        return -len(matcher.missing([*header.names, *constants])), -header.lines, len(header.names)
+    def merit(header: Header) -> tuple[int, int, int, int]:
+        names = [*header.names, *constants]
+        found = matcher.find(names)
+        essentials = sum(column.name in found for column in matcher.columns if column.essential)
+        return -len(matcher.missing(names)), essentials, -header.lines, len(header.names)
 
     header = max(candidates, key=merit)
     if not matcher.missing([*header.names, *constants]):
@@ -92,7 +99,11 @@ def find_header(start: str, matcher: HeaderMatcher, given: Sequence[str], consta
 def _refuse_rows_above(header: Header, lines: Sequence[Header], matcher: HeaderMatcher) -> None:
     """Sorting or shuffling a file moves its header down, and the rows above it would pass for a title."""
     found = matcher.find(header.names)
-    needed = [found[column.name][0] for column in matcher.columns if column.required and column.name in found]
+    needed = [
+        found[column.name][0]
+        for column in matcher.columns
+        if (column.required or column.essential) and column.name in found
+    ]
     for line in lines:
         alike = line.separator == header.separator and len(line.names) == len(header.names) > 1
         if alike and line.lines < header.lines and all(line.names[position].strip() for position in needed):
@@ -107,11 +118,15 @@ def numbered_lines(first: int, block: str) -> pa.Table:
     return pa.table({"line": np.arange(first, first + len(lines)), "text": lines})
 
 
-def records(lines: Lines, separator: str) -> Iterator[pa.Table]:
+def records(lines: Lines, separator: str, dialect: Dialect | None, watch: Callable[[str], None]) -> Iterator[pa.Table]:
     """Tables of `line`, trimmed `cells` and `misquoted`, with a row for every record, however many cells it has."""
+    marks = ['"'] if dialects.has_quotes(dialect, separator) else []
+    if dialects.has_escapes(dialect, separator):
+        marks += ["\\\n", f"\\{separator}"]
     for first, block in lines.blocks():
-        if '"' in block:
-            numbers, cells, misquoted = _quoted_records(first, block, lines, separator)
+        watch(block)
+        if any(mark in block for mark in marks) or block.endswith("\\"):
+            numbers, cells, misquoted = _quoted_records(first, block, lines, separator, dialect)
         else:
             table = numbered_lines(first, block)
             numbers, cells = table["line"], pc.split_pattern(table["text"].chunk(0), separator)
@@ -120,14 +135,22 @@ def records(lines: Lines, separator: str) -> Iterator[pa.Table]:
         yield pa.table({"line": numbers, "cells": cells, "misquoted": misquoted})
 
 
-def _quoted_records(first: int, block: str, lines: Lines, separator: str) -> tuple[pa.Array, pa.Array, pa.Array]:
+def _quoted_records(
+    first: int, block: str, lines: Lines, separator: str, dialect: Dialect | None
+) -> tuple[pa.Array, pa.Array, pa.Array]:
     texts = block.split("\n")
 
     def source() -> Iterator[str]:
         yield from (text + "\n" for text in texts)
         yield from lines.overrun()
 
-    reader = csv.reader(source(), delimiter=separator, skipinitialspace=True, strict=True)
+    if dialects.has_escapes(dialect, separator):
+        quoting = csv.QUOTE_MINIMAL if dialects.has_quotes(dialect, separator) else csv.QUOTE_NONE
+        escaped = dialects.keeping_escapes(source(), separator)
+        reader = csv.reader(escaped, delimiter=separator, escapechar="\\", quoting=quoting, strict=True)
+    else:
+        ordinary = dialects.from_spark(source()) if dialect == "spark" else source()
+        reader = csv.reader(ordinary, delimiter=separator, skipinitialspace=True, strict=True)
     numbers, rows, misquoted = [], [], []
     while (index := reader.line_num) < len(texts):
         try:
@@ -136,9 +159,11 @@ def _quoted_records(first: int, block: str, lines: Lines, separator: str) -> tup
         except csv.Error as error:
             # Past its own line there is no telling which rows a stray quote has swallowed.
             if reader.line_num > index + 1 or "field limit" in str(error):
+                may_be_escaped = not dialect and (separator == "\t" or '\\"' in block)
                 raise BadFile(
                     f"Line {first + index} opens a quote that is not closed, "
-                    f"or has a value of over {csv.field_size_limit():,} characters."
+                    f"or has a value of over {csv.field_size_limit():,} characters"
+                    + (f": close it, or {Advice.DIALECT}." if may_be_escaped else ".")
                 ) from None
             rows.append(texts[index].split(separator))
             misquoted.append(True)

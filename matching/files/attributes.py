@@ -9,7 +9,7 @@ import msgspec
 from django.core.exceptions import ValidationError
 
 from cmb.batch.batch import Batch
-from cmb.batch.columns import NULL_WORDS, Choice, ChoiceSet, Column, Integer, Spelling, Text, keyword
+from cmb.batch.columns import Choice, ChoiceSet, Column, Integer, Spelling, Text, keyword
 from cmb.batch.engine import identifier, literal
 from cmb.batch.problems import BadFile
 from cmb.sql import Statement
@@ -42,7 +42,7 @@ def columns(defined: Definitions) -> list[Column]:
     return [
         *map(_column, defined.attributes.values()),
         Options(HIDDEN, required=False, choices=dict.fromkeys([*defined.attributes, NOTHING], ())),
-        Text(DEALBREAKERS, required=False, max_length=LONGEST_DEALBREAKERS),
+        Text(DEALBREAKERS, required=False, max_length=LONGEST_DEALBREAKERS, is_free=False),
     ]
 
 
@@ -71,7 +71,6 @@ def validate(batch: Batch, defined: Definitions) -> None:
         if one.kind == Kind.CHOICES and one.max and _name(key) in batch.headers:
             batch.reject(f"len({identifier(_name(key))}) > {one.max}", _name(key), f"is more than {one.max} choices")
     if DEALBREAKERS in batch.headers:
-        batch.execute(f"UPDATE rows SET dealbreakers = NULL WHERE lower(dealbreakers) IN {NULL_WORDS}")
         written = batch.distinct("SELECT dealbreakers FROM rows")
         checked = ([_checked(text, defined) for text in texts] for texts in written)
         batch.add_table("checked", dict.fromkeys(("written", "cleaned", "fault"), "VARCHAR"), checked)

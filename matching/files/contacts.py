@@ -19,7 +19,7 @@ _countries = Statement("SELECT id, country FROM people_profile WHERE id IN INTEG
 
 
 def validate(batch: Batch, *, ids: str | None) -> None:
-    batch.reject_rounded("contact")
+    batch.repair_digits("contact")
     resolve_profiles(batch, "profile_id", ids=ids)
     batch.execute(f"""CREATE TABLE long_lists AS
         SELECT profile_id_pk AS pk FROM rows GROUP BY ALL HAVING count(*) > {services.MOST_CONTACTS}""")

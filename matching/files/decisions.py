@@ -3,29 +3,33 @@
 from django.db import transaction
 
 from cmb.batch.batch import Batch
+from cmb.batch.columns import Text
 from cmb.sql import lock_pairs
-from matching.decisions.models import Verdict
+from matching.decisions.models import Decision, Verdict
 from matching.files import pairs
 from matching.files.times import or_yesterday, reject_future
-from matching.learning.decision_rows import drop_superseded
+from matching.learning import decision_rows
 from matching.people.ids import resolve_profiles
 
 VERDICTS = {"like": Verdict.LIKE, "pass": Verdict.PASS, "seen": Verdict.SEEN}
+LONGEST_NOTE = int(getattr(Decision._meta.get_field("note"), "max_length", 0))
+COLUMNS = (*decision_rows.COLUMNS, Text("note", required=False, max_length=LONGEST_NOTE, secret=True))
 
 
 def validate(batch: Batch, *, ids: str | None) -> None:
     reject_future(batch, "at")
     resolve_profiles(batch, "profile_id", "candidate_id", ids=ids)
     batch.reject("profile_id_pk = candidate_id_pk", "candidate_id", "is the person who decides")
-    drop_superseded(batch, "profile_id_pk, candidate_id_pk")
-    batch.unique("profile_id_pk", "candidate_id_pk", compare=["decision"])
+    batch.reject("note IS NOT NULL AND decision <> 'like'", "note", "can only come with a like")
+    decision_rows.drop_superseded(batch, "profile_id_pk, candidate_id_pk")
+    batch.unique("profile_id_pk", "candidate_id_pk", compare=["decision", "note"])
 
 
 def write(batch: Batch) -> None:
     verdict = " ".join(f"WHEN '{name}' THEN {number}" for name, number in VERDICTS.items())
     # A like that the file itself answers is written as answered, which spares it an update.
     query = f"""SELECT profile_id_pk, candidate_id_pk, CASE decision {verdict} END,
-            decision = 'like' AND answerer IS NULL, sql_time({or_yesterday('"at"')})
+            decision = 'like' AND answerer IS NULL, sql_time({or_yesterday('"at"')}), coalesce(note, '')
         FROM rows LEFT JOIN (SELECT profile_id_pk, candidate_id_pk FROM rows WHERE decision <> 'seen')
             answers(answerer, answered) ON answerer = candidate_id_pk AND answered = profile_id_pk
         ORDER BY profile_id_pk, candidate_id_pk"""

@@ -51,7 +51,7 @@ def _write_chunk(chunk: list[tuple[int, int, str, str | None]]) -> dict[str, int
     passed = {ordered(one, other) for one, other, verdict in earlier if verdict in (Verdict.PASS, Verdict.UNDONE)}
     new = {pair: times[pair] for pair in unknown if gone.isdisjoint(pair) and (times[pair][1] or pair not in passed)}
     like = Verdict.LIKE.value
-    likes = [(*way, like, False, at) for (low, high), (at, _) in new.items() for way in ((low, high), (high, low))]
+    likes = [(*way, like, False, at, "") for (low, high), (at, _) in new.items() for way in ((low, high), (high, low))]
     pairs.add_decisions(sorted(likes))
     pairs.answer_likes({(one, other) for one, other, _ in earlier})
     return {

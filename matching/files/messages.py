@@ -2,7 +2,7 @@
 
 from cmb.batch.batch import Batch
 from cmb.batch.columns import Choice, Text, Timestamp
-from cmb.sql import lock_pairs
+from cmb.sql import Statement, lock_pairs
 from matching.chat.importing import import_messages
 from matching.chat.models import LONGEST_CLIENT_ID, LONGEST_MESSAGE
 from matching.files import pairs
@@ -15,18 +15,29 @@ ID_PREFIX = "loaded:"
 COLUMNS = (
     profile_column("sender", aliases=["profile", "from"]),
     profile_column("recipient", aliases=["other", "to"]),
-    Text("text", aliases=["message", "body"], max_length=LONGEST_MESSAGE, secret=True, verbatim=True),
+    Text(
+        "text",
+        aliases=["message", "body"],
+        max_length=LONGEST_MESSAGE,
+        secret=True,
+        verbatim=True,
+        guarded_beside="recipient_number",
+    ),
     Timestamp("at", aliases=["sent_at", "created_at", "timestamp"]),
     Text("id", aliases=["message_id"], required=False, max_length=LONGEST_CLIENT_ID - len(ID_PREFIX)),
     Choice("read", required=False, choices={"yes": ("true", "t", "y", "1"), "no": ("false", "f", "n", "0")}),
 )
 
+_sent_here = Statement(
+    f"""SELECT match_id, sender_id, CAST(created_at AS text), text FROM chat_message
+    WHERE match_id IN INTEGERS(:matches) AND substr(client_id, 1, {len(ID_PREFIX)}) <> '{ID_PREFIX}'"""
+)
 _LOW, _HIGH = "least(sender_id_pk, recipient_id_pk)", "greatest(sender_id_pk, recipient_id_pk)"
 
 
 def validate(batch: Batch, *, ids: str | None) -> None:
     reject_future(batch, "at")
-    batch.reject_rounded("id")
+    batch.repair_digits("id")
     resolve_profiles(batch, "sender_id", "recipient_id", ids=ids)
     found = (pairs.matches_of(some) for some in batch.distinct(f"SELECT [{_LOW}, {_HIGH}] FROM rows"))
     batch.add_table(
@@ -42,6 +53,13 @@ def validate(batch: Batch, *, ids: str | None) -> None:
         WINDOW equal AS (PARTITION BY sender_id_pk, recipient_id_pk, digest ORDER BY _line)""")
     batch.reject("match_id IS NULL", "recipient_id", "has no match with the sender: load matches first")
     batch.skip("NOT live", "the match has ended")
+    # Such as a like's note, which is in an export of decisions and in one of messages.
+    here = (_sent_here.rows(matches=some) for some in batch.distinct("SELECT match_id FROM rows", 1000))
+    batch.add_table("here", {"match_id": "BIGINT", "sender": "INTEGER", "at": "TIMESTAMPTZ", "text": "VARCHAR"}, here)
+    known = (
+        """rowid IN (SELECT rows.rowid FROM here JOIN rows USING (match_id, "at", text) WHERE sender = sender_id_pk)"""
+    )
+    batch.count("already known", batch.scalar(f"DELETE FROM rows WHERE {known}"))
     if "id" in batch.headers:
         batch.unique("sender_id_pk", "recipient_id_pk", "id", compare=["text", "at"])
 

@@ -16,7 +16,7 @@ from matching.feed.history import forget_filters
 from matching.people import grid
 from matching.people.access import unblocked_sql
 
-Decided = tuple[int, int, int, bool, str]  # Viewer, candidate, verdict, awaiting, time.
+Decided = tuple[int, int, int, bool, str, str]  # Viewer, candidate, verdict, awaiting, time, note.
 
 _deleted = Statement("SELECT id FROM people_profile WHERE id IN INTEGERS(:ids) AND status = 'deleted'")
 _cells = Statement("SELECT id, cell FROM people_profile WHERE id IN INTEGERS(:ids)")
@@ -54,10 +54,11 @@ def add_decisions(decisions: Sequence[Decided]) -> int:
     gaps = _gaps([row[:2] for row in decisions if row[2] == like])
     return insert_many(
         Decision,
-        ("viewer_id", "candidate_id", "verdict", "awaiting", "at", "gap"),
+        ("viewer_id", "candidate_id", "verdict", "awaiting", "at", "note", "gap"),
         [(*row, next(gaps) if row[2] == like else None) for row in decisions],
         "ON CONFLICT (viewer_id, candidate_id) DO UPDATE"
-        " SET verdict = excluded.verdict, awaiting = excluded.awaiting, at = excluded.at, gap = excluded.gap"
+        " SET verdict = excluded.verdict, awaiting = excluded.awaiting, at = excluded.at, gap = excluded.gap,"
+        " note = excluded.note"
         f" WHERE decisions_decision.verdict = {Verdict.SEEN} AND excluded.verdict > {Verdict.SEEN}",
     )
 

@@ -16,6 +16,7 @@ def check_places(batch: Batch, *, trust: bool) -> None:
     batch.reject("abs(latitude) > 90", "latitude", "is not between -90 and 90")
     if trust:
         return
+    batch.reject("latitude = 0 AND longitude = 0", "latitude", f"with a longitude of 0 stands for no place {UNLESS}")
     # Swapping puts the Americas' east coast in Antarctica, even when the whole file is swapped.
     in_antarctica = f"latitude < {ANTARCTICA} AND longitude BETWEEN {ANTARCTICA} AND 70 AND latitude > -90"
     batch.reject(in_antarctica, "latitude", f"is in Antarctica: {SWAPPED} {UNLESS}")

@@ -6,9 +6,11 @@ from functools import partial
 from itertools import compress, repeat
 from typing import Any
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 from django.contrib.auth.hashers import get_hashers_by_algorithm
+from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
@@ -18,7 +20,7 @@ from cmb.batch.columns import Choice, ChoiceSet, Date, Integer, Number, Text, Ti
 from cmb.durability import outbox
 from cmb.errors import ConflictError
 from cmb.sql import Statement, insert_many, timestamp
-from matching.files import attributes, statuses
+from matching.files import attributes, details, statuses
 from matching.files.places import check_places
 from matching.files.times import reject_future
 from matching.people import derived, identities
@@ -31,7 +33,7 @@ from matching.people.ids import LONGEST_ID
 from matching.people.indexing import LOAD_SUBSCRIBER, last_profile_id
 from matching.people.models import Profile, new_public_id
 from matching.people.preferences import FARTHEST_KM, GENDERS, OLDEST, YOUNGEST, today
-from matching.people.validators import time_zones
+from matching.people.validators import time_zones, validate_prompts
 
 GENDER_WORDS = {
     "woman": ("women", "female", "females", "f", "w"),
@@ -39,6 +41,8 @@ GENDER_WORDS = {
     "nonbinary": ("nb", "enby", "x"),
 }
 STATUS_WORDS = {"active": (), "paused": ("hidden",), "banned": (), "deleted": ()}
+LONGEST_PROMPTS = 65_536
+_ESSENTIAL: dict[str, Any] = {"required": False, "essential": True}
 
 
 def _longest(field: str) -> int:
@@ -47,15 +51,21 @@ def _longest(field: str) -> int:
 
 COLUMNS = (
     Text("id", aliases=["profile_id", "user_id"], max_length=LONGEST_ID),
-    Text("name", max_length=_longest("name")),
-    Choice("gender", choices=GENDER_WORDS),
-    Date("birth_date", aliases=["date_of_birth", "birthday", "dob"]),
-    Number("latitude", aliases=["lat"]),
-    Number("longitude", aliases=["lon", "lng", "long"], minimum=-180, maximum=180),
-    ChoiceSet("seeks", choices=GENDER_WORDS, everything=["everyone", "anyone", "all", "any"]),
-    Integer("min_age", minimum=YOUNGEST, maximum=OLDEST),
-    Integer("max_age", minimum=YOUNGEST, maximum=OLDEST),
-    Integer("max_distance_km", minimum=1, maximum=FARTHEST_KM),
+    Text("name", max_length=_longest("name"), **_ESSENTIAL),
+    Choice("gender", choices=GENDER_WORDS, **_ESSENTIAL),
+    Date("birth_date", aliases=["date_of_birth", "birthday", "dob"], **_ESSENTIAL),
+    Number("latitude", aliases=["lat"], is_small=True, **_ESSENTIAL),
+    Number("longitude", aliases=["lon", "lng", "long"], minimum=-180, maximum=180, is_small=True, **_ESSENTIAL),
+    ChoiceSet(
+        "seeks",
+        choices=GENDER_WORDS,
+        everything=["everyone", "anyone", "all", "any"],
+        groups={"both": ["woman", "man"]},
+        **_ESSENTIAL,
+    ),
+    Integer("min_age", minimum=YOUNGEST, maximum=OLDEST, **_ESSENTIAL),
+    Integer("max_age", minimum=YOUNGEST, maximum=OLDEST, **_ESSENTIAL),
+    Integer("max_distance_km", minimum=1, maximum=FARTHEST_KM, rounds=True, **_ESSENTIAL),
     Text(
         "email",
         required=False,
@@ -64,13 +74,15 @@ COLUMNS = (
         expected="an e-mail address",
     ),
     Text("bio", required=False, max_length=_longest("bio")),
-    Text("timezone", required=False),
+    Text("prompts", required=False, max_length=LONGEST_PROMPTS, is_free=False),
+    Text("timezone", required=False, is_free=False),
     Text(
         "country", required=False, pattern=f"(?i){'|'.join(sorted(countries.COUNTRIES))}", expected=countries.EXPECTED
     ),
     Choice("status", required=False, choices=STATUS_WORDS),
     Timestamp("last_active", required=False),
-    Text("password_hash", required=False, secret=True, max_length=_longest("password_hash") - len("bcrypt$")),
+    Timestamp("joined_at", required=False, aliases=["date_joined", "created_at"]),
+    Text("password_hash", required=False, secret=True, max_length=4096, is_free=False),
 )
 # No attribute may have one of these as its key.
 RESERVED_NAMES = (
@@ -91,8 +103,10 @@ def _bits(names: str) -> str:
     return " + ".join(f"list_contains({names}, '{name}')::INTEGER * {bit}" for name, bit in GENDERS.items())
 
 
+# The file's columns that Profile has under another name.
+RENAMED = {"prompts": "prompts_json", "joined_at": "created_at"}
 # Profile's columns, as SQL over the file's.
-STORED = {column.name: column.name for column in COLUMNS if column.name != "id"} | {
+STORED = {column.name: column.name for column in COLUMNS if column.name not in ("id", *RENAMED)} | {
     "external_id": "rows.id",
     "gender": _bits("[gender]"),
     "birth_date": "CAST(birth_date AS VARCHAR)",
@@ -102,6 +116,8 @@ STORED = {column.name: column.name for column in COLUMNS if column.name != "id"}
     "timezone": "coalesce(timezone, 'UTC')",
     "country": "coalesce(upper(country), '')",
     "status": "coalesce(status, 'active')",
+    "prompts_json": "coalesce(prompts, '[]')",
+    "created_at": "sql_time(joined_at)",
     "last_active": "sql_time(last_active)",
     "password_hash": "coalesce(password_hash, '')",
 }
@@ -109,22 +125,29 @@ STORED = {column.name: column.name for column in COLUMNS if column.name != "id"}
 RANGE_GAP = 50
 TAKEN = "skipped: the id or address was taken meanwhile"
 
-_created = Statement("SELECT id, email FROM people_profile WHERE id > :before AND created_at = :at ORDER BY id")
+_created = Statement("SELECT id, email, public_id FROM people_profile WHERE id > :before ORDER BY id")
+_joined = Statement("SELECT id, CAST(created_at AS text) FROM people_profile WHERE id IN INTEGERS(:ids)")
 _addresses = Statement("SELECT id, email FROM people_profile WHERE id IN INTEGERS(:ids) AND status <> 'deleted'")
 
 
 def validate(batch: Batch, defined: Definitions, *, trust_coordinates: bool) -> None:
-    batch.reject_rounded("id")
+    details.find_members(batch)
+    details.complete(batch)
     _normalise(batch)
     age = f"({today()} - (year(birth_date) * 10000 + month(birth_date) * 100 + day(birth_date))) // 10000"
-    batch.reject(f"{age} < {YOUNGEST}", "birth_date", f"makes this person a minor: members are {YOUNGEST} or older")
-    batch.reject(f"{age} > {OLDEST}", "birth_date", f"makes this person older than {OLDEST}")
+    if "birth_date" in batch.headers:
+        batch.reject(f"{age} < {YOUNGEST}", "birth_date", f"makes this person a minor: members are {YOUNGEST} or older")
+        batch.reject(f"{age} > {OLDEST}", "birth_date", f"makes this person older than {OLDEST}")
     batch.reject("min_age > max_age", "min_age", "is more than max_age")
-    check_places(batch, trust=trust_coordinates)
+    if "latitude" in batch.headers:
+        check_places(batch, trust=trust_coordinates)
+    reject_future(batch, "joined_at")
     reject_future(batch, "last_active")
     attributes.validate(batch, defined)
     batch.unique("id")
     statuses.respect_members(batch)
+    if "password_hash" in batch.headers:
+        _drop_unknown_hashes(batch)
 
 
 def _normalise(batch: Batch) -> None:
@@ -136,18 +159,44 @@ def _normalise(batch: Batch) -> None:
         batch.reject("timezone NOT IN (FROM zones)", "timezone", "is not a time zone such as America/New_York")
     if "email" in batch.headers:
         batch.execute("UPDATE rows SET email = lower(email)")
+    if "prompts" in batch.headers:
+        checked = (list(map(_checked_prompts, texts)) for texts in batch.distinct("SELECT prompts FROM rows", 1000))
+        batch.add_table("checked", dict.fromkeys(("written", "cleaned", "fault"), "VARCHAR"), checked)
+        faults = "SELECT _line, written, fault FROM rows JOIN checked ON prompts = written WHERE fault <> ''"
+        batch.reject_found(faults, "prompts")
+        batch.execute("UPDATE rows SET prompts = cleaned FROM checked WHERE prompts = written AND cleaned <> written")
     if "password_hash" in batch.headers:
         batch.execute(r"""UPDATE rows SET password_hash = CASE
             WHEN starts_with(password_hash, '!') THEN NULL
             WHEN regexp_matches(password_hash, '^\$2[aby]\$') THEN 'bcrypt$' || password_hash
             WHEN starts_with(password_hash, '$argon2') THEN 'argon2' || password_hash
             ELSE password_hash END""")
-        algorithms = sorted(get_hashers_by_algorithm())
-        batch.reject(
-            "NOT (contains(password_hash, '$') AND list_contains($algorithms, split_part(password_hash, '$', 1)))",
-            "password_hash",
-            f"is not a hash in one of Django's formats: {', '.join(algorithms)}",
-            algorithms=algorithms,
+
+
+def _checked_prompts(text: str) -> tuple[str, str, str]:
+    try:
+        prompts = msgspec.json.decode(text)
+        validate_prompts(prompts)
+    except msgspec.DecodeError, RecursionError:
+        return text, "", 'is not a JSON list such as [{"question": "A perfect Sunday", "answer": "Bagels."}]'
+    except ValidationError as error:
+        return text, "", f"is not valid: {error.messages[0]}"
+    if any("\0" in part for prompt in prompts for part in prompt.values()):
+        return text, "", "holds a control character"
+    return text, msgspec.json.encode([{"question": p["question"], "answer": p["answer"]} for p in prompts]).decode(), ""
+
+
+def _drop_unknown_hashes(batch: Batch) -> None:
+    unknown = batch.scalar(
+        """UPDATE rows SET password_hash = NULL WHERE length(password_hash) > $longest
+            OR NOT (contains(password_hash, '$') AND list_contains($algorithms, split_part(password_hash, '$', 1)))""",
+        longest=_longest("password_hash"),
+        algorithms=sorted(get_hashers_by_algorithm()),
+    )
+    if unknown:
+        batch.notes.append(
+            f"Without a password, since the format of its hash is unknown: {unknown:,}. "
+            "To keep these, add a hasher to PASSWORD_HASHERS and load the file again."
         )
 
 
@@ -165,7 +214,7 @@ def write(batch: Batch, defined: Definitions) -> None:
 
     # These name their key, since an insert that only conflicts would still use up a 32-bit number.
     known = f"SELECT pk AS id, {selected} FROM rows WHERE pk IS NOT NULL AND NOT {statuses.BARRING} ORDER BY pk"
-    absent = {column.name for column in COLUMNS} - set(batch.headers)
+    absent = {RENAMED.get(column.name, column.name) for column in COLUMNS if column.name not in batch.headers}
     batch.write_each(
         lambda chunk: _in_free_mailboxes(partial(_update, absent), answers.complete(chunk)),
         map(_complete, batch.arrow_chunks(known, total=len(batch) - new)),
@@ -199,9 +248,10 @@ def _in_free_mailboxes(
 
 def _create(columns: Mapping[str, Any]) -> dict[str, int]:
     before = last_profile_id()
-    created = _insert(columns, "ON CONFLICT DO NOTHING")
-    emails = dict(_created.rows(before=before, at=next(columns["created_at"])))
-    identities.set_mailboxes({pk: email for pk, email in emails.items() if email})
+    now, ours = timestamp(timezone.now()), set(columns["public_id"])
+    created = _insert({**columns, "created_at": [at or now for at in columns["created_at"]]}, "ON CONFLICT DO NOTHING")
+    emails = {pk: email for pk, email, public_id in _created.rows(before=before) if public_id in ours}
+    identities.add_mailboxes({pk: email for pk, email in emails.items() if email})
     attributes.pack_dealbreakers(columns, emails)
     events.publish_many(_ranges(list(emails)))
     return {"created": created, TAKEN: len(columns["name"]) - created}
@@ -210,6 +260,9 @@ def _create(columns: Mapping[str, Any]) -> dict[str, int]:
 def _update(absent: set[str], columns: Mapping[str, Any]) -> dict[str, int]:
     if "email" not in absent and _changes_a_mailbox(columns):
         identities.lock_links()
+    stored = dict(_joined.rows(ids=columns["id"])) if None in columns["created_at"] else {}
+    joined = [at or stored[pk] for pk, at in zip(columns["id"], columns["created_at"], strict=True)]
+    columns = {**columns, "created_at": joined}
     if updated := _insert(columns, _update_clause(absent, columns)):
         if "email" not in absent:
             identities.set_mailboxes(dict(_addresses.rows(ids=columns["id"])))
@@ -227,7 +280,7 @@ def _complete(chunk: pa.RecordBatch) -> dict[str, Any]:
     columns: dict[str, Any] = chunk.to_pydict()
     columns |= {name: values.tolist() for name, values in derived.derive(columns).items()}
     columns["public_id"] = [new_public_id() for _ in range(len(chunk))]
-    return columns | {"created_at": repeat(timestamp(timezone.now())), "as_loaded": repeat(True)}
+    return columns | {"as_loaded": repeat(True)}
 
 
 def _insert(columns: Mapping[str, Any], conflict: str) -> int:
@@ -236,7 +289,7 @@ def _insert(columns: Mapping[str, Any], conflict: str) -> int:
 
 def _update_clause(absent: set[str], columns: Mapping[str, Any]) -> str:
     """Columns that the file lacks are left alone."""
-    kept = {"id", "external_id", "public_id", "created_at", "as_loaded", *absent}
+    kept = {"id", "external_id", "public_id", "as_loaded", *absent}
     values = {name: f"excluded.{name}" for name in columns if name not in kept}
     if "last_active" in values:
         values["last_active"] = (

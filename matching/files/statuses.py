@@ -7,7 +7,7 @@ from cmb.errors import ConflictError
 from cmb.sql import Statement
 from matching.accounts.erasure import erase_account
 from matching.people import identities
-from matching.people.ids import erased_id, look_up_ids
+from matching.people.ids import erased_id
 from matching.people.services import owners_of
 from matching.safety import sanctions
 from matching.safety.models import SanctionKind
@@ -24,10 +24,7 @@ _stored_status = Statement(
 
 
 def respect_members(batch: Batch) -> None:
-    """Add `pk` to the rows of known people, and leave out those that would undo what has happened here."""
-    look_up_ids(batch, "SELECT id FROM rows")
-    batch.skip("id IN (SELECT id FROM by_text WHERE deleted)", "the member has been deleted")
-    batch.replace_rows("SELECT rows.*, pk FROM rows LEFT JOIN by_text USING (id)")
+    """Leave out the rows that would undo what has happened here."""
     types = {"pk": "INTEGER"} | dict.fromkeys(("banned", "as_loaded", "unbanned", "signed_in"), "BOOLEAN")
     batch.add_table(
         "stored_status", types, (_stored_status.rows(ids=ids) for ids in batch.distinct("SELECT pk FROM rows"))
@@ -51,16 +48,16 @@ def _leave_only_a_trace_of_the_deleted(batch: Batch) -> None:
     erased = ([(one, erased_id(one)) for one in ids] for ids in batch.distinct(f"SELECT id FROM rows WHERE {newly}"))
     batch.add_table("erased", {"original": "VARCHAR", "erased": "VARCHAR"}, erased)
     batch.execute("""UPDATE rows SET id = erased, name = '', gender = 'nonbinary', birth_date = '1970-01-01',
-            latitude = 0, longitude = 0, seeks = ['nonbinary'], min_age = 18, max_age = 18, max_distance_km = 1,
-            email = NULL, bio = NULL, timezone = NULL, country = NULL, last_active = NULL, password_hash = NULL
+            latitude = 0, longitude = 0, seeks = ['nonbinary'], min_age = 18, max_age = 18, max_distance_km = 1
         FROM erased WHERE id = original""")
 
 
 def _check_addresses(batch: Batch) -> None:
-    newcomers = batch.distinct("SELECT email FROM rows WHERE pk IS NULL")
-    barred = ([(email,) for email in identities.banned_or_deleted(emails)] for emails in newcomers)
-    batch.add_table("barred", {"email": "VARCHAR"}, barred)
-    batch.skip("pk IS NULL AND email IN (FROM barred)", "the address is a banned or deleted member's")
+    found = (identities.look_up_mailboxes(emails) for emails in batch.distinct("SELECT email FROM rows"))
+    types = {"email": "VARCHAR", "mailbox": "VARCHAR", "holder": "INTEGER", "barred": "BOOLEAN"}
+    batch.add_table("mailboxes", types, found)
+    barred = "pk IS NULL AND email IN (SELECT email FROM mailboxes WHERE barred)"
+    batch.skip(barred, "the address is a banned or deleted member's")
 
     # Accounts that already share a mailbox may keep their addresses.
     owners = (list(owners_of(emails).items()) for emails in batch.distinct("SELECT email FROM rows"))
@@ -70,21 +67,14 @@ def _check_addresses(batch: Batch) -> None:
         WHERE owner IS DISTINCT FROM pk""",
         "email",
     )
-    changed = "SELECT email FROM rows ANTI JOIN owners USING (email)"
-    holders = (
-        [(email, pk) for email, pks in identities.mailbox_holders(emails).items() for pk in pks]
-        for emails in batch.distinct(changed)
-    )
-    batch.add_table("holders", {"email": "VARCHAR", "holder": "INTEGER"}, holders)
+    batch.execute("DELETE FROM mailboxes WHERE email IN (SELECT email FROM owners)")
     batch.reject_found(
-        """SELECT _line, email, 'reaches the mailbox of another profile' FROM rows JOIN holders USING (email)
-        GROUP BY _line, email HAVING bool_and(holder IS DISTINCT FROM pk)""",
+        """SELECT _line, email, 'reaches the mailbox of another profile' FROM rows JOIN mailboxes USING (email)
+        WHERE holder IS NOT NULL GROUP BY _line, email HAVING bool_and(holder IS DISTINCT FROM pk)""",
         "email",
     )
-    mailboxes = ([(email, identities.mailbox(email)) for email in emails] for emails in batch.distinct(changed))
-    batch.add_table("mailboxes", {"email": "VARCHAR", "mailbox": "VARCHAR"}, mailboxes)
     batch.reject_found(
-        """WITH arriving AS (SELECT _line, email, mailbox FROM rows JOIN mailboxes USING (email)),
+        """WITH arriving AS (SELECT DISTINCT _line, email, mailbox FROM rows JOIN mailboxes USING (email)),
         spans AS (SELECT mailbox, min(_line) AS first, max(_line) AS last, min(email) = max(email) AS alike
             FROM arriving GROUP BY ALL)
         SELECT _line, email, 'is the same ' || if(alike, 'address', 'mailbox') || ' as '

@@ -4,12 +4,13 @@ from django.utils import timezone
 
 from cmb.batch.batch import Batch
 from cmb.batch.engine import literal
+from cmb.batch.problems import Advice
 
 CLOCK_SKEW = timedelta(minutes=5)
 
 
 def reject_future(batch: Batch, column: str) -> None:
-    cause = "is in the future (if the times are local, pass --timezone)"
+    cause = f"is in the future (if the times are local, {Advice.TIMEZONE})"
     batch.reject(f'"{column}" > $latest', column, cause, latest=timezone.now() + CLOCK_SKEW)
 
 

@@ -10,8 +10,8 @@ COLUMNS = (
     Choice(
         "decision",
         choices={
-            "like": ("liked", "yes", "superlike"),
-            "pass": ("passed", "no", "dislike"),
+            "like": ("liked", "yes", "superlike", "true", "t", "y", "1"),
+            "pass": ("passed", "no", "dislike", "false", "f", "n", "0"),
             "seen": ("view", "viewed"),
         },
     ),

@@ -44,6 +44,11 @@ _gone = Statement(
     "SELECT m.digest FROM people_identitymark m JOIN people_profile p ON p.id = m.profile_id"
     " WHERE m.digest IN TEXTS(:digests) AND p.status IN ('banned', 'deleted')"
 )
+_marks = Statement(
+    """SELECT digest, CASE WHEN slot IS NOT NULL THEN profile_id END,
+        (SELECT status IN ('banned', 'deleted') FROM people_profile WHERE id = profile_id)
+    FROM people_identitymark WHERE digest IN TEXTS(:digests)"""
+)
 # No pair has these ids, so `lock_pair` never takes this lock.
 _lock_to_link = Lock("SELECT pg_advisory_xact_lock(0, 0)")
 _lock_to_read = Lock("SELECT pg_advisory_xact_lock_shared(0, 0)")
@@ -124,6 +129,20 @@ def banned_or_deleted(emails: Sequence[str]) -> set[str]:
     return {email for email, one in digests.items() if one in gone}
 
 
+def look_up_mailboxes(emails: Sequence[str]) -> list[tuple[str, str, int | None, bool]]:
+    """A row or more for each address: it, its mailbox, who holds that now, and whether no file may bring it in."""
+    mailboxes = list(map(mailbox, emails))
+    digests = list(map(digest, mailboxes))
+    marks: dict[str, list[tuple[int | None, bool]]] = {}
+    for one, holder, is_gone in _marks.rows(digests=digests):
+        marks.setdefault(one, []).append((holder, bool(is_gone)))
+    return [
+        (email, box, *mark)
+        for email, box, one in zip(emails, mailboxes, digests, strict=True)
+        for mark in marks.get(one, ((None, False),))
+    ]
+
+
 def remember(profile_id: int, identities: Iterable[str]) -> None:
     """Call it in the transaction that gives an account a way to sign in."""
     hashes = [IdentityHash(profile_id=profile_id, digest=digest(identity)) for identity in identities]
@@ -149,6 +168,19 @@ def set_mailboxes(emails: Mapping[int, str]) -> None:
         returning = "ON CONFLICT (digest, profile_id) DO UPDATE SET slot = 0"
         insert_many(IdentityHash, ("profile_id", "digest", "slot", "banned"), rows, returning)
         announce_links(arriving)
+
+
+def add_mailboxes(emails: Mapping[int, str]) -> None:
+    """`set_mailboxes` for many new profiles. Nearly none has been seen before, so it asks only afterwards."""
+    digests = {pk: digest(mailbox(email)) for pk, email in emails.items()}
+    if not digests:
+        return
+    rows = [(pk, one, 0, False) for pk, one in digests.items()]
+    insert_many(IdentityHash, ("profile_id", "digest", "slot", "banned"), rows)
+    if linked := with_other_accounts(digests):
+        if any(len(holders) > 1 for holders in _holders_of(digests[pk] for pk in linked).values()):
+            raise ConflictError("This mailbox has an account.", code="account_exists")
+        announce_links(linked)
 
 
 def retire(profile_id: int, born: date) -> None:

@@ -65,11 +65,21 @@ def look_up_ids(batch: Batch, ids_query: str) -> None:
     batch.add_table("by_text", _LOOKUP_TYPES, map(look_up, batch.distinct(ids_query)))
 
 
+def repair_ids(batch: Batch, *columns: str) -> None:
+    """Read pandas' 101.0 as 101, unless a profile was loaded under just that id. Refuse ids that were rounded."""
+    for column in columns:
+        cell = identifier(column)
+        if batch.scalar(f"SELECT bool_or(ends_with({cell}, '.0') OR contains({cell}, '+')) FROM rows"):
+            look_up_ids(batch, f"SELECT {cell} FROM rows WHERE ends_with({cell}, '.0')")
+            batch.repair_digits(column, unless=f"{cell} IN (SELECT by_text.id FROM by_text)")
+
+
 def resolve_profiles(batch: Batch, *columns: str, ids: str | None = None, may_be_deleted: str = "") -> None:
     """Add `<column>_pk` for each column. Reject rows with an unknown id, and skip those with a deleted member.
 
     The column `may_be_deleted` keeps its deleted members.
     """
+    repair_ids(batch, *columns)
     kinds = {column: ids or _kind_by_header(batch.headers.get(column, column)) for column in columns}
     if wanted := [column for column in columns if kinds[column] != "number"]:
         look_up_ids(batch, _values_of(wanted))

@@ -88,13 +88,17 @@ def test_integers():
 
 def test_words_for_nothing_count_only_in_optional_columns():
     check(Number("x", required=False), {"": None, "NULL": None, "NaN": None, "\\N": None, "x": "! is not a number"})
-    check(Text("country", required=False), {"NA": "NA", "\\N": None})
-    check(Text("country", required=False, pattern="[A-Z]{2}"), {"NA": "NA", "NULL": None, "x": "! is not valid"})
+    check(Text("country", required=False), {"NA": "NA", "\\N": None}, null=[""])
+    check(
+        Text("country", required=False, pattern="[A-Z]{2}"),
+        {"NA": "NA", "NULL": None, "x": "! is not valid"},
+        null=[""],
+    )
 
 
 def test_date_spellings():
     spellings = ["1996-01-31", "1996/1/31", "19960131", "31.01.1996", "1/31/1996", "31 Jan 1996", "31-JAN-1996"]
-    spellings += ["January 31st, 1996", "1996-01-31 00:00:00", "1996-01-31T23:00:00-05:00", "1/31/1996 0:00"]
+    spellings += ["January 31st, 1996", "1996-01-31 00:00:00", "1996-01-31T23:07:00-05:00", "1/31/1996 0:00"]
     assert read(Date("day"), spellings) == [date(1996, 1, 31)] * len(spellings)
 
 

@@ -26,7 +26,7 @@ def test_a_file_brings_one_account_per_mailbox(load_people, run):
 
 def test_a_mailbox_that_is_taken_during_the_load_is_skipped(load_people, monkeypatch):
     write = profiles.write
-    monkeypatch.setattr(profiles, "write", lambda batch: (person(email="a+1@example.com"), write(batch)))
+    monkeypatch.setattr(profiles, "write", lambda *given: (person(email="a+1@example.com"), write(*given)))
     said = load_people({"id": "a", "email": "a@example.com"}, {"id": "b", "email": "b@example.com"})
     assert "1 created" in said
     assert "1 skipped: the id or address was taken meanwhile" in said

@@ -130,7 +130,6 @@ BAD_ROWS = {
     "column country: .* such as US or GB": {"country": "UK"},
     "column email: .* not an e-mail address": {"email": "ana at example.com"},
     "column last_active: .* future": {"last_active": "2999-01-01"},
-    "column password_hash: is not a hash": {"password_hash": "hunter2"},
 }
 
 

@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import IO, Any
 
 from cmb.batch.engine import Database
@@ -9,5 +9,5 @@ from matching.files import exports
 class Command(ExportCommand):
     help = "Write every like, pass and card seen, as load_decisions reads them."
 
-    def fill(self, database: Database, options: Mapping[str, Any], progress: IO[str] | None) -> str:
+    def fill(self, database: Database, options: Mapping[str, Any], progress: IO[str] | None) -> Iterator[str]:
         return exports.decisions(database, progress)

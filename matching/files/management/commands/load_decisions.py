@@ -2,13 +2,12 @@ from cmb.batch.batch import Batch
 from cmb.batch.loading import Options
 from matching.decisions.models import Decision, Match, MatchSide
 from matching.files import decisions
-from matching.learning.decision_rows import COLUMNS
 from matching.people.ids import PeopleLoadCommand
 
 
 class Command(PeopleLoadCommand):
     help = "Load likes, passes and cards seen. Mutual likes become matches; nobody is notified."
-    columns = COLUMNS
+    columns = decisions.COLUMNS
     fills = [Decision, Match, MatchSide]
 
     def validate(self, batch: Batch, options: Options) -> None:
