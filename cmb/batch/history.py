@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from cmb.batch.batch import Batch
 from cmb.batch.models import Load
+from cmb.batch.outcomes import heartbeat, last_of_each_command
 from cmb.batch.problems import BadFile
 
 LOADS_KEPT = 200
@@ -23,9 +24,10 @@ def record_load(command: str, source: str) -> Iterator[Load]:
         status=Load.Status.INTERRUPTED
     )
     load = Load.objects.create(command=command, source=source)
-    Load.objects.filter(pk__lte=load.pk - LOADS_KEPT).delete()
+    Load.objects.filter(pk__lte=load.pk - LOADS_KEPT).exclude(pk__in=last_of_each_command()).delete()
     try:
-        yield load
+        with heartbeat(load):
+            yield load
         if load.status == Load.Status.RUNNING:
             load.status = Load.Status.DONE
     except Exception as error:

@@ -10,6 +10,13 @@ from cmb.dashboard.pages import show
 ANSWER = "confirmed"
 
 
+class UnconfirmedError(Exception):
+    """Raise it with the page of `confirm` where none can be returned, as in `save_model`. The save is rolled back."""
+
+    def __init__(self, page: HttpResponse) -> None:
+        self.page = page
+
+
 def confirm(
     request: HttpRequest, question: str, consequences: Sequence[str], *, button: str, back: str, state: object = ""
 ) -> HttpResponse | None:

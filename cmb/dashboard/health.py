@@ -7,18 +7,21 @@ from django.template.defaultfilters import filesizeformat
 from django.urls import reverse
 from django.utils import timezone
 
+from cmb.batch import outcomes
 from cmb.batch.models import Load
 from cmb.config.checks import check_redis
 from cmb.dashboard import panels
 from cmb.dashboard.panels import MOST_COUNTED, Content, Link, counted, duration
 from cmb.durability import repair
 from cmb.models import OutboxRow
-from cmb.queue import control
+from cmb.queue import control, vitals
+from cmb.queue.registry import JOBS, queue_names
 from cmb.redis.client import get_client
 
 NEARLY_FULL = 0.85
 LONG_OUTBOX_LAG = timedelta(seconds=30)
 LONG_QUEUE_WAIT = timedelta(minutes=5)
+LONG_WAIT_FOR_A_PERSON = timedelta(seconds=30)
 RECENT_LOADS = 6
 
 
@@ -75,13 +78,34 @@ def queue_health() -> Content:
             alerts.append(f"A job in {queue.name} has waited {duration(total.oldest_wait)}.")
         if total.dead:
             alerts.append(f"The queue {queue.name} has dead letters: {total.dead:,}.")
+        for job in (JOBS[name] for name in queue.jobs if JOBS[name].alert):
+            if error := vitals.recent_failure(job):
+                alerts.append(f"{job.alert} {job.name} failed with {error} in the last few minutes.")
+            elif (wait := queue.jobs[job.name].oldest_wait) > LONG_WAIT_FOR_A_PERSON:
+                alerts.append(f"{job.alert} One has waited {duration(wait)}.")
     columns = ["Queue", "Due", "Oldest wait", "Leased", "Backing off", "Dead"]
     return Content(columns=columns, rows=rows, alerts=alerts, more_url=reverse("admin:queue_queue_changelist"))
 
 
+@panels.register("Workers", order=35)
+def worker_health() -> Content:
+    seen, queues = vitals.workers(), queue_names()
+    alerts = [f"The worker {one.name} was last seen {duration(one.ago)} ago." for one in seen if one.is_silent]
+    if not (served := vitals.served_queues(seen)):
+        alerts.append("No worker is running. Start one with cmb worker.")
+    elif unserved := [name for name in queues if name not in served]:
+        alerts.append(f"No worker serves these queues: {', '.join(unserved)}.")
+    rows = [
+        [one.name, "all" if one.queues == queues else ", ".join(one.queues), f"{duration(one.ago)} ago"] for one in seen
+    ]
+    return Content(columns=["Worker", "Queues", "Last seen"], rows=rows, alerts=alerts)
+
+
 @panels.register("Recent loads", order=200, wide=True)
 def recent_loads() -> Content:
-    loads = list(Load.objects.all()[:RECENT_LOADS])
+    outcomes.mark_killed()
+    unfinished = outcomes.last_of_each_command().filter(status__in=[Load.Status.FAILED, Load.Status.INTERRUPTED])
+    loads = dict.fromkeys([*Load.objects.all()[:RECENT_LOADS], *unfinished])
     rows = [
         [
             Link(load.command, reverse("admin:batch_load_change", args=[load.pk])),
@@ -94,12 +118,10 @@ def recent_loads() -> Content:
         ]
         for load in loads
     ]
-    latest = {load.command: load for load in reversed(loads) if load.status != Load.Status.CHECKED}
-    unfinished = (Load.Status.FAILED, Load.Status.INTERRUPTED)
     return Content(
         columns=["Command", "File", "Started", "Status", "Rows", "Rejected", "First error"],
         rows=rows,
         empty="Nothing has been loaded.",
-        alerts=[f"The last {name} did not finish." for name, load in latest.items() if load.status in unfinished],
+        alerts=[f"The last {load.command} did not finish." for load in unfinished],
         more_url=reverse("admin:batch_load_changelist"),
     )

@@ -12,6 +12,7 @@ from django.utils.decorators import method_decorator
 from unfold.sites import UnfoldAdminSite
 
 from cmb.api.errors import OUTAGES
+from cmb.dashboard.confirmation import UnconfirmedError
 from cmb.dashboard.defaults import SiteDefaults
 from cmb.dashboard.menu import sidebar
 from cmb.dashboard.pages import PAGES, View, show
@@ -65,6 +66,8 @@ def _refusal_as_page(view: View) -> View:
     def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         try:
             return view(request, *args, **kwargs)
+        except UnconfirmedError as unconfirmed:
+            return unconfirmed.page
         except PermissionDenied:
             status, title, explanation = 403, "Not allowed", "None of your groups has the permission for this."
         except Http404:

@@ -1,4 +1,6 @@
+import inspect
 import re
+from annotationlib import Format
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -13,10 +15,11 @@ from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 from unfold.admin import ModelAdmin
 
+from cmb.dashboard.confirmation import confirm
 from cmb.queue import control
 from cmb.queue.durable import REDIS_ERRORS
 from cmb.queue.models import Queue
-from cmb.queue.registry import JOBS, Job, queue_names
+from cmb.queue.registry import JOBS, BatchJob, ItemJob, Job, queue_names
 
 LETTERS_PER_PAGE = 50
 
@@ -48,31 +51,43 @@ class QueueAdmin(ModelAdmin):  # type: ignore[misc]
         if (job := JOBS.get(name)) is None:
             raise Http404("No job has this name.")
         if request.method == "POST":
-            self._settle(request, job)
-            return redirect(request.path)
+            return self._settle(request, job) or redirect(request.path)
         page = Paginator(range(job.structure.counts().dead), LETTERS_PER_PAGE).get_page(request.GET.get("page"))
         letters = [
             {
                 **letter._asdict(),
                 # A form changes the line ends in its values, so items travel percent-encoded.
                 "value": quote(letter.item),
+                "task": _task(job, letter.item),
                 "cause": _cause(letter.traceback),
             }
             for letter in job.structure.dead_letters((page.number - 1) * LETTERS_PER_PAGE, LETTERS_PER_PAGE)
         ]
         return self._page(request, "dead_letters", f"Dead letters of {name}", page=page, letters=letters)
 
-    def _settle(self, request: HttpRequest, job: Job) -> None:
+    def _settle(self, request: HttpRequest, job: Job) -> HttpResponse | None:
         action, _, scope = request.POST.get("action", "").partition(" ")
         chosen = [unquote(value) for value in request.POST.getlist("item")]
         if action not in ("retry", "discard"):
             raise BadRequest("Expected retry or discard.")
         if scope != "all" and not chosen:
             messages.warning(request, "Select some dead letters first.")
-            return
+            return None
+        if action == "discard":
+            doomed = job.structure.counts().dead if scope == "all" else len(chosen)
+            question, effects = (
+                f"Discard {doomed:,} of the dead letters of {job.name}?",
+                ["Their work will never be done."],
+            )
+            if asking := confirm(request, question, effects, button="Discard", back=request.path):
+                return asking
         settle, done = (control.retry_dead, "Retried") if action == "retry" else (control.discard_dead, "Discarded")
         count = settle(job, None if scope == "all" else chosen)
-        self._record(request, Queue(name=job.queue), f"{done} {count} of the dead letters of {job.name}.")
+        if count:
+            self._record(request, Queue(name=job.queue), f"{done} {count} of the dead letters of {job.name}.")
+        else:
+            messages.warning(request, "These were already retried or discarded, so nothing was done.")
+        return None
 
     def _guard(self, view: View) -> View:
         @wraps(view)
@@ -99,6 +114,15 @@ class QueueAdmin(ModelAdmin):  # type: ignore[misc]
         return TemplateResponse(
             request, f"admin/queue/{template}.html", self.admin_site.each_context(request) | context
         )
+
+
+def _task(job: Job, item: str) -> str:
+    """From the names of the job and its handler's parameter: "Send code: verification 1"."""
+    task = job.name.rpartition(".")[2].replace("_", " ").capitalize()
+    if not item or not isinstance(job, ItemJob | BatchJob):
+        return task
+    parameter = next(iter(inspect.signature(job.handler, annotation_format=Format.STRING).parameters), "item")
+    return f"{task}: {re.sub(r'_ids?$', '', parameter).replace('_', ' ').strip() or 'item'} {item}"
 
 
 def _cause(traceback: str) -> str:

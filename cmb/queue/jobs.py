@@ -21,6 +21,8 @@ class Options(TypedDict, total=False):
     """How long a dead worker keeps an item. A living one renews it for as long as the handler runs."""
     threads: int
     """How many calls of the handler one worker makes at a time."""
+    alert: str
+    """For a job that people wait for: the sentence that staff see from its first failure, or after a short wait."""
 
 
 def job(name: str, **options: Unpack[Options]) -> Callable[[Callable[[str], object]], ItemJob]:

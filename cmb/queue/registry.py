@@ -29,6 +29,7 @@ class Job(ABC):
     backoff: timedelta = timedelta(seconds=2)
     lease: timedelta = timedelta(seconds=30)
     threads: int = 1
+    alert: str = ""
 
     def __post_init__(self) -> None:
         for name in (self.name, self.queue):

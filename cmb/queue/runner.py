@@ -8,7 +8,7 @@ from django import db
 from redis.exceptions import ClusterError, OutOfMemoryError, ReadOnlyError
 from redis.exceptions import ConnectionError as RedisConnectionError
 
-from cmb.queue import durable
+from cmb.queue import durable, vitals
 from cmb.queue.registry import Job
 from cmb.queue.structure import Idle, Lease
 
@@ -104,6 +104,8 @@ class Runner:
             self.structure.release(lease, job.backoff_after(lease.attempt))
         else:
             self.structure.bury(lease, _shorten("".join(traceback.format_exception(error))))
+        if job.alert:
+            vitals.note_failure(job, error)
         if self.strict:
             raise error
 

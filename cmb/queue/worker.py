@@ -2,6 +2,8 @@
 
 import logging
 import math
+import os
+import socket
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -9,7 +11,7 @@ from contextlib import suppress
 
 from django import db
 
-from cmb.queue import control
+from cmb.queue import control, vitals
 from cmb.queue.durable import REDIS_ERRORS
 from cmb.queue.registry import Job, PeriodicJob, jobs_in
 from cmb.queue.runner import OutageError, Runner, close_stale_connections
@@ -42,6 +44,7 @@ class Worker:
         self._pauses_changed = threading.Event()
         # Nothing runs until SQL has said what is paused.
         self._paused = {job.queue for job in jobs}
+        self._name = f"{socket.gethostname()}:{os.getpid()}"
         self._stopping = False
         self._ended = threading.Event()
         self._outage_logged_at = -math.inf
@@ -156,7 +159,11 @@ class Worker:
             for runner, alarm in self._alarms.items():
                 if runner.job.queue in before - self._paused:
                     alarm.set()
+            with suppress(*REDIS_ERRORS):
+                vitals.note_alive(self._name, {runner.job.queue for runner in self._alarms})
             self._pauses_changed.wait(LONGEST_SLEEP)
+        with suppress(*REDIS_ERRORS):
+            vitals.sign_off(self._name)
         db.connections.close_all()
 
     def _renew_leases(self) -> None:

@@ -3,7 +3,9 @@ from datetime import timedelta
 from cmb.queue.jobs import job, periodic
 from matching.accounts import age_holds, apple_grants, erasure, mail, providers, sanction_mail, verification
 
-send_code = job("accounts.send_code", queue="mail", threads=4)(verification.send_code)
+send_code = job(
+    "accounts.send_code", queue="mail", threads=4, alert="Codes to sign up and sign in are not being mailed."
+)(verification.send_code)
 send_notice = job("accounts.send_notice", queue="mail")(mail.send_notice)
 send_sanction = job("accounts.send_sanction", queue="mail")(sanction_mail.send_sanction)
 send_appeal_answer = job("accounts.send_appeal_answer", queue="mail")(sanction_mail.send_appeal_answer)

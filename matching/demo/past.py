@@ -23,7 +23,7 @@ from matching.staff.models import EmptyFeed
 
 TASTES, POPULARITY = "invented-tastes", "invented-popularity"
 # Half of the people have lately been in a blend B, where the better model has this weight instead of 1.
-TRIAL_PERCENT, TRIAL_WEIGHT, TRIAL_DAYS = 50, 9, 14
+TRIAL_PERCENT, TRIAL_WEIGHT, TRIAL_DAYS, TRIAL_SEED = 50, 9, 14, 0
 CARDS_EACH = 24
 NEARBY_SHARE = 0.25
 ANSWERED_SHARE = 0.6
@@ -48,7 +48,7 @@ def invent_past(random: np.random.Generator, people: Sequence[Profile]) -> None:
     def source(person: int, at: datetime) -> int:
         if random.random() < NEARBY_SHARE:
             return Source.NEARBY.value
-        weight = TRIAL_WEIGHT if at >= split and blend.in_trial(person, TRIAL_PERCENT) else 1
+        weight = TRIAL_WEIGHT if at >= split and blend.in_trial(person, TRIAL_PERCENT, TRIAL_SEED) else 1
         return tastes if random.random() < weight / (weight + 1) else popular
 
     lists: dict[int, Lists] = {tastes: [], popular: []}
@@ -89,7 +89,7 @@ def _start_split(favoured: int, now: datetime) -> datetime:
     started_at = now - timedelta(days=TRIAL_DAYS)
     Recommender.objects.filter(pk=favoured).update(trial_weight=TRIAL_WEIGHT)
     FeedSettings.objects.update_or_create(
-        pk=1, defaults={"trial_percent": TRIAL_PERCENT, "trial_started_at": started_at}
+        pk=1, defaults={"trial_percent": TRIAL_PERCENT, "trial_started_at": started_at, "trial_seed": TRIAL_SEED}
     )
     return started_at
 

@@ -1,5 +1,7 @@
 """What this app publishes. Ids are primary keys."""
 
+from datetime import datetime
+
 from cmb.events import Event
 
 
@@ -22,3 +24,17 @@ class FeedRanDry(Event, frozen=True, tag="feed.ran_dry"):
 
     viewer: int
     reason: str
+
+
+class ModelRetired(Event, frozen=True, tag="feed.model_retired"):
+    model: int
+
+
+class SplitEnded(Event, frozen=True, tag="feed.split_ended"):
+    """A split has stopped, or its count has started again. `weights` has each model's name and weights in A and B."""
+
+    started_at: datetime
+    percent: int
+    seed: int
+    weights: tuple[tuple[str, float, float], ...]
+    ending: str

@@ -51,6 +51,7 @@ _inputs = Statement(
     UNION ALL SELECT 'admirer', id, 0, 0, at FROM ({_ADMIRERS_SQL} LIMIT {FIRST_ADMIRERS}) admirers
     UNION ALL SELECT 'model', id, weight, trial_weight, NULL FROM feed_recommender WHERE NOT retired
     UNION ALL SELECT 'settings', trial_percent, admirer_weight, dormant_after_days, NULL FROM feed_feedsettings
+    UNION ALL SELECT 'seed', trial_seed, 0, 0, NULL FROM feed_feedsettings WHERE trial_percent > 0
     UNION ALL SELECT 'likes withheld', 0, 0, 0, NULL WHERE NOT {terms.sees_likes_sql(":viewer")}
     ORDER BY 5 DESC, 2"""
 )
@@ -94,7 +95,7 @@ class CardSelector:
             inputs[kind].append(values)
         trial_percent, admirer_weight, dormant_days = inputs["settings"][0] if inputs["settings"] else _DEFAULT_SETTINGS
         self.sees_likes = not inputs["likes withheld"]
-        trial = in_trial(self.viewer, trial_percent)
+        trial = any(in_trial(self.viewer, trial_percent, seed) for seed, *_ in inputs["seed"])
         weights = {model: trial_weight if trial else weight for model, weight, trial_weight in inputs["model"]}
         total = sum(weights.values())
         recommended = interleave(

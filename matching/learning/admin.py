@@ -8,6 +8,7 @@ from matching.learning.models import TrainingRun, Version
 class VersionAdmin(RecordAdmin):
     list_display = ["__str__", "state", "kind", "rows", "dimensions", "created_at", "ranked_at"]
     fields = ["model", *list_display[1:]]
+    empty_text = "Training and cmb load_vectors make versions. There is none yet."
     list_filter = ["state", "model"]
     list_select_related = ["model"]
 
@@ -16,6 +17,7 @@ class VersionAdmin(RecordAdmin):
 class TrainingRunAdmin(RecordAdmin):
     list_display = ["started_at", "outcome", "decisions", "held_out_auc", "auc_of_live_version", "lists", "reason"]
     fields = [*list_display, "people", "finished_at", "version"]
+    empty_text = "Training runs every night. It has not run yet."
     list_filter = ["outcome"]
 
     @admin.display(description="held-out AUC")

@@ -9,7 +9,8 @@ from cmb.indexes import Index
 from cmb.redis.client import get_client
 from cmb.sql import Statement
 from matching.chat import kinds
-from matching.feed.events import ListsRanLow, Swiped
+from matching.feed.events import ListsRanLow, ModelRetired, Swiped
+from matching.feed.models import Recommender
 from matching.learning import jobs, outside_copies, versions
 from matching.learning.events import RolledBack, TableReleased, WentLive
 from matching.learning.models import Version
@@ -77,6 +78,11 @@ def ensure_ranking(live: WentLive) -> None:
 @subscriber("learning.rank_again", RolledBack)
 def rank_again(rolled_back: RolledBack) -> None:
     jobs.rank_with.enqueue_durably(str(rolled_back.version))
+
+
+@subscriber("learning.free_vectors", ModelRetired, delivery=Delivery.IN_TRANSACTION)
+def free_vectors(retired: ModelRetired) -> None:
+    versions.drop_all(Recommender.objects.get(pk=retired.model))
 
 
 @batch_subscriber("learning.drop_table", TableReleased, writes_index=True)

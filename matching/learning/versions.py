@@ -10,9 +10,10 @@ from cmb import events
 from cmb.durability import copies, repair
 from cmb.errors import ConflictError, UnavailableError
 from cmb.redis.client import get_bulk_client
+from matching.feed.blend import restarting_split
 from matching.feed.models import Recommender
 from matching.learning.events import RolledBack, TableReleased, WentLive
-from matching.learning.models import Version
+from matching.learning.models import TRAINED_MODEL, Version
 from matching.learning.vectors import VectorTable, age_of, table_names
 
 EARLIER_KEPT = 2
@@ -45,7 +46,8 @@ def add(model: Recommender, *, state: Version.State = State.LIVE, **fields: Any)
     versions = lock(model)
     outgoing = list(versions.filter(state=State.WAITING))
     if state == State.LIVE:
-        versions.filter(state=State.LIVE).update(state=State.EARLIER)
+        if not versions.filter(state=State.LIVE).update(state=State.EARLIER):
+            _join_blends(model)
         outgoing += versions.filter(state=State.EARLIER)[EARLIER_KEPT:]
     version = Version.objects.create(model=model, state=state, **fields)
     _release(outgoing, State.DROPPED)
@@ -61,6 +63,8 @@ def roll_back(model: Recommender, *, expected: Version | None = None) -> Version
     With `expected`, only if that is the live one, so that a second click does not go back further.
     """
     versions = lock(model)
+    if Recommender.objects.filter(pk=model.pk, retired=True).exists():
+        raise ConflictError(f"{model} is retired, so none of its versions is live.", code="retired")
     if expected and not versions.filter(pk=expected.pk, state=State.LIVE).exists():
         raise ConflictError(f"{expected} is not live.", code="not_live")
     earlier = versions.filter(state=State.EARLIER).first()
@@ -71,6 +75,11 @@ def roll_back(model: Recommender, *, expected: Version | None = None) -> Version
     earlier.save(update_fields=["state", "ranked_at"])
     events.publish(RolledBack(earlier.pk))
     return earlier
+
+
+@transaction.atomic
+def drop_all(model: Recommender) -> None:
+    _release(list(lock(model).filter(state__in=IN_REDIS)), State.DROPPED)
 
 
 def lock(model: Recommender) -> QuerySet[Version]:
@@ -88,6 +97,8 @@ def drop_unused(names: list[str]) -> None:
 
 def sweep() -> None:
     """Drop the tables that a dead load left behind, or that came back with an older Redis."""
+    for model in Recommender.objects.filter(retired=True, name=TRAINED_MODEL):  # Perhaps retired during training.
+        drop_all(model)
     released = {name for version in Version.objects.exclude(state__in=IN_REDIS) for name in version.tables}
     drop_unused([name for name in table_names(get_bulk_client()) if name in released or age_of(name) > LONGEST_LOAD])
 
@@ -99,6 +110,12 @@ def reconcile() -> list[Version]:
     lost = [version for version in kept if not all(table_of(version, name).is_sealed() for name in version.tables)]
     _release(lost, State.LOST)
     return [version for version in lost if version.state == State.LIVE]
+
+
+def _join_blends(model: Recommender) -> None:
+    if Recommender.objects.filter(pk=model.pk, retired=False, refreshed_at=None).exists():
+        with restarting_split(f"{model} joined both blends."):
+            pass
 
 
 def _release(versions: list[Version], state: Version.State) -> None:

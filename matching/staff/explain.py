@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from cmb.redis.client import get_client
 from cmb.sql import Statement, timestamp
-from matching.decisions.models import Source, Verdict
+from matching.decisions.models import Match, Source, Verdict
 from matching.decisions.rules import KNOWN_CONDITIONS_SQL, MY_VERDICT_SQL, UNSEEN_SQL
 from matching.feed import allowance, history
 from matching.feed.blend import feed_settings, in_trial
@@ -34,6 +34,15 @@ _FIXED_SOURCES = {
     Source.UNDO.value: "Undone pass",
     Source.UNKNOWN.value: "Imported or unknown",
 }
+_NEGATIONS = {
+    "is not": "is",
+    "has not": "has",
+    "is": "is not",
+    "has cards": "has no cards",
+    "seeks": "does not seek",
+    "meets": "does not meet",
+    "lets": "does not let",
+}
 
 _pair_checks = Statement(
     f"SELECT {MY_VERDICT_SQL}, {UNSEEN_SQL}, {AWAKE_SQL}, {', '.join(KNOWN_CONDITIONS_SQL.values())}"
@@ -45,6 +54,17 @@ class Check(NamedTuple):
     condition: str
     holds: bool
     detail: str = ""
+    opposite: str = ""
+
+    @property
+    def obstacle(self) -> str:
+        """What is the case when the condition does not hold."""
+        if self.opposite:
+            return self.opposite
+        for verb, negated in _NEGATIONS.items():
+            if f" {verb} " in self.condition:
+                return self.condition.replace(f" {verb} ", f" {negated} ", 1)
+        return f"it is not true that {self.condition}"  # An outside app's wording.
 
 
 class ExplainedCard(NamedTuple):
@@ -108,7 +128,8 @@ def explain_feed(viewer: Profile) -> Feed:
         names[source]: [*(counts.get(stage) for stage in STAGES), sum(card.source == source for card in dealt)]
         for source, counts in selector.stages.items()
     }
-    blend = "B" if in_trial(viewer.pk, feed_settings().trial_percent) else "A"
+    settings = feed_settings()
+    blend = "B" if in_trial(viewer.pk, settings.trial_percent, settings.trial_seed) else "A"
     in_deck = len(Deck(get_client(), viewer.pk).contents()[2])
     return Feed(_viewer_checks(viewer), blend, models, stages, cards, in_deck, selector.index_is_consistent)
 
@@ -135,7 +156,11 @@ def explain_pair(viewer: Profile, candidate: Profile) -> Pair:
         ),
         Check("the viewer has not blocked the candidate", viewer.pk not in blockers),
         Check("the candidate has not blocked the viewer", candidate.pk not in blockers),
-        Check("the viewer has not seen or decided on the candidate", bool(unseen), _verdict_name(verdict)),
+        Check(
+            "the viewer has not seen or decided on the candidate",
+            bool(unseen),
+            opposite=_past(viewer, candidate, verdict),
+        ),
     ]
     if not all(check.holds for check in checks):
         return Pair(checks)
@@ -179,5 +204,9 @@ def _index_checks(viewer: Profile, candidate: Profile) -> list[Check]:
     ]
 
 
-def _verdict_name(verdict: int | None) -> str:
-    return "" if verdict is None else str(Verdict(verdict).label)
+def _past(viewer: Profile, candidate: Profile, verdict: int | None) -> str:
+    low, high = sorted((viewer.pk, candidate.pk))
+    if match := Match.objects.filter(low=low, high=high).first():
+        return "they matched, and the match has ended" if match.ended_at else "they are a match"
+    done = {Verdict.LIKE.value: "liked", Verdict.PASS.value: "passed on"}.get(verdict or 0, "seen")
+    return f"the viewer has already {done} the candidate"

@@ -5,10 +5,10 @@ from django.utils import timezone
 from cmb import personal_data
 from cmb.dashboard import menu
 from cmb.events import Delivery, subscriber
-from matching.feed.events import FeedRanDry
+from matching.feed.events import FeedRanDry, SplitEnded
 from matching.people.events import CardChanged, Erased, Joined
 from matching.staff import jobs, names, panels, review_kinds  # noqa: F401  Importing them registers what they hold.
-from matching.staff.models import EmptyFeed, NameWord, Note
+from matching.staff.models import EmptyFeed, NameWord, Note, Split
 
 menu.add("models", "Models", icon="compare_arrows", order=10)
 menu.add("places", "Places", icon="map", order=20)
@@ -44,6 +44,13 @@ def index_name(event: Joined | CardChanged | Erased) -> None:
 def count_empty_feed(dry: FeedRanDry) -> None:
     """Through the queue, so that reading a feed never waits for a write to SQL."""
     jobs.record_empty_feeds.enqueue(f"{dry.viewer} {timezone.now().date()} {dry.reason}")
+
+
+@subscriber("staff.keep_split", SplitEnded, delivery=Delivery.IN_TRANSACTION)
+def keep_split(ended: SplitEnded) -> None:
+    facts = {"percent": ended.percent, "seed": ended.seed, "weights": ended.weights, "ending": ended.ending}
+    split = Split.objects.get_or_create(started_at=ended.started_at, defaults=facts)[0]
+    jobs.count_split.enqueue_durably(str(split.pk))
 
 
 @personal_data.exporter("empty_feeds", EmptyFeed)

@@ -2,8 +2,8 @@ from datetime import timedelta
 
 from cmb.queue.jobs import batch_job, job, periodic
 from matching.people.models import Profile, Status
-from matching.staff.figures.rollup import roll_up
-from matching.staff.models import EmptyFeed
+from matching.staff.figures.rollup import count_ended_split, roll_up
+from matching.staff.models import EmptyFeed, Split
 
 
 # Every time zone's noon, when the service is busiest, falls on the hour or at 15 or 30 minutes past it.
@@ -16,6 +16,12 @@ def ask_for_figures() -> None:
 @job("figures.refresh", queue="figures")
 def refresh_figures(_: str) -> None:
     roll_up()
+
+
+@job("figures.count_split", queue="figures")
+def count_split(split_id: str) -> None:
+    for split in Split.objects.filter(pk=split_id, results__isnull=True):
+        count_ended_split(split)
 
 
 @batch_job("figures.empty_feeds", queue="figures")

@@ -43,6 +43,7 @@ class AttributeAdmin(FixedRowsAdmin):
     """Staff edit labels. All else comes from `load_attributes`."""
 
     list_display = ["label", "key", "kind", "sensitive", "in_use"]
+    empty_text = "No attributes are defined. A data engineer loads them with cmb load_attributes."
     readonly_fields = ["key", "kind", "sensitive", "in_use", "min", "max"]
 
     @admin.display(boolean=True)

@@ -36,6 +36,7 @@ class PlanAdmin(StaffAdmin):
         ),
     ]
     actions = None
+    empty_text = "There are no plans, so everyone has the allowances under Feed settings."
 
     def get_readonly_fields(self, request: HttpRequest, obj: Plan | None = None) -> list[str]:
         return ["key"] if obj else []
@@ -54,6 +55,8 @@ class PlanAdmin(StaffAdmin):
 
 
 class MembershipForm(forms.ModelForm[Membership]):
+    """A plan and its end belong together, so a stale form is refused whole."""
+
     shown_as_of = forms.CharField(widget=forms.HiddenInput, required=False)
 
     def __init__(self, *args: Any, **options: Any) -> None:
@@ -73,6 +76,7 @@ class MembershipAdmin(LargeTableAdmin):
     form = MembershipForm
     list_display = ["member", "plan", "until", "as_of"]
     list_filter = ["plan"]
+    empty_text = "Nobody has been given a plan. Give one from a member's page."
     list_select_related = ["profile", "plan"]
     search_fields = ["profile__name"]  # Shows the box; `get_search_results` does the work.
     search_help_text = "E-mail, id, or the start of a name"

@@ -37,13 +37,13 @@ class BySource:
 
 
 class ByBlend:
-    def __init__(self, percent: int) -> None:
-        self.percent = percent
+    def __init__(self, percent: int, seed: int) -> None:
+        self.percent, self.seed = percent, seed
         self.a, self.b = Outcomes(), Outcomes()
 
     def add(self, cards: Cards) -> None:
         cards = cards[cards["since_split"]]
-        gets_b = in_trial(cards["viewer"], self.percent)
+        gets_b = in_trial(cards["viewer"], self.percent, self.seed)
         self.a.add(cards[~gets_b])
         self.b.add(cards[gets_b])
 

@@ -8,6 +8,7 @@ from django.db.models import Count, OuterRef, Subquery
 
 from matching.people.models import Profile, Status
 from matching.people.preferences import GENDER_NAMES
+from matching.staff import atlas
 from matching.staff.models import Area, EmptyFeed
 
 # In hundredths of a degree: about 550, 55 and 5.5 km from south to north.
@@ -17,6 +18,8 @@ VIEW_SQUARES = 20
 _COUNTS = ("people", "woman", "man", "nonbinary", "seen_everyone", "nobody_nearby")
 
 Square = tuple[int, int, int]
+# The row and column of a smallest square, and a country.
+Spot = tuple[int, int, str]
 
 
 def count_places() -> dict[str, Any]:
@@ -25,23 +28,23 @@ def count_places() -> dict[str, Any]:
     groups = (
         Profile.objects.filter(status=Status.ACTIVE)
         .annotate(reason=Subquery(last_reason))
-        .values_list("latitude", "longitude", "gender", "reason", "country", "timezone")
+        .values_list("latitude", "longitude", "gender", "reason", "country")
         .annotate(count=Count("pk"))
     )
     counts: dict[Square, Counter[str]] = defaultdict(Counter)
-    labels: dict[Square, Counter[str]] = defaultdict(Counter)
-    for latitude, longitude, gender, reason, country, zone, count in groups.iterator():
+    spots: dict[Square, Counter[Spot]] = defaultdict(Counter)
+    for latitude, longitude, gender, reason, country, count in groups.iterator():
         north, east = round(latitude * 100), round(longitude * 100)
         for size in SIZES:
             square = size, north // size * size, east // size * size
             for name in ("people", GENDER_NAMES[gender], reason):
                 counts[square][name] += count
-            labels[square][f"{country} {'' if zone == 'UTC' else zone}".strip()] += count
+            spots[square][north // SIZES[-1], east // SIZES[-1], country] += count
     areas = [
         Area(
             **dict(zip(("size", "south", "west"), square, strict=True)),
             **{name: found[name] for name in _COUNTS},
-            label=labels[square].most_common(1)[0][0],
+            label=_label(square[0], *spots[square].most_common(1)[0][0]),
         )
         for square, found in counts.items()
     ]
@@ -59,6 +62,12 @@ def areas_in_view(size: int, north: int, east: int) -> list[Area]:
         half = size * VIEW_SQUARES // 2
         areas = areas.filter(south__range=(north - half, north + half), west__range=(east - half, east + half))
     return list(areas)
+
+
+def _label(size: int, row: int, column: int, country: str) -> str:
+    """An area is named after its fullest spot, since its centre may be empty land or sea."""
+    latitude, longitude = ((one + 0.5) * SIZES[-1] / 100 for one in (row, column))
+    return (atlas.name_of(latitude, longitude, blur_km=min(size, 20)) or country)[:80]
 
 
 def _closest_view(areas: list[Area]) -> Square:

@@ -12,7 +12,7 @@ from matching.people.models import Profile, Status
 from matching.staff.figures import days, places, samples
 from matching.staff.figures.cards import read_cards
 from matching.staff.figures.comparisons import ByBlend, BySource
-from matching.staff.models import Snapshot
+from matching.staff.models import Snapshot, Split
 
 # Counted afresh every time, since a like may become a match days later.
 RECENT_DAYS = 7
@@ -29,7 +29,7 @@ def roll_up() -> None:
     first = max(oldest, min(recent, (split or now).date(), _earliest_unread_day(today)))
 
     daily = days.DailyCards(first, today, last_id)
-    by_source, by_blend = BySource(recent, last_id), ByBlend(settings.trial_percent)
+    by_source, by_blend = BySource(recent, last_id), ByBlend(settings.trial_percent, settings.trial_seed)
     for cards in read_cards(days.start_of(first), days.start_of(today + timedelta(1)), split or now, last_id):
         for tally in (daily, by_source, by_blend):
             tally.add(cards)
@@ -46,6 +46,18 @@ def roll_up() -> None:
     # Last, so that an outage of Redis costs only these.
     _keep("lists", samples.share_with_a_list(samples.sample(listed)))
     _keep("seen", samples.seen_filters(samples.sample(np.flatnonzero(by_source.was_active))))
+
+
+def count_ended_split(split: Split) -> None:
+    """One in which no card was shown leaves no record."""
+    by_blend = ByBlend(split.percent, split.seed)
+    for cards in read_cards(split.started_at, split.ended_at, split.started_at, last_profile_id()):
+        by_blend.add(cards)
+    if by_blend.a.people or by_blend.b.people:
+        split.results = by_blend.summary()
+        split.save(update_fields=["results"])
+    else:
+        split.delete()
 
 
 def snapshot(name: str) -> Snapshot:

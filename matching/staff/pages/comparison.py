@@ -8,24 +8,27 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
+from cmb.dashboard.confirmation import confirm
 from cmb.dashboard.pages import page, require, show
+from cmb.dashboard.stale_forms import MergingForm
+from cmb.dashboard.templatetags.staff import cell
 from matching.feed.blend import feed_settings
 from matching.feed.models import FeedSettings, Recommender
-from matching.staff import blending
+from matching.staff import blending, consequences
 from matching.staff.audit import record
 from matching.staff.explain import source_names
 from matching.staff.figures.rates import Rate
 from matching.staff.figures.rollup import RECENT_DAYS, snapshot
-from matching.staff.models import VIEW_FIGURES
-from matching.staff.pages.training import training_history
+from matching.staff.models import VIEW_FIGURES, Split
+from matching.staff.pages.training import CHANGE_BLEND, training_history
 
-CHANGE_BLEND = "feed.change_recommender"
 WEIGHTS = ("weight", "trial_weight")
 # With fewer in either blend, the variance between people is itself too uncertain for a verdict.
 FEWEST_PEOPLE = 30
+LISTED_SPLITS = 20
 
 
-class BlendForm(forms.Form):
+class BlendForm(MergingForm, forms.Form):
     trial_percent = forms.IntegerField(label="Members who get B (%)", min_value=0, max_value=100)
 
     def __init__(self, data: Any, models: list[Recommender], settings: FeedSettings) -> None:
@@ -36,7 +39,16 @@ class BlendForm(forms.Form):
                 label = f"{model} in blend {blend}"
                 field = forms.FloatField(label=label, min_value=0, max_value=1000, initial=getattr(model, name))
                 field.widget.attrs["aria-label"] = label
+                # A model that was loaded after the page was opened keeps its weights.
+                field.disabled = self.is_bound and f"{name}_{model.pk}" not in data
                 self.fields[f"{name}_{model.pk}"] = field
+
+    def changed_weights(self) -> dict[int, dict[str, float]]:
+        def of(model: Recommender) -> dict[str, float]:
+            fields = {name: f"{name}_{model.pk}" for name in WEIGHTS}
+            return {name: self.cleaned_data[field] for name, field in fields.items() if field in self.changed_data}
+
+        return {model.pk: changes for model in self.models if (changes := of(model))}
 
     def rows(self) -> list[tuple[Recommender, list[forms.BoundField]]]:
         return [(model, [self[f"{name}_{model.pk}"] for name in WEIGHTS]) for model in self.models]
@@ -48,8 +60,10 @@ def comparison(request: HttpRequest) -> HttpResponse:
     form = BlendForm(request.POST if "trial_percent" in request.POST else None, models, settings)
     if request.method == "POST":
         require(request, CHANGE_BLEND)
-        if _change(request, form, settings):
-            return redirect(request.path)
+        if (kept := request.POST.get("end")) in ("A", "B"):
+            return _end_split(request, settings, models, kept)
+        if form.is_valid():
+            return _save(request, form, settings)
     sources = snapshot("sources")
     return show(
         request,
@@ -61,31 +75,47 @@ def comparison(request: HttpRequest) -> HttpResponse:
         form=form,
         settings=settings,
         split=_split(settings),
+        earlier_splits=[
+            (one, one.results and _judged(one.results)) for one in Split.objects.order_by("-started_at")[:LISTED_SPLITS]
+        ],
         **training_history(),
     )
 
 
 @transaction.atomic
-def _change(request: HttpRequest, form: BlendForm, settings: FeedSettings) -> bool:
-    if (ending := request.POST.get("end")) in ("A", "B"):
-        if not settings.trial_percent:
-            messages.warning(request, "No split is running.")
-            return True
-        blending.end_split(adopt=ending == "B")
-        done = f"Ended the split. Everyone has the weights of blend {ending}."
-    elif form.is_valid():
-        for model in form.models:
-            if any(f"{name}_{model.pk}" in form.changed_data for name in WEIGHTS):
-                blending.change_weights(model.pk, **{name: form.cleaned_data[f"{name}_{model.pk}"] for name in WEIGHTS})
-        if "trial_percent" in form.changed_data:
-            blending.change_settings(trial_percent=form.cleaned_data["trial_percent"])
-        changes = [f"{form[name].label}: {form.cleaned_data[name]:g}" for name in form.changed_data]
-        done = f"Saved the blend. {'; '.join(changes) or 'Nothing changed'}."
-    else:
-        return False
-    record(request, settings, done)
-    messages.success(request, done)
-    return True
+def _end_split(request: HttpRequest, settings: FeedSettings, models: list[Recommender], kept: str) -> HttpResponse:
+    if not settings.trial_percent:
+        messages.warning(request, "No split is running.")
+        return redirect(request.path)
+    weights = "; ".join(f"{model}: {model.trial_weight if kept == 'B' else model.weight:g}" for model in models)
+    effects = [f"Everyone gets the weights of blend {kept}. {weights}", consequences.RESULT_IS_KEPT]
+    question = f"End the split that began at {cell(settings.trial_started_at)}?"
+    state = settings.trial_started_at
+    if asking := confirm(request, question, effects, button="End the split", back=request.path, state=state):
+        return asking
+    blending.end_split(adopt=kept == "B")
+    return _done(request, settings, f"Ended the split. Everyone has the weights of blend {kept}.")
+
+
+@transaction.atomic
+def _save(request: HttpRequest, form: BlendForm, settings: FeedSettings) -> HttpResponse:
+    if not form.changed_data:
+        messages.info(request, "Nothing was changed.")
+        return redirect(request.path)
+    percent = form.cleaned_data["trial_percent"] if "trial_percent" in form.changed_data else None
+    changes = "; ".join(f"{form[name].label}: {form.cleaned_data[name]:g}" for name in form.changed_data)
+    if effects := consequences.for_the_split(ends=percent == 0):
+        question = "Save during a split?"
+        if asking := confirm(request, question, [f"{changes}.", *effects], button="Save", back=request.path):
+            return asking
+    blending.change_blend(form.changed_weights(), percent=percent)
+    return _done(request, settings, f"Saved the blend. {changes}.")
+
+
+def _done(request: HttpRequest, settings: FeedSettings, what: str) -> HttpResponse:
+    record(request, settings, what)
+    messages.success(request, what)
+    return redirect(request.path)
 
 
 def _sources(measured: dict[str, Any], models: list[Recommender]) -> list[dict[str, Any]]:
@@ -104,6 +134,10 @@ def _split(settings: FeedSettings) -> dict[str, Any] | None:
     measured = snapshot("split").data
     if not settings.trial_percent or measured.get("started_at") != str(settings.trial_started_at):
         return None
+    return _judged(measured)
+
+
+def _judged(measured: dict[str, Any]) -> dict[str, Any]:
     a, b = measured["A"], measured["B"]
     verdicts = []
     if min(a["people"], b["people"]) >= FEWEST_PEOPLE:

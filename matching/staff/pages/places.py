@@ -1,3 +1,4 @@
+import math
 import re
 from typing import Any
 
@@ -5,11 +6,14 @@ from django.http import Http404, HttpRequest, HttpResponse
 
 from cmb.dashboard.pages import page, show
 from cmb.dashboard.panels import Link
+from matching.staff import atlas
 from matching.staff.figures.places import SIZES, areas_in_view
 from matching.staff.figures.rollup import snapshot
 from matching.staff.models import VIEW_FIGURES, Area
 
 LISTED = 10
+MOST_TOWNS = 60
+MARGIN_SQUARES = 4  # As in charts.js.
 
 
 @page("places/", "places", VIEW_FIGURES)
@@ -26,11 +30,12 @@ def places(request: HttpRequest) -> HttpResponse:
         square_km=round(size * 1.11),
         wider=size != SIZES[0] and f"?view={size * 10},{north},{east}",
         bubbles=[_bubble(area) for area in areas],
-        fullest_columns=["Area", "Mostly", "People", "Women", "Men", "Nonbinary"],
-        fullest=[[_name(one), one.label, one.people, one.woman, one.man, one.nonbinary] for one in areas[:LISTED]],
-        driest_columns=["Area", "Mostly", "Ran dry", "Share", "Seen everyone", "Nobody nearby"],
+        backdrop=_backdrop(areas) if areas and atlas.is_installed() else None,
+        fullest_columns=["Mostly around", "Centre", "People", "Women", "Men", "Nonbinary"],
+        fullest=[[_name(one), str(one), one.people, one.woman, one.man, one.nonbinary] for one in areas[:LISTED]],
+        driest_columns=["Mostly around", "Centre", "Ran dry", "Share", "Seen everyone", "Nobody nearby"],
         driest=[
-            [_name(one), one.label, one.dry, f"{one.dry / one.people:.0%}", one.seen_everyone, one.nobody_nearby]
+            [_name(one), str(one), one.dry, f"{one.dry / one.people:.0%}", one.seen_everyone, one.nobody_nearby]
             for one in driest[:LISTED]
         ],
     )
@@ -49,10 +54,26 @@ def _closer(area: Area) -> str:
 
 
 def _name(area: Area) -> object:
-    return Link(str(area), _closer(area)) if _closer(area) else str(area)
+    name = area.label or "Unnamed"
+    return Link(name, _closer(area)) if _closer(area) else name
+
+
+def _backdrop(areas: list[Area]) -> dict[str, Any]:
+    """Enough of the world to fill the map, on a tall screen or a wide one."""
+    norths, easts = zip(*(area.centre for area in areas), strict=True)
+    north, east = (max(norths) + min(norths)) / 2, (max(easts) + min(easts)) / 2
+    squeeze = max(0.2, math.cos(math.radians(north)))
+    span = max(max(norths) - min(norths), (max(easts) - min(easts)) * squeeze) + MARGIN_SQUARES * areas[0].size / 100
+
+    def box(wide: float, tall: float) -> atlas.Box:
+        return atlas.Box(
+            east - wide * span / squeeze, north - tall * span, east + wide * span / squeeze, north + tall * span
+        )
+
+    return {**atlas.outlines(box(3, 1), span / 600), "towns": atlas.towns_in(box(1.2, 0.6), MOST_TOWNS)}
 
 
 def _bubble(area: Area) -> dict[str, Any]:
     north, east = area.centre
     details = {"people": area.people, "dry": area.dry, "degrees": area.size / 100, "closer": _closer(area)}
-    return {"x": east, "y": north, "name": f"{area} {area.label}", **details}
+    return {"x": east, "y": north, "name": area.label or str(area), **details}

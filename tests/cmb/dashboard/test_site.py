@@ -12,7 +12,8 @@ from cmb.batch.models import Load
 from cmb.dashboard import panels
 from cmb.dashboard.lists import LargeTableAdmin
 from cmb.models import OutboxRow
-from cmb.queue import control
+from cmb.queue import control, vitals
+from cmb.queue.registry import queue_names
 
 pytestmark = pytest.mark.usefixtures("town")
 
@@ -64,6 +65,7 @@ def test_a_panel_whose_server_is_down_leaves_the_others(admin_client):
 
 
 def test_what_needs_attention_is_on_the_home_page(admin_client, redis):
+    vitals.note_alive("here:1", queue_names())
     assert alerts(admin_client) == ""
     OutboxRow.objects.create(subscriber="stuck", payload="{}", created_at=timezone.now() - timedelta(minutes=30))
     Load.objects.create(command="load_profiles", source="<b>.csv", status="failed", problems=["Line 7: no gender"])

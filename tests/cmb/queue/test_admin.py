@@ -7,6 +7,7 @@ from django.contrib.auth.models import Permission
 from cmb.queue import control
 from cmb.queue.jobs import job
 from cmb.queue.worker import run_until_empty
+from tests.admin_forms import confirmed
 
 QUEUES = "/admin/queue/queue/"
 DEAD = "/admin/queue/queue/dead/mail.send/"
@@ -55,7 +56,8 @@ def test_dead_letters_show_their_traceback_as_text(admin_client, send):
 def test_retry_and_discard_touch_only_what_is_selected(admin_client, send):
     admin_client.post(DEAD, {"action": "discard"})
     admin_client.post(DEAD, {"action": "retry", "item": ["17", "never dead"]})
-    admin_client.post(DEAD, {"action": "discard", "item": "18"})
+    assert "nothing was done" in admin_client.post(DEAD, {"action": "retry", "item": "17"}, follow=True).text
+    confirmed(admin_client, DEAD, {"action": "discard", "item": "18"})
     assert (dead(send), send.structure.counts().due) == ({HOSTILE}, 1)
     admin_client.post(DEAD, {"action": "retry all"})
     assert (dead(send), send.structure.counts().due) == (set(), 2)

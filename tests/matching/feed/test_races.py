@@ -71,7 +71,7 @@ def test_cards_that_keep_a_place_use_no_allowance():
     assert sorted(viewer.feed()) == sorted(set(public(others)) - set(first))
 
 
-@pytest.mark.parametrize("drop", [retire, lambda model: blending.change_weights(model.pk, weight=0)])
+@pytest.mark.parametrize("drop", [retire, lambda model: blending.change_blend({model.pk: {"weight": 0}})])
 def test_model_that_leaves_the_blend_leaves_cursors_at_once(drop):
     viewer, near, far = person(), crowd(3), crowd(12, km_north=20)
     model = recommend(viewer, far)

@@ -104,6 +104,8 @@ def test_an_analyst_compares_models_and_explains_a_feed(page, visit):
     expect(page.locator("#split")).to_contain_text("50% of members")
     look(page, "models")
     press(page, "End, and adopt B")
+    look(page, "end-split")
+    press(page, "End the split")
     expect(page.locator("#split")).to_contain_text("None is running")
     assert Recommender.objects.get().weight == 2.5
 
@@ -129,7 +131,7 @@ def test_an_analyst_compares_models_and_explains_a_feed(page, visit):
     look(page, "explain-feed")
     page.get_by_label("Candidate's").fill(far.id)
     press(page, "Explain")
-    expect(page.locator("#answer")).to_contain_text("the candidate is within the viewer's distance")
+    expect(page.locator("#answer")).to_contain_text("the candidate is not within the viewer's distance")
     look(page, "explain-pair")
 
 

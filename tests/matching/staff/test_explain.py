@@ -21,7 +21,7 @@ def explained(viewer, candidate):
 
 
 def obstacles(viewer, candidate):
-    return [check.condition for check in explained(viewer, candidate).obstacles]
+    return [check.obstacle for check in explained(viewer, candidate).obstacles]
 
 
 def test_the_answer_for_every_pair_agrees_with_the_real_feed():
@@ -56,10 +56,10 @@ def test_the_answer_for_every_pair_agrees_with_the_real_feed():
 @pytest.mark.parametrize(
     ("candidate", "reason"),
     [
-        ({"seeks": ["man"]}, "the candidate seeks the viewer's gender"),
-        ({"min_age": 31}, "the viewer is in the candidate's age range"),
-        ({"km_north": 20, "max_distance_km": 10}, "the viewer is within the candidate's distance"),
-        ({"status": "banned"}, "the candidate is active"),
+        ({"seeks": ["man"]}, "the candidate does not seek the viewer's gender"),
+        ({"min_age": 31}, "the viewer is not in the candidate's age range"),
+        ({"km_north": 20, "max_distance_km": 10}, "the viewer is not within the candidate's distance"),
+        ({"status": "banned"}, "the candidate is not active"),
     ],
 )
 def test_the_exact_reason_is_given(candidate, reason):
@@ -76,23 +76,31 @@ def test_an_admirer_is_judged_by_the_distance_at_the_like():
 def test_a_block_is_told_from_its_reverse():
     one, other = crowd(2)
     one.block(other)
-    assert obstacles(one, other) == ["the viewer has not blocked the candidate"]
-    assert obstacles(other, one) == ["the candidate has not blocked the viewer"]
+    assert obstacles(one, other) == ["the viewer has blocked the candidate"]
+    assert obstacles(other, one) == ["the candidate has blocked the viewer"]
+
+
+def test_a_like_is_told_from_a_match():
+    one, other = crowd(2)
+    one.like(other)
+    assert obstacles(one, other) == ["the viewer has already liked the candidate"]
+    other.like(one)
+    assert obstacles(one, other) == ["they are a match"]
 
 
 def test_a_spent_allowance_is_a_reason():
     viewer, seen, other = crowd(3)
     blending.change_settings(daily_cards=1)
     viewer.see([seen.id])
-    assert obstacles(viewer, other) == ["the viewer has cards left today"]
+    assert obstacles(viewer, other) == ["the viewer has no cards left today"]
 
 
 def test_faults_of_the_indexes_are_named(redis):
     viewer, filtered, unindexed = crowd(3)
     SeenFilter(redis, viewer.pk).replace([filtered.pk])
     GeoIndex(redis).remove([unindexed.pk])
-    assert obstacles(viewer, filtered) == ["the seen filter lets the candidate through"]
-    assert obstacles(viewer, unindexed) == ["the geo index is up to date on the candidate"]
+    assert obstacles(viewer, filtered) == ["the seen filter does not let the candidate through"]
+    assert obstacles(viewer, unindexed) == ["the geo index is not up to date on the candidate"]
 
 
 def test_someone_far_down_the_feed_is_not_called_hidden(monkeypatch):

@@ -15,6 +15,7 @@ from matching.staff.figures import cards
 from matching.staff.figures.rates import gini
 from matching.staff.figures.rollup import roll_up, snapshot
 from matching.staff.models import Day, EmptyFeed
+from tests.admin_forms import confirmed
 from tests.people import crowd, matched_pair, person
 
 pytestmark = pytest.mark.usefixtures("town")
@@ -104,9 +105,9 @@ def test_places_show_where_people_are_and_where_feeds_ran_dry(analyst):
     run_until_empty()
     roll_up()
     world = analyst.get("/admin/places/").context
-    assert [row[1:] for row in world["fullest"]] == [
-        ["US America/New_York", 3, 3, 0, 0],
-        ["AU Australia/Sydney", 1, 0, 1, 0],
+    assert [row[2:] for row in world["fullest"]] == [
+        [3, 3, 0, 0],
+        [1, 0, 1, 0],
     ]
     view = world
     for _ in range(2):
@@ -140,8 +141,14 @@ def test_a_split_is_run_judged_and_adopted(analyst):
     people, model = [one.pk for one in crowd(80)], open_model("als")
     decided(people[0], people[-1]).save()  # From before the split, so it does not count.
     analyst.post("/admin/models/", {"trial_percent": 50, f"weight_{model.pk}": 1, f"trial_weight_{model.pk}": 4})
+    FeedSettings.objects.update(trial_seed=0)  # It halves any run of ids evenly.
     Decision.objects.bulk_create(
-        decided(viewer, one, Verdict.LIKE if in_trial(viewer, 50) and one % 2 else Verdict.PASS, source=Source.NEARBY)
+        decided(
+            viewer,
+            one,
+            Verdict.LIKE if in_trial(viewer, 50, 0) and one % 2 else Verdict.PASS,
+            source=Source.NEARBY,
+        )
         for viewer in people[4:]
         for one in people[:4]
     )
@@ -151,8 +158,11 @@ def test_a_split_is_run_judged_and_adopted(analyst):
     assert "B is ahead" in split["verdicts"][0]
     assert "no clear difference" in split["verdicts"][1]
 
-    analyst.post("/admin/models/", {"end": "B"})
+    confirmed(analyst, "/admin/models/", {"end": "B"})
     assert (Recommender.objects.get().weight, feed_settings().trial_percent) == (4, 0)
+    run_until_empty()
+    ((ended, kept),) = analyst.get("/admin/models/").context["earlier_splits"]
+    assert (ended.ending, ended.weights, kept) == ("B was adopted.", [["als", 1, 4]], split)
 
 
 def test_changing_a_weight_discards_the_results_of_the_split(analyst):
@@ -160,7 +170,7 @@ def test_changing_a_weight_discards_the_results_of_the_split(analyst):
     blending.change_settings(trial_percent=50)
     roll_up()
     assert analyst.get("/admin/models/").context["split"]
-    blending.change_weights(model.pk, weight=2)
+    blending.change_blend({model.pk: {"weight": 2}})
     assert analyst.get("/admin/models/").context["split"] is None
 
 

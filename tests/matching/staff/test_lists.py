@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 from django.forms.models import model_to_dict
 
@@ -5,6 +7,7 @@ from cmb.queue.worker import run_until_empty
 from matching.feed.blend import feed_settings, open_model, replace_lists
 from matching.feed.recommendations import Recommendations
 from matching.people.models import Profile
+from tests.admin_forms import confirmed
 from tests.people import crowd, matched_pair, person
 
 pytestmark = pytest.mark.usefixtures("town")
@@ -42,8 +45,8 @@ def test_retiring_asks_first_then_frees_the_lists(admin_client, redis):
     model = open_model("old")
     replace_lists(model.pk, [(viewer.pk, [other.pk])])
     form = {"action": "retire_models", "_selected_action": model.pk}
-    for extra, left in (({}, 1), ({"confirmed": ""}, 0)):
-        admin_client.post("/admin/feed/recommender/", form | extra)
+    for post, left in ((admin_client.post, 1), (partial(confirmed, admin_client), 0)):
+        post("/admin/feed/recommender/", form)
         run_until_empty()
         assert len(Recommendations(redis, model.pk).read(viewer.pk)) == left
 

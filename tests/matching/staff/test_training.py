@@ -5,6 +5,9 @@ from django.core.management import call_command
 
 from cmb.queue.worker import run_until_empty
 from matching.learning.versions import serving
+from matching.staff import blending
+from matching.staff.models import Split
+from tests.admin_forms import confirmed
 from tests.people import crowd
 
 pytestmark = pytest.mark.usefixtures("town")
@@ -39,7 +42,18 @@ def test_rolling_back_twice_goes_back_once(analyst, load):
     assert viewer.feed() == [second.id, first.id]
     assert ">Roll back<" in analyst.get("/admin/models/").text
     live = serving().get().pk
-    for version, answer in ((live, "is live again"), (live, "is not live"), ("x", "no such version")):
+    assert "is live again" in confirmed(analyst, "/admin/models/roll-back/", {"version": live}, follow=True).text
+    for version, answer in ((live, "is not live"), ("x", "no such version")):
         assert answer in analyst.post("/admin/models/roll-back/", {"version": version}, follow=True).text
     run_until_empty()
     assert viewer.feed() == [first.id, second.id]
+
+
+def test_a_new_model_restarts_a_split_and_its_next_version_does_not(load):
+    blending.change_settings(trial_percent=50)
+    viewer, other = people = crowd(2)
+    viewer.see([other.id])
+    load(people, [[1, 0], [0, 1]])
+    viewer.like(other)
+    load(people, [[0, 1], [1, 0]])
+    assert [one.ending for one in Split.objects.all()] == ["als (vectors) joined both blends."]

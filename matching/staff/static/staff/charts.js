@@ -9,10 +9,10 @@
   const LINE = "#8b5cf6", WASH = "#8b5cf622", DRY = "#ef4444", TEXT = "#8a8f9c", GRID = "#8a8f9c26";
   const read = (id) => JSON.parse(document.getElementById(id)?.textContent ?? "null");
   const axis = (ticks, more) => ({ ticks: { color: TEXT, ...ticks }, grid: { color: GRID }, border: { display: false }, ...more });
-  const draw = (canvas, type, data, options) => {
+  const draw = (canvas, type, data, options, layers = []) => {
     Chart.getChart(canvas)?.destroy();
     const plugins = { legend: { display: false }, ...options.plugins };
-    new Chart(canvas, { type, data, options: { animation: false, maintainAspectRatio: false, ...options, plugins } });
+    new Chart(canvas, { type, data, plugins: layers, options: { animation: false, maintainAspectRatio: false, ...options, plugins } });
   };
 
   function drawSeries({ dates, charts }, days) {
@@ -35,6 +35,47 @@
     for (const button of document.querySelectorAll("[data-days]")) {
       button.ariaCurrent = Number(button.dataset.days) === days ? "true" : null;
     }
+  }
+
+  function atlas({ land, lakes, countries, states, towns }) {
+    const SEA = "#38bdf826";
+    const inside = (paint) => ({ ctx, chartArea, scales: { x, y } }) => {
+      ctx.save();
+      ctx.beginPath();
+      ctx.rect(chartArea.left, chartArea.top, chartArea.width, chartArea.height);
+      ctx.clip();
+      paint(ctx, (east, north) => [x.getPixelForValue(east), y.getPixelForValue(north)], chartArea);
+      ctx.restore();
+    };
+    const beforeDraw = inside((ctx, pixel, { left, top, width, height }) => {
+      const path = (lines) => {
+        const drawn = new Path2D();
+        for (const line of lines) line.forEach((point, index) => drawn[index ? "lineTo" : "moveTo"](...pixel(...point)));
+        return drawn;
+      };
+      const shore = path([...land, ...lakes]), water = new Path2D(shore);
+      water.rect(left, top, width, height);
+      ctx.fillStyle = SEA;
+      ctx.fill(water, "evenodd");
+      ctx.strokeStyle = TEXT;
+      for (const [lines, thickness] of [[shore, 0.6], [path(states), 0.4], [path(countries), 1.1]]) {
+        ctx.lineWidth = thickness;
+        ctx.stroke(lines);
+      }
+    });
+    const afterDatasetsDraw = inside((ctx, pixel) => {
+      const written = [];
+      ctx.font = "11px Inter, sans-serif";
+      ctx.fillStyle = getComputedStyle(ctx.canvas).color;
+      for (const [name, east, north] of towns) {
+        const [x, y] = pixel(east, north), end = x + ctx.measureText(name).width + 16;
+        if (written.some((other) => Math.abs(other.y - y) < 20 && other.x < end && x < other.end)) continue;
+        written.push({ x, y, end });
+        ctx.fillRect(x - 1.5, y - 1.5, 3, 3);
+        ctx.fillText(name, x + 4, y - 3);
+      }
+    });
+    return { id: "atlas", beforeDraw, afterDatasetsDraw };
   }
 
   function drawMap(canvas, areas) {
@@ -65,10 +106,10 @@
         const closer = hit && circles[hit.index].closer;
         if (closer) location.search = closer;
       },
-    });
+    }, backdrop ? [atlas(backdrop)] : []);
   }
 
-  const series = read("series"), areas = read("areas");
+  const series = read("series"), areas = read("areas"), backdrop = read("backdrop");
   if (series) {
     drawSeries(series, 30);
     for (const button of document.querySelectorAll("[data-days]")) {
