@@ -112,7 +112,7 @@ def test_places_show_where_people_are_and_where_feeds_ran_dry(analyst):
     view = world
     for _ in range(2):
         view = analyst.get(f"/admin/places/{view['driest'][0][0].url}").context
-    assert view["driest"] == [["33.875°S 151.225°E", "AU Australia/Sydney", 1, "100%", 0, 1]]
+    assert view["driest"] == [["Sydney, AU", "33.875°S 151.225°E", 1, "100%", 0, 1]]
     assert analyst.get("/admin/places/?view=7,1,1").status_code == 404
 
 
