@@ -174,6 +174,8 @@ def product(*, postgres: bool = True, settings: str = "cmb.settings") -> Iterato
         os.environ["DJANGO_SETTINGS_MODULE"] = settings
         os.environ["CMB_DATA_DIR"] = stack.enter_context(tempfile.TemporaryDirectory())
         os.environ["REDIS_URL"] = stack.enter_context(redis_server())
+        for name in ("CMB_LIKES_CEILING", "CMB_CARDS_CEILING"):  # Still counted, but a load test never reaches them.
+            os.environ.setdefault(name, str(10**9))
         if postgres:
             tuned = ("shared_buffers=2GB", "max_wal_size=8GB", "random_page_cost=1.1", "maintenance_work_mem=512MB")
             os.environ["DATABASE_URL"] = stack.enter_context(postgres_server(*tuned))

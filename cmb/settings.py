@@ -93,6 +93,10 @@ CRDT = {"FARM": env.text("CRDT_FARM", REDIS_URL), "PREFIX": "crdt:"}
 # Matching
 
 MUTUAL_FRIENDS_FROM = env.count("CMB_MUTUAL_FRIENDS_FROM", 3)
+LIKES_CEILING = env.count("CMB_LIKES_CEILING", 500)
+CARDS_CEILING = env.count("CMB_CARDS_CEILING", 2000)
+FIRST_DAY_PERCENT = env.count("CMB_FIRST_DAY_PERCENT", 30)
+CHECKS_OFF = env.texts("CMB_CHECKS_OFF")
 DEFAULT_COUNTRY = env.phone_country("CMB_DEFAULT_COUNTRY", "US")
 PUSH_WEBHOOK_URL = env.web_url("CMB_PUSH_WEBHOOK_URL")
 PUSH_WEBHOOK_SECRET = env.text("CMB_PUSH_WEBHOOK_SECRET")
@@ -202,6 +206,7 @@ INSTALLED_APPS = [
     "matching.people",
     "matching.decisions",
     "matching.safety",
+    "matching.screening",
     "matching.contacts",
     "matching.feed",
     "matching.chat",

@@ -10,6 +10,7 @@ from matching.people import tokens
 from matching.people.identities import mailbox
 from matching.people.models import Profile, Token
 from matching.people.services import lock_profile, update_profile
+from matching.screening import addresses
 
 
 def owner_proved_by(proof: Verification) -> Profile:
@@ -50,6 +51,7 @@ def change_email(profile_id: int, token_id: int, *, ticket: str, current_passwor
     if owner.email or owner.password_hash:
         _confirm(owner, current_password)
     bans.refuse_barred_identities([mailbox(proof.email)])
+    addresses.refuse_if_flagged(proof.email)
     age_holds.refuse_if_held(proof)
     try:
         with transaction.atomic():

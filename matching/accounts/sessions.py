@@ -12,6 +12,7 @@ from matching.people import tokens
 from matching.people.identities import find, lock_links, mailbox, provider_identity, remember
 from matching.people.models import Profile, Token
 from matching.people.services import create_profile, lock_profile, owners_of
+from matching.screening import addresses
 
 MOST_DEVICES = 50
 
@@ -32,6 +33,7 @@ def sign_up(*, ticket: str, password: str = "", device: str = "", **fields: Any)
     if owner := account_of(proof.email):
         bans.refuse_if_barred(owner)
         raise account_exists()
+    addresses.refuse_if_flagged(proof.email)
     age_holds.refuse_if_held(proof)
     age_holds.hold_if_minor(proof, fields["birth_date"])
     if not (password or proof.provider):

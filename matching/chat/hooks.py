@@ -10,7 +10,7 @@ from cmb import personal_data
 from cmb.events import Delivery, subscriber
 from cmb.queue.durable import REDIS_ERRORS
 from cmb.webhooks.payloads import Data, webhook
-from matching.chat import evidence, jobs, kinds, lifecycle, likes, notifications
+from matching.chat import evidence, held_messages, jobs, kinds, lifecycle, likes, notifications, safety_notices
 from matching.chat.events import MessageSent, Notified
 from matching.chat.live import hooks  # noqa: F401
 from matching.chat.models import Change, ChangeCounter, Message, Mute, Notification, PreviewOptOut, PushToken, Thread
@@ -22,6 +22,7 @@ from matching.people.events import CardChanged
 from matching.people.webhooks import members
 from matching.safety import reports, sealing
 from matching.safety.events import BarChanged, Sanctioned
+from matching.screening.events import Held, HoldClosed
 
 reports.EVIDENCE.add("messages", evidence.copy_messages)
 sealing.SOURCES.add("messages", evidence.whole_conversations)
@@ -51,6 +52,10 @@ subscriber("chat.begin", Matched, delivery=Delivery.IN_TRANSACTION)(lifecycle.be
 subscriber("chat.end", MatchEnded, delivery=Delivery.IN_TRANSACTION)(lifecycle.end)
 subscriber("chat.hide_or_restore", BarChanged, delivery=Delivery.IN_TRANSACTION)(lifecycle.hide_or_restore)
 subscriber("chat.deliver_warning", Sanctioned, delivery=Delivery.IN_TRANSACTION)(lifecycle.deliver_warning)
+subscriber("chat.tell_of_hold", Held, delivery=Delivery.IN_TRANSACTION)(safety_notices.tell_of_hold)
+subscriber("chat.tell_of_outcome", HoldClosed, delivery=Delivery.IN_TRANSACTION)(safety_notices.tell_of_outcome)
+subscriber("chat.warn_of_scammer", Sanctioned)(safety_notices.warn_of_scammer)
+subscriber("chat.deliver_released", HoldClosed)(held_messages.deliver)
 
 
 @subscriber("chat.push", Notified, delivery=Delivery.IN_TRANSACTION)

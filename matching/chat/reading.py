@@ -11,6 +11,7 @@ from cmb.errors import NotFoundError
 from cmb.sql import Statement
 from matching.contacts.mutual import full_cards
 from matching.people.access import REACHABLE_SQL, unblocked_sql
+from matching.people.cards import shown_name
 
 Body = dict[str, Any]
 
@@ -22,13 +23,15 @@ _OTHER_IS_PRESENT = "(SELECT status FROM people_profile WHERE id = other_id) IN 
 # The likes `d` that are in the `likes/` of `:viewer`.
 AWAITING_LIKES_SQL = (
     "FROM decisions_decision d WHERE d.candidate_id = :viewer AND d.awaiting"
-    " AND (SELECT status FROM people_profile WHERE id = d.viewer_id) IN ('active', 'paused')"
+    " AND (SELECT status FROM people_profile WHERE id = d.viewer_id AND NOT held) IN ('active', 'paused')"
     f" AND {unblocked_sql(':viewer', 'd.viewer_id')}"
 )
 
 _CONVERSATIONS = (
     "SELECT m.id, m.public_id, m.created_at, v.id, v.public_id, v.name, c.id, c.public_id,"
-    f" COALESCE(mine.unread, 0), mine.read_until, theirs.read_until, {MESSAGE_SQL}"
+    f" COALESCE(mine.unread, 0), mine.read_until, theirs.read_until, v.held,"
+    " (SELECT 1 FROM chat_message WHERE match_id = m.id AND sender_id = c.id AND client_id > '' LIMIT 1) IS NOT NULL,"
+    f" {MESSAGE_SQL}"
     # CROSS JOIN keeps SQLite from starting at the member's whole list of matches.
     " FROM {source} decisions_match m CROSS JOIN people_profile v CROSS JOIN people_profile c"
     # `+ 0` keeps PostgreSQL from looking for a thread among all of its owner's.
@@ -76,13 +79,19 @@ class Conversation:
     created_at: datetime
     viewer: int
     viewer_public_id: str
-    viewer_name: str
+    viewer_full_name: str
     other: int
     other_public_id: str
     unread: int
     my_read_until: datetime | None
     their_read_until: datetime | None
+    viewer_is_held: bool
+    other_has_written: bool  # More than a like's note.
     last_message: Sequence[Any]
+
+    @property
+    def viewer_name(self) -> str:
+        return shown_name(self.viewer_full_name, held=self.viewer_is_held)
 
     @property
     def pair(self) -> tuple[int, int]:
@@ -103,6 +112,7 @@ class Conversation:
             "text": "" if is_retracted else text,
             "is_retracted": bool(is_retracted),
             "is_note": not client_id,
+            "is_held": False,
             "created_at": in_utc(created_at),
         }
 
@@ -122,14 +132,14 @@ def in_utc(moment: datetime | None) -> datetime | None:
 def conversations(viewer: int, public_ids: Sequence[str]) -> dict[str, Conversation]:
     """Those of the matches that are the viewer's and live, with someone who is neither blocked nor banned."""
     rows = _conversations.rows(viewer=viewer, matches=public_ids) if public_ids else []
-    return {row[1]: Conversation(*row[:11], row[11:]) for row in rows}  # type: ignore[call-arg]
+    return {row[1]: Conversation(*row[:13], row[13:]) for row in rows}  # type: ignore[call-arg]
 
 
 def conversations_of_many(sides: Collection[tuple[int, str]]) -> defaultdict[int, dict[str, Conversation]]:
     """`conversations` by viewer, for pairs of a viewer and a stored match's public id."""
     found: defaultdict[int, dict[str, Conversation]] = defaultdict(dict)
     for row in _of_many.rows(sides=[f"{viewer:010}{match}" for viewer, match in sides]) if sides else []:
-        found[row[3]][row[1]] = Conversation(*row[:11], row[11:])  # type: ignore[call-arg]
+        found[row[3]][row[1]] = Conversation(*row[:13], row[13:])  # type: ignore[call-arg]
     return found
 
 

@@ -18,7 +18,7 @@ _IN_REACH_SQL = f"{KNOWN_GAP_SQL} <= CASE WHEN v.reach < c.reach THEN v.reach EL
 _SUIT_SQL = " AND ".join([*(sql for sql in CONDITIONS_SQL.values() if GAP_SQL not in sql), _IN_REACH_SQL])
 
 UNSEEN_SQL = f"COALESCE({MY_VERDICT_SQL}, 0) = 0"
-SUITABLE_SQL = f"c.status = 'active' AND {_SUIT_SQL}"
+SUITABLE_SQL = f"c.status = 'active' AND NOT c.held AND {_SUIT_SQL}"
 ELIGIBLE_SQL = f"{SUITABLE_SQL} AND {UNBLOCKED_SQL}"
 # The same for candidates known in advance (`:ids`, for `:viewer`).
 _BLOCKED_SQL = blocked_among_sql(":viewer", "INTEGERS(:ids)")

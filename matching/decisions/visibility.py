@@ -7,7 +7,7 @@ from matching.people.plans import terms
 from matching.people.preferences import today
 
 _MATCHED = f"(SELECT ended_at IS NULL {match_between_sql('v.id', 'c.id')})"
-_IN_MY_LIKES = f"{LIKES_ME_SQL} AND {terms.sees_likes_sql('v.id')}"
+_IN_MY_LIKES = f"NOT c.held AND {LIKES_ME_SQL} AND {terms.sees_likes_sql('v.id')}"
 _visible = Statement(
     f"SELECT 1 {PAIR_SQL} AND ({ELIGIBLE_SQL} AND {UNSEEN_SQL} OR ({_IN_MY_LIKES} OR {_MATCHED}) AND {REACHABLE_SQL})"
 )

@@ -2,23 +2,27 @@
 
 A member's day runs from noon to noon in their own time zone.
 A day that has begun runs to its end wherever they go, and the next is no shorter for the change of zone.
+
+The ceilings stand above all of those, against scripts. They run over 24 hours, and `me/` does not show them.
 """
 
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
+from django.conf import settings
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from cmb.errors import ThrottledError
-from cmb.sql import Statement, lock_pair
+from cmb.sql import Statement, lock_pair, timestamp
 from matching.decisions.models import Decision, Verdict
 from matching.feed.models import AllowanceDay
 from matching.people.models import Profile
 from matching.people.plans import terms
+from matching.screening.holds import UnderReviewError
 
 DAY = timedelta(days=1)
 
@@ -34,6 +38,12 @@ class Left(NamedTuple):
     renews_at: datetime | None = None
 
 
+class LikeRoom(NamedTuple):
+    daily_likes: int | None
+    below_ceiling: int | None  # None without a ceiling.
+    held: bool
+
+
 def limit_sql(column: str, member: str) -> str:
     """NULL is no limit."""
     own = terms.term_sql(f"COALESCE({column}, -1)", member, otherwise=f"(SELECT {column} FROM feed_feedsettings)")
@@ -41,7 +51,32 @@ def limit_sql(column: str, member: str) -> str:
 
 
 _limits = Statement(f"SELECT {', '.join(limit_sql(column, ':viewer') for column in Limits._fields)}")
-_daily_likes = Statement(f"SELECT {limit_sql('daily_likes', ':viewer')}")
+# Of `v`, at the `timestamp` `:now`. Someone with an id from a file was a member before they were loaded.
+IS_NEW_SQL = "(v.external_id = v.public_id AND v.created_at > DAYS_BEFORE(:now, 1))"
+# The columns of LikeRoom, for `v`. They take `:now` and `ceiling_parameters`.
+LIKE_ROOM_SQL = f"""{limit_sql("daily_likes", "v.id")},
+    NULLIF(CAST(CASE WHEN {IS_NEW_SQL} THEN :first_ceiling ELSE :ceiling END AS integer), 0) - (SELECT COUNT(*) FROM (
+        SELECT 1 FROM decisions_decision WHERE viewer_id = v.id AND verdict = {Verdict.LIKE}
+        AND at > DAYS_BEFORE(:now, 1) LIMIT :ceiling) liked), v.held"""
+_like_room = Statement(f"SELECT {LIKE_ROOM_SQL} FROM people_profile v WHERE v.id = :viewer")
+
+
+def ceiling(usual: int, *, is_new: bool) -> int:
+    """0 is none."""
+    return min(usual, max(1, usual * settings.FIRST_DAY_PERCENT // 100)) if is_new else usual
+
+
+def ceiling_parameters() -> dict[str, Any]:
+    return {"ceiling": settings.LIKES_CEILING, "first_ceiling": ceiling(settings.LIKES_CEILING, is_new=True)}
+
+
+def like_room(viewer: int) -> LikeRoom:
+    return LikeRoom(*_like_room.rows(viewer=viewer, now=timestamp(timezone.now()), **ceiling_parameters())[0])
+
+
+def ceiling_reached() -> ThrottledError:
+    message = "You have sent a great many likes. Try again later."
+    return ThrottledError(message, code="ceiling_reached", retry_after=3600)
 
 
 def limits_of(viewer: int) -> Limits:
@@ -73,7 +108,11 @@ def cards_left(viewer: int, daily_cards: int) -> int:
 
 def like_spender(viewer: int) -> Callable[[], None] | None:
     """What to call in the transaction that has written a like, if likes are rationed."""
-    ((daily_likes,),) = _daily_likes.rows(viewer=viewer)
+    daily_likes, below_ceiling, held = like_room(viewer)
+    if held:
+        raise UnderReviewError()
+    if below_ceiling is not None and below_ceiling <= 0:
+        return _refuse_like
     if daily_likes is None:
         return None
     # The day begins outside that transaction, which a refusal rolls back.
@@ -83,6 +122,10 @@ def like_spender(viewer: int) -> Callable[[], None] | None:
 def forget_past_days() -> None:
     """Those that ended so long ago that they cannot overlap the next."""
     AllowanceDay.objects.filter(ends__lt=timezone.now() - 2 * DAY).delete()
+
+
+def _refuse_like() -> None:
+    raise ceiling_reached()
 
 
 def _spend_like(viewer: int, daily_likes: int, day: AllowanceDay) -> None:

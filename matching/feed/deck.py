@@ -4,6 +4,7 @@ deck:v2:{<person>}   a head, then the cards by position; all numbers are big-end
     head   generation (8 bytes), stamp (8), start time (4), last position dealt (4), last served (4),
            last served more than once (4), times that cards were dropped unshown (4), is low (1)
     card   position (3), candidate (4), source (2), mutual friends (1)
+served:{<person>}    how many new cards they have been served, for a day from the first
 
 A sorted set of the same cards takes twice the memory, and longer to read.
 """
@@ -25,7 +26,7 @@ TOP = -(2**23)  # A position before every card.
 MOST_MUTUAL_FRIENDS = 255
 
 _HEAD = struct.Struct(">qqIii4xI?")
-_WINDOW = struct.Struct(">qqIi8xIxI?")
+_WINDOW = struct.Struct(">qqIi8xIxI?I")
 _CARD = struct.Struct(">3xIhB")
 _UNPLACED_CARD = struct.Struct(">IhB")
 
@@ -55,6 +56,7 @@ class Window(NamedTuple):
     drops: int = 0
     skipped: int = 0
     ran_low: bool = False
+    served_today: int = 0  # New cards before these, from any of the person's decks.
     cards: Sequence[tuple[int, int, int]] = ()  # The fields of DealtCard.
     packed: bytes = b""
 
@@ -73,10 +75,11 @@ class Deck:
     def __init__(self, client: Redis, person: int) -> None:
         self.client = client
         self.keys = [_key(person)]
+        self.served_key = f"served:{{{person}}}"
 
     def read(self, after: int, count: int, *, low_water: int = 0) -> Window:
         """`ran_low` is set once between deals, when fewer than `low_water` cards follow these."""
-        reply = _read(self.client, self.keys, (after, count, low_water))
+        reply = _read(self.client, [*self.keys, self.served_key], (after, count, low_water))
         if not reply:
             return Window()
         cards = reply[_WINDOW.size :]

@@ -29,6 +29,7 @@ def repair_lists() -> None:
 indexes.register(Index("seen filters", 1, ["seen:{*"]))
 indexes.register(Index("decks", deck.VERSION, ["deck:*"]))
 indexes.register(Index("last searches", 1, ["searched:{*"]))
+indexes.register(Index("cards served", 1, ["served:{*"]))
 indexes.register(Index("census", 1, [tightest.KEY], tightest.take_census))
 indexes.register(Index("recommendations", 1, ["rec:{*"], repair_lists, backed_up_as="zset"))
 RESTORE_STEPS.add("models' copies", RestoreStep(copies.files, copies.keep_only_restored))
@@ -55,7 +56,9 @@ def export_allowance_day(member: int) -> Any:
 def erase_feed(member: int) -> None:
     AllowanceDay.objects.filter(pk=member).delete()
     client = get_bulk_client()
-    deck.Deck(client, member).discard()
+    theirs = deck.Deck(client, member)
+    theirs.discard()
+    client.unlink(theirs.served_key)
     SeenFilter(client, member).forget()
     LastSearch(client, member).forget()
     for model in Recommender.objects.values_list("pk", flat=True):

@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
+from django.conf import settings
 from redis import RedisError
 
 from cmb import events
@@ -27,6 +28,7 @@ from matching.people.authentication import ACTIVITY_RESOLUTION, rejected, sign_i
 from matching.people.cards import CARD_SQL, Card, make_card
 from matching.people.preferences import today
 from matching.people.tokens import SIGNED_IN_SQL, Claim
+from matching.screening.holds import is_held
 
 LOW_WATER = 28
 MOST_ROUNDS = 100
@@ -38,8 +40,8 @@ CONTACTS_MARGIN_SECONDS = 5
 _CURSOR = re.compile(r"([0-9a-f]{1,13})_(-?[0-9]{1,8})")
 # No row means a bad token.
 _confirm = Statement(
-    f"""SELECT {STAMP_SQL}, {allowance.limit_sql("daily_cards", "v.id")}, t.last_used > :recently,
-        c.id, c.contacts_changed > :dealt OR v.contacts_changed > :dealt, {CARD_SQL}
+    f"""SELECT {STAMP_SQL}, {allowance.limit_sql("daily_cards", "v.id")}, {allowance.IS_NEW_SQL},
+        t.last_used > :recently, c.id, c.contacts_changed > :dealt OR v.contacts_changed > :dealt, {CARD_SQL}
     FROM {SIGNED_IN_SQL}
     LEFT JOIN people_profile c ON {ELIGIBLE_AMONG_SQL} AND {AWAKE_SQL} AND {UNSEEN_SQL}"""
 )
@@ -69,7 +71,7 @@ class _Reading:
         self.cards: list[Card] = []
         self.passed_over = 0
         self.withdrew = False  # Since the last deal, which counted on those cards.
-        self.room: int | None = None  # What the daily allowance leaves for this page.
+        self.room: int | None = None  # What the daily allowance and the ceiling leave for this page.
         # Generation 0: any deck will do, and a stale one may be replaced.
         self.generation, self.after = _parse(cursor) if cursor else (0, TOP)
         self.has_cursor = bool(cursor)
@@ -81,16 +83,16 @@ class _Reading:
             count = min(self.limit - len(self.cards) + self.passed_over, LONGEST_WINDOW)
             window = self.deck.read(self.after, count, low_water=self.low_water)
             rows = self._confirm(window)
-            stamp, daily_cards = rows[0][:2]
+            stamp, daily_cards, is_new = rows[0][:3]
             if stamp is None:
-                return Page([], None, "paused")
+                return Page([], None, "under_review" if is_held(self.claim.viewer) else "paused")
             if not self._is_usable(window, stamp):
                 deal = self._start_again(window, stamp)
                 continue
             self.generation = window.generation
-            if daily_cards is not None and self.room is None:
-                self.room = allowance.cards_left(self.claim.viewer, daily_cards) - window.skipped
-            confirmed = {row[3]: row for row in rows}
+            if self.room is None:
+                self.room = self._room(window, daily_cards, is_new=is_new)
+            confirmed = {row[4]: row for row in rows}
             if window.stamp != stamp and not self._withdraw_unused_models(window, confirmed):
                 deal = self._start_again(window, stamp)
                 continue
@@ -123,9 +125,17 @@ class _Reading:
         )
         if not rows:
             raise rejected()
-        if not rows[0][2]:
+        if not rows[0][3]:
             sign_in(self.claim)  # Notes the visit.
         return rows
+
+    def _room(self, window: Window, daily_cards: int | None, *, is_new: bool) -> int | None:
+        rooms = []
+        if ceiling := allowance.ceiling(settings.CARDS_CEILING, is_new=is_new):
+            rooms.append(ceiling - window.served_today)
+        if daily_cards is not None:
+            rooms.append(allowance.cards_left(self.claim.viewer, daily_cards) - window.skipped)
+        return min(rooms, default=None)
 
     def _is_usable(self, window: Window, stamp: int) -> bool:
         if self.generation:
@@ -166,10 +176,10 @@ class _Reading:
         """Add as many of the window's confirmed cards as fit, and move past them."""
         fit = max(0, min(self.limit, self.limit if self.room is None else self.room) - len(self.cards))
         chosen = [card for card in window.cards if card[0] in confirmed][:fit]
-        stale = [one for one, _, friends in chosen if confirmed[one][4] or friends == MOST_MUTUAL_FRIENDS]
+        stale = [one for one, _, friends in chosen if confirmed[one][5] or friends == MOST_MUTUAL_FRIENDS]
         recounted = dict(zip(stale, mutual_friends(self.claim.viewer, stale), strict=True)) if stale else {}
         for one, _, friends in chosen:
-            card = make_card(confirmed[one][5:])
+            card = make_card(confirmed[one][6:])
             card["mutual_friends"] = recounted.get(one, friends)
             self.cards.append(card)
         if chosen and len(chosen) == fit:

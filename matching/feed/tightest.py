@@ -30,6 +30,7 @@ TOWN_KM = 50
 
 _sample = Statement(
     "SELECT gender, born, shown_attributes_json FROM people_profile WHERE id IN INTEGERS(:ids) AND status = 'active'"
+    " AND NOT held"
 )
 _own = Statement(
     "SELECT seeks, min_age, max_age, max_distance_km, dealbreakers_json FROM people_profile WHERE id = :viewer"

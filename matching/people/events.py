@@ -20,6 +20,8 @@ class Changed(MemberEvent, frozen=True, tag="member.changed"):
 class CardChanged(MemberEvent, frozen=True, tag="member.card_changed"):
     """What others see of them changed. A move, a preference or a pause is no such change."""
 
+    by_hold: bool = False  # A hold began or ended, and what they wrote is as it was.
+
 
 class SignedOut(MemberEvent, frozen=True, tag="member.signed_out"):
     """Some or all of their tokens were revoked."""

@@ -31,7 +31,7 @@ _COMPUTED_SQL = {
     "last_here": f"CASE WHEN {LAST_HERE_SQL} > :recent THEN {LATELY} ELSE {_DAY_SQL} END",
     "prominent": PROMINENT_SQL,
 }
-_ACTIVE_SQL = "FROM people_profile c WHERE id IN INTEGERS(:ids) AND status = 'active' ORDER BY id"
+_ACTIVE_SQL = "FROM people_profile c WHERE id IN INTEGERS(:ids) AND status = 'active' AND NOT held ORDER BY id"
 _active, _records = (
     Statement(f"SELECT {', '.join(columns)}, packed_record, {VERSION_SQL} {_ACTIVE_SQL}")
     for columns in (TRAIT_COLUMNS, [_COMPUTED_SQL.get(name, name) for name in RECORD.names or ()])

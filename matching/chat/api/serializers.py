@@ -30,6 +30,7 @@ class MessageSerializer(serializers.Serializer[Any]):
     text = serializers.CharField(allow_blank=True)
     is_retracted = serializers.BooleanField(help_text="Its sender took it back, so `text` is empty.")
     is_note = serializers.BooleanField(help_text="It came with a like.")
+    is_held = serializers.BooleanField(help_text="Only in the reply to sending it: it waits for a moderator.")
     created_at = serializers.DateTimeField()
 
 
