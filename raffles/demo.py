@@ -24,7 +24,9 @@ def create_demo_raffles(profile_ids: Sequence[int]) -> Raffle:
     _finish(_run("concert-tickets", "Concert tickets (invented)", "Two seats", SourceKind.SECRET, profile_ids))
     raffle = _run("coffee-for-a-year", "Coffee for a year (invented)", "Coffee", SourceKind.DRAND, profile_ids)
     guests = "".join(f"guest-{number},street-fair,{number % 5}\n" for number in range(1, 10))  # One weight is 0.
-    Upload("invented-guests.csv", f"bundle,trigger,weight\n{guests}".encode()).load(raffle, audit.SYSTEM)
+    Upload("invented-guests.csv", f"bundle,trigger,weight\n{guests}".encode(), add_triggers=True).load(
+        raffle, audit.SYSTEM
+    )
     return raffle
 
 

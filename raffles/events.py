@@ -19,6 +19,18 @@ class EntriesChanged(Event, frozen=True, tag="raffle.entries"):
     last: int
 
 
+class AddressChanged(Event, frozen=True, tag="raffle.address_changed"):
+    """A guest was given an e-mail address, or a corrected one."""
+
+    entrant: int
+
+
+class RaffleClosed(Event, frozen=True, tag="raffle.closed"):
+    """Its manifest was made."""
+
+    raffle: int
+
+
 class RaffleFrozen(Event, frozen=True, tag="raffle.frozen"):
     """It was closed or cancelled."""
 

@@ -21,10 +21,11 @@ from matching.people.events import (
 )
 from matching.people.webhooks import members
 from raffles import jobs, panels  # noqa: F401  Importing `panels` registers them.
+from raffles.draw.sources import Secret
 from raffles.entries import activity
 from raffles.entries.personal_data import erase, export
-from raffles.events import DraftDeleted, EntriesChanged, RaffleFrozen, RaffleWon
-from raffles.models import UNFROZEN, Award, Entrant, Raffle
+from raffles.events import AddressChanged, DraftDeleted, EntriesChanged, RaffleClosed, RaffleFrozen, RaffleWon
+from raffles.models import UNFROZEN, Alias, Award, Entrant, Raffle
 from raffles.prizes import mail
 from raffles.tickets import indexing
 
@@ -41,9 +42,15 @@ kinds.register(
     title=_("You won a raffle"),
     body=_("Claim your prize: {prize}"),
 )
+kinds.register(
+    "raffle_closed",
+    {"raffle": CharField(help_text="The slug."), "manifest_sha256": CharField(help_text="Keep it on the device.")},
+    title=_("A raffle has closed"),
+    body=_("Keep this to check the draw: {manifest_sha256}"),
+)
 
-personal_data.exporter("raffles", Entrant)(export)
-personal_data.eraser("raffles", Entrant)(erase)
+personal_data.exporter("raffles", Entrant, Alias)(export)
+personal_data.eraser("raffles", Entrant, Alias)(erase)
 
 
 # The set store may be a farm of its own. Its outages wait in the queue, so that they fail no load and no rebuild.
@@ -84,6 +91,30 @@ def tell_winners(wins: list[RaffleWon]) -> None:
             data = {"raffle": award.raffle.slug, "prize": award.prize, "claim_by": award.claim_by.isoformat()}
             notify([profile_id], "raffle_win", str(award.pk), data)
     jobs.tell_winner.enqueue_many_durably([str(award.pk) for award in won if mail.address_of(award.entrant)])
+
+
+@subscriber("raffles.offer_again", AddressChanged, delivery=Delivery.IN_TRANSACTION)
+def offer_again(changed: AddressChanged) -> None:
+    offers = Award.objects.filter(entrant=changed.entrant, status=Award.Status.OFFERED)
+    jobs.tell_winner.enqueue_many_durably([str(pk) for pk in offers.values_list("pk", flat=True)])
+
+
+@subscriber("raffles.announce_close", RaffleClosed, delivery=Delivery.IN_TRANSACTION)
+def announce_close(closed: RaffleClosed) -> None:
+    jobs.announce_close.enqueue_durably(f"{closed.raffle}:")
+
+
+@webhook(RaffleClosed)
+def describe_close(closed: RaffleClosed) -> Data:
+    raffle = Raffle.objects.select_related("draw").get(pk=closed.raffle)
+    draw, source = raffle.draw, raffle.source
+    return {
+        "raffle": raffle.slug,
+        "manifest_sha256": draw.manifest_sha256,
+        "entrants": draw.entrants,
+        "tickets": draw.tickets,
+        "value_at": None if isinstance(source, Secret) else source.at,
+    }
 
 
 @webhook(RaffleWon)

@@ -1,6 +1,7 @@
 from contextlib import suppress
 from datetime import timedelta
 
+from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
@@ -9,7 +10,7 @@ from cmb.queue.jobs import batch_job, job, periodic
 from crdt import get_store
 from raffles.entries import disqualification, personal_data
 from raffles.events import EntriesChanged
-from raffles.lifecycle import audit, draws, schedule
+from raffles.lifecycle import audit, draws, receipts, schedule
 from raffles.models import RUNNING, Raffle, SourceKind, State
 from raffles.prizes import awards, mail
 from raffles.tickets import indexing
@@ -17,6 +18,8 @@ from raffles.tickets.sets import TicketSets
 
 tell_winner = job("raffles.tell_winner", queue="mail", attempts=20)(mail.tell_winner)
 tell_line = job("raffles.tell_line", queue="mail")(mail.tell_line)
+# In a queue of its own, so that a million of them hold up nobody's sign-in link.
+send_receipt = job("raffles.send_receipt", queue="receipts", attempts=20)(mail.send_receipt)
 periodic("raffles.forget_former_members", every=timedelta(minutes=10), queue="raffles")(
     personal_data.forget_former_members
 )
@@ -40,6 +43,17 @@ def advance(raffle_id: str) -> None:
     if raffle.state == State.CLOSED and raffle.source_kind == SourceKind.SECRET:
         with suppress(ConflictError):  # Staff got there first.
             draws.draw(raffle.pk, audit.TIMER)
+
+
+@job("raffles.announce_close", queue="raffles", attempts=20)
+@transaction.atomic
+def announce_close(item: str) -> None:
+    """To a page of entrants: `raffle:pseudonym to go on from`."""
+    raffle_id, _, after = item.partition(":")
+    addressed, last = receipts.notify_page(int(raffle_id), after)
+    send_receipt.enqueue_many_durably(list(map(str, addressed)))
+    if last:
+        announce_close.enqueue_durably(f"{raffle_id}:{last}")
 
 
 @periodic("raffles.expire_offers", every=timedelta(minutes=1), queue="raffles")

@@ -35,7 +35,7 @@ UNFROZEN = (State.DRAFT, *RUNNING)
 
 
 class SourceKind(models.TextChoices):
-    DRAND = "drand", "A drand round (provably fair)"
+    DRAND = "drand", "A drand round (can be proved fair)"
     PUBLIC = "public", "Another public value, such as a lottery result (unverified)"
     SECRET = "secret", "A secret whose hash is published first (reproducible)"
 
@@ -101,6 +101,8 @@ class Raffle(models.Model):
     # The weights that have a set in the store, and whether those sets are complete.
     weights = models.JSONField(default=list, editable=False)
     indexed = models.BooleanField(default=True, editable=False)
+    # Entries up to this id were loaded without a note of which of a person's cards they came from.
+    last_unnumbered_entry = models.BigIntegerField(db_default=0, default=0, editable=False)
 
     class Meta:
         indexes = [models.Index(fields=["state"], name="raffle_state")]
@@ -205,6 +207,8 @@ class Entrant(models.Model):
     former_profile = models.ForeignKey(Profile, models.PROTECT, null=True, related_name="+", db_index=False)
     bundle = models.CharField(max_length=128, db_default="", help_text="A guest's id in files.")
     email = models.EmailField(db_default="")
+    # Part of a link to claim, so that a correction ends the links that went astray.
+    address_changes = models.IntegerField(db_default=0, default=0)
     # Given at the first entry that the member asks for.
     referral_code = models.CharField(max_length=12, db_default="")
     # All that was ever earned, which is what the cap limits: reinstating an entry then cannot pass it.
@@ -232,6 +236,26 @@ class Entrant(models.Model):
 
     def __str__(self) -> str:
         return self.pseudonym
+
+
+class Alias(models.Model):
+    """A further id under which files know an entrant, such as a second card's, or the hash of a former address.
+
+    Erasure leaves only hashes.
+    """
+
+    raffle = models.ForeignKey(Raffle, models.CASCADE, related_name="+", db_index=False, db_constraint=False)
+    entrant = models.ForeignKey(Entrant, models.CASCADE, related_name="aliases")
+    name = models.CharField(max_length=128)
+    # Counts an entrant's further cards from 1. An address has none.
+    card = models.IntegerField(null=True)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["name", "raffle"], name="alias_name")]
+
+    def __str__(self) -> str:
+        return f"Alias {self.pk}"
 
 
 class Entry(models.Model):

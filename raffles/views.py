@@ -1,8 +1,10 @@
 """The public pages. They show pseudonyms and never a person."""
 
+from collections import Counter
 from collections.abc import Callable
 from datetime import timedelta
 from functools import wraps
+from importlib.resources import files
 from typing import Any
 
 from django import forms
@@ -15,7 +17,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from cmb.api.errors import OUTAGES
 from cmb.errors import DomainError, NotFoundError, UnavailableError
 from cmb.throttling import Throttle, client_address
-from raffles.draw import drand
+from raffles.draw import drand, verifier
 from raffles.draw.sources import Drand
 from raffles.entries import reminders
 from raffles.lifecycle import draws, schedule
@@ -58,6 +60,22 @@ def with_error_page(view: View) -> View:
 @require_safe
 def index(request: HttpRequest) -> HttpResponse:
     return render(request, "raffles/index.html", {"raffles": schedule.published().order_by("-opens_at")[:LISTED]})
+
+
+@require_safe
+def checking_page(request: HttpRequest) -> HttpResponse:
+    return render(request, "raffles/checking.html")
+
+
+@require_safe
+def verifier_file(request: HttpRequest) -> HttpResponse:
+    return HttpResponse(verifier.archive(), "application/zip")
+
+
+@require_safe
+def specification(request: HttpRequest) -> HttpResponse:
+    text = files("raffles.draw").joinpath("specification.md").read_bytes()
+    return HttpResponse(text, "text/plain; charset=utf-8")
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -103,9 +121,9 @@ def _results(raffle: Raffle) -> dict[str, Any]:
         }
         for place, one in enumerate(record.order)
     ]
-    drawn = set(record.order)
+    drawn, unheld = set(record.order), draws.unheld_prizes(raffle)
     others = [removal for removal in record.removals if removal.pseudonym not in drawn]
-    return {"draw": raffle.draw, "places": places, "other_removals": others}
+    return {"draw": raffle.draw, "places": places, "other_removals": others, "unheld": Counter(unheld).items()}
 
 
 def _download(request: HttpRequest, raffle: Raffle, read: Callable[[Raffle], bytes], kind: str) -> HttpResponse:
@@ -138,7 +156,10 @@ def record_file(request: HttpRequest, slug: str) -> HttpResponse:
 def claim_page(request: HttpRequest, token: str) -> HttpResponse:
     """Opening the link claims nothing, since mail scanners open links."""
     award = mail.award_of_link(token)
-    form = ClaimForm(request.POST if request.method == "POST" else None)
+    form = ClaimForm(request.POST if request.method == "POST" else None, initial={"details": award.details})
+    if "decline" in request.POST:
+        awards.decline([award])
+        return redirect(request.path)
     if form.is_valid():
         awards.claim([award], form.cleaned_data["details"])
         return redirect(request.path)

@@ -161,6 +161,7 @@ CALLS: dict[str, Callable[[Scene], Call]] = {
     "GET raffles/{slug}/me/": lambda s: Call(path={"slug": s.entered_raffle.slug}),
     "GET raffles/{slug}/referral/": lambda s: Call(path={"slug": s.entered_raffle.slug}),
     "GET raffles/{slug}/results/": lambda s: Call(path={"slug": s.drawn_raffle.slug}),
+    "POST raffles/{slug}/decline/": lambda s: Call({"spot": True}, {"slug": s.won_raffle().slug}),
     "POST raffles/{slug}/claim/": lambda s: Call({"details": "1 Invented Street"}, {"slug": s.won_raffle().slug}),
     "GET raffles/": _page,
 }

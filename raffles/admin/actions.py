@@ -76,11 +76,17 @@ def ask(
     perform: Callable[..., str | HttpResponse],
     form_class: type[forms.Form] = forms.Form,
     link: str = "",
+    state: object = "",
 ) -> HttpResponse:
-    """`perform` takes the form's fields, and returns a message for staff or a reply of its own."""
+    """`perform` takes the form's fields, and returns a message for staff or a reply of its own.
+
+    If `state` has changed since the page was opened, it is shown again with what was typed.
+    """
     raffle = subject if isinstance(subject, Raffle) else subject.raffle
     with timezone.override(raffle.zone):
         form = form_class(request.POST if request.method == "POST" else None)
+        if form.is_bound and request.POST.get("seen", str(state)) != str(state):
+            form.add_error(None, "Somebody changed this after you opened the page. Read it again before you go on.")
         if form.is_valid():
             try:
                 outcome = perform(**form.cleaned_data)
@@ -91,4 +97,4 @@ def ask(
                     return outcome
                 messages.success(request, outcome)
                 return redirect(page_of(subject))
-        return show(request, "action", subject, title, explanation=explanation, form=form, link=link)
+        return show(request, "action", subject, title, explanation=explanation, form=form, link=link, seen=state)

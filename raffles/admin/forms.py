@@ -125,5 +125,9 @@ class DisqualifyForm(forms.Form):
     note = paragraph("Note", required=False, help_text="For the audit trail. It is never public.")
 
 
+class AddressForm(forms.Form):
+    email = forms.EmailField(label="E-mail address", max_length=254, widget=widgets.UnfoldAdminEmailInputWidget)
+
+
 class ExportForm(forms.Form):
     list = choice("List", [(name, name.title()) for name in ("winners", "entrants", "entries")])

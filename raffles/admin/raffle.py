@@ -1,10 +1,13 @@
 """A raffle's own page: its terms, which only a draft can change, and how it stands."""
 
+from collections import Counter
 from typing import Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.db import transaction
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.utils import timezone
@@ -13,9 +16,9 @@ from unfold.admin import TabularInline
 
 from cmb.dashboard.panels import Link
 from raffles.admin import forms
-from raffles.admin.actions import actor
+from raffles.admin.actions import actor, page_of
 from raffles.admin.running import RunningAdmin
-from raffles.lifecycle import audit, schedule
+from raffles.lifecycle import audit, draws, schedule
 from raffles.lifecycle.locks import lock
 from raffles.models import Prize, Raffle, State, Trigger
 from raffles.tickets import indexing
@@ -65,6 +68,7 @@ class RaffleAdmin(RunningAdmin):
     ordering = ["-pk"]
     actions = None
     view_on_site = False
+    empty_text = "There are no raffles yet."
     readonly_fields = ["summary", "randomness", "lists"]
     terms: list[tuple[str | None, dict[str, Any]]] = [
         (None, {"fields": ["title", "slug", "description", "rules"]}),
@@ -72,6 +76,12 @@ class RaffleAdmin(RunningAdmin):
         ("Who", {"fields": ["min_age", "max_age", "countries", "cap"]}),
         ("The draw", {"fields": ["source_kind", "source_at", "source_description", "alternates", "claim_days"]}),
     ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Raffle]:
+        """A draft is for those who write raffles."""
+        raffles: QuerySet[Raffle] = super().get_queryset(request)
+        writes = any(map(request.user.has_perm, ("raffles.add_raffle", "raffles.change_raffle", "raffles.add_entry")))
+        return raffles if writes else raffles.exclude(state=State.DRAFT)
 
     def get_fieldsets(self, request: HttpRequest, obj: Raffle | None = None) -> list[Any]:
         return [(None, {"fields": self.readonly_fields}), *self.terms] if obj else self.terms
@@ -92,7 +102,10 @@ class RaffleAdmin(RunningAdmin):
         with timezone.override(zone if zone in forms.ZONES else raffle.timezone if raffle else "UTC"):
             if raffle and request.method == "POST":
                 with transaction.atomic():
-                    lock(raffle.pk)  # Or an edit could land after the terms were published.
+                    # Locked, or an edit could land after the terms were published.
+                    if not _is_draft(lock(raffle.pk)) and request.user.has_perm("raffles.change_raffle"):
+                        messages.error(request, "Not saved: the raffle has been published, which fixed its terms.")
+                        return redirect(page_of(raffle))
                     response = super().changeform_view(request, object_id, *args, **kwargs)
             else:
                 response = super().changeform_view(request, object_id, *args, **kwargs)
@@ -111,6 +124,12 @@ class RaffleAdmin(RunningAdmin):
             request.POST = request.POST.copy()  # type: ignore[assignment]
             request.POST["_continue"] = "1"  # type: ignore[misc]
         return super().response_add(request, obj, post_url_continue)  # type: ignore[no-any-return]
+
+    def response_change(self, request: HttpRequest, obj: Raffle) -> HttpResponse:
+        if (button := request.POST.get("_then")) in self.actions_detail:
+            messages.success(request, "Your edits are saved.")
+            return redirect(f"admin:raffles_raffle_{button}", obj.pk)
+        return super().response_change(request, obj)  # type: ignore[no-any-return]
 
     def get_deleted_objects(
         self, objs: Any, request: HttpRequest
@@ -142,7 +161,11 @@ class RaffleAdmin(RunningAdmin):
         if raffle.state in (State.CLOSED, State.DRAWN):
             lines.append(f"Manifest {raffle.draw.manifest_sha256}")
         if raffle.state == State.DRAWN:
-            lines.append(f"The draw is {raffle.draw.assurance}, and its value is {raffle.draw.value_check}")
+            provable = raffle.draw.assurance == "provably fair"
+            proof = "can be proved fair with the hash that entrants were sent" if provable else "is reproducible"
+            lines.append(f"The draw {proof}, and its value is {raffle.draw.value_check}")
+        if unheld := Counter(draws.unheld_prizes(raffle)):
+            lines += [f"Nobody holds {count:,} of {prize}: no alternate is left" for prize, count in unheld.items()]
         return format_html_join("", '<p class="staff-text">{}</p>', ((line,) for line in lines))
 
     @admin.display(description="Randomness")

@@ -5,17 +5,23 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from django.contrib import messages
 from django.core.management import call_command
+from django.db import transaction
+from django.forms import model_to_dict
 from django.http import FileResponse, HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.utils import timezone
 
+from cmb.dashboard.confirmation import confirm
 from raffles import views
 from raffles.admin import forms, upload
-from raffles.admin.actions import ButtonsAdmin, actor, ask, button
+from raffles.admin.actions import ButtonsAdmin, actor, ask, button, page_of
 from raffles.admin.records import identity
 from raffles.draw import drand
 from raffles.draw.sources import Drand
 from raffles.lifecycle import audit, draws, schedule
+from raffles.lifecycle.locks import lock
 from raffles.models import RUNNING, UNFROZEN, Raffle, SourceKind, State
 from raffles.prizes import awards
 
@@ -42,18 +48,26 @@ class RunningAdmin(ButtonsAdmin):
         return views.show(request, raffle)
 
     @button("Publish", RUN)
+    @transaction.atomic
     def publish(self, request: HttpRequest, raffle: Raffle) -> HttpResponse:
+        raffle = lock(raffle.pk)  # What is agreed to is what is published.
+        if faults := schedule.faults(raffle) if raffle.state == State.DRAFT else ["It has already been published."]:
+            messages.error(request, f"Not published. {' '.join(faults)}")
+            return redirect(page_of(raffle))
         opening = f"at {raffle.local(raffle.opens_at)}" if raffle.opens_at > timezone.now() else "at once"
-        explanation = [
+        consequences = [
             f"It opens {opening}, and closes at {raffle.local(raffle.closes_at)}.",
+            f"Prizes: {', '.join(f'{one.quantity:,} of {one}' for one in raffle.prizes.all())}.",
+            f"Triggers: {', '.join(map(str, raffle.triggers.all()))}.",
             f"The draw will use {schedule.describe_source(raffle)}.",
             "Its terms become public and fixed. From then on it can only be extended or cancelled.",
         ]
-
-        def perform() -> str:
-            return f"The raffle is {schedule.publish(raffle.pk, actor(request)).state}."
-
-        return ask(request, raffle, "Publish", explanation, perform)
+        terms = model_to_dict(raffle), list(raffle.triggers.values())
+        question, back = f"Publish {raffle}?", page_of(raffle)
+        if asking := confirm(request, question, consequences, button="Publish", back=back, state=terms):
+            return asking
+        messages.success(request, f"The raffle is {schedule.publish(raffle.pk, actor(request)).state}.")
+        return redirect(back)
 
     @button("Extend", RUN)
     def extend(self, request: HttpRequest, raffle: Raffle) -> HttpResponse:
@@ -67,7 +81,7 @@ class RunningAdmin(ButtonsAdmin):
             return f"It now closes at {extended.local(extended.closes_at)}."
 
         form = forms.ExtendAndRenameForm if raffle.source_kind == SourceKind.PUBLIC else forms.ExtendForm
-        return ask(request, raffle, "Extend", explanation, perform, form)
+        return ask(request, raffle, "Extend", explanation, perform, form, state=raffle.closes_at.timestamp())
 
     @button("Cancel", RUN)
     def cancel(self, request: HttpRequest, raffle: Raffle) -> HttpResponse:
@@ -94,7 +108,7 @@ class RunningAdmin(ButtonsAdmin):
 
         def perform(**typed: str) -> str:
             result = draws.draw(raffle.pk, actor(request), **typed)
-            return f"Drawn: {result.assurance}, and the value is {result.value_check}."
+            return f"Drawn, and the value is {result.value_check}."
 
         explanation = [f"The draw uses {schedule.describe_source(raffle)}.", "It happens once, and is never redone."]
         link = drand.address_of(raffle.source.round) if isinstance(raffle.source, Drand) else ""

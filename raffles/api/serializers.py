@@ -124,7 +124,9 @@ class RafflePartSerializer(s.Serializer[Any]):
     disqualified = one_of(Reason.values, allow_null=True)
     tickets = s.IntegerField()
     total_tickets = s.IntegerField(allow_null=True, help_text="Null while it cannot be counted.")
-    odds = s.FloatField(allow_null=True, help_text="My chance of being drawn first, from 0 to 1.")
+    odds = s.FloatField(
+        allow_null=True, help_text="My chance of being drawn first, from 0 to 1. Null once drawn or cancelled."
+    )
     triggers = RaffleProgressSerializer(many=True)
     prizes = RaffleAwardSerializer(many=True)
 
@@ -136,6 +138,10 @@ class RaffleReferralSerializer(s.Serializer[Any]):
 
 class RaffleClaimSerializer(BodySerializer):
     details = s.CharField(max_length=2000, required=False, allow_blank=True, help_text="Such as a postal address.")
+
+
+class RaffleDeclineSerializer(BodySerializer):
+    spot = s.BooleanField(required=False, help_text="Only my spot prize, or only the other. By default, both.")
 
 
 class RaffleClaimedSerializer(s.Serializer[Any]):
@@ -158,7 +164,9 @@ class RaffleResultsSerializer(s.Serializer[Any]):
     published_at = s.DateTimeField()
     entrants = s.IntegerField()
     tickets = s.IntegerField()
-    assurance = one_of(["provably fair", "reproducible"])
+    assurance = s.CharField(
+        help_text="One of: provably fair, reproducible. The organiser's word: proof takes a hash kept from the close."
+    )
     drawn_at = s.DateTimeField(allow_null=True)
     value_check = one_of(["verified", "unverified"], allow_null=True)
     order = s.ListField(child=s.CharField(), help_text="Pseudonyms as drawn: the winners, then the alternates.")

@@ -15,9 +15,9 @@ from cmb.errors import ConflictError, DomainError, NotFoundError
 from cmb.throttling import client_address
 from matching.people.authentication import member_id
 from raffles.api import serializers as shapes
-from raffles.entries import earning, odds
+from raffles.entries import earning, odds, rows
 from raffles.lifecycle import draws, schedule
-from raffles.models import Entry, Kind, Raffle, State
+from raffles.models import Award, Entry, Kind, Raffle, State
 from raffles.prizes import awards
 from raffles.tickets import indexing
 
@@ -68,7 +68,7 @@ class RaffleViewSet(GenericViewSet[Any]):
     @entries.mapping.post
     def enter(self, request: Request, slug: str) -> Response:
         body = validated(shapes.RaffleEnterSerializer, request)
-        raffle, address = schedule.find_published(slug), client_address(request)
+        raffle, address = rows.published_raffle(slug), client_address(request)
         entry, is_new = earning.enter(raffle, member_id(request), body.pop("trigger"), address=address, **body)
         return Response(shapes.entry_body(entry), 201 if is_new else 200)
 
@@ -124,7 +124,8 @@ class RaffleViewSet(GenericViewSet[Any]):
 
     @extend_schema(
         summary="Claim what I have won",
-        description="404 if I have won nothing, and `prize_forfeited` if it is too late. Claiming twice does no harm.",
+        description="404 if I have won nothing, and `prize_forfeited` if it is too late. "
+        "Claiming again with `details` corrects them.",
         request=shapes.RaffleClaimSerializer,
         responses=shapes.RaffleClaimedSerializer,
         examples=[OpenApiExample("Claim", {"details": "1 Invented Street, Springfield"}, request_only=True)],
@@ -132,10 +133,27 @@ class RaffleViewSet(GenericViewSet[Any]):
     @action(detail=True, methods=["post"])
     def claim(self, request: Request, slug: str) -> Response:
         details = validated(shapes.RaffleClaimSerializer, request).get("details", "")
-        entrant = odds.entrant_of(schedule.find_published(slug), member_id(request))
-        if entrant is None or not (won := list(entrant.awards.order_by("pk"))):
-            raise NotFoundError("You have won nothing in this raffle.")
-        return Response(shapes.RaffleClaimedSerializer({"prizes": awards.claim(won, details)}).data)
+        return Response(shapes.RaffleClaimedSerializer({"prizes": awards.claim(_won(request, slug), details)}).data)
+
+    @extend_schema(
+        summary="Decline what I have won",
+        description="For good: a prize of the draw goes to the next alternate. 404 if I have won nothing, and "
+        "`prize_claimed` if I have claimed it. Declining twice does no harm.",
+        request=shapes.RaffleDeclineSerializer,
+        responses=shapes.RaffleClaimedSerializer,
+        examples=[OpenApiExample("Decline", {"spot": False}, request_only=True)],
+    )
+    @action(detail=True, methods=["post"])
+    def decline(self, request: Request, slug: str) -> Response:
+        won = _won(request, slug, **validated(shapes.RaffleDeclineSerializer, request))
+        return Response(shapes.RaffleClaimedSerializer({"prizes": awards.decline(won)}).data)
+
+
+def _won(request: Request, slug: str, **which: bool) -> list[Award]:
+    entrant = odds.entrant_of(schedule.find_published(slug), member_id(request))
+    if entrant is None or not (won := list(entrant.awards.filter(**which).order_by("pk"))):
+        raise NotFoundError("You have won nothing in this raffle.")
+    return won
 
 
 def _bodies(*raffles: Raffle) -> list[dict[str, Any]]:

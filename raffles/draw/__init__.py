@@ -1,1 +1,1 @@
-"""The draw as docs/draw-specification.md defines it. Nothing here knows Django, SQL or Redis."""
+"""The draw as specification.md defines it. Nothing here knows Django, SQL or Redis."""

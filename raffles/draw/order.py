@@ -2,7 +2,7 @@
 
 import hmac
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,7 +55,9 @@ def draw_order(manifest: Manifest, seed: str) -> list[str]:
     return [manifest.pseudonyms[line].as_py() for line in lines]
 
 
-def holders(order: Sequence[str], winners: int, removed: Iterable[str]) -> list[str | None]:
+def holders(
+    order: Sequence[str], winners: int, removed: Iterable[str], on_loss: Callable[[str], object] | None = None
+) -> list[str | None]:
     """Who holds each prize once the removals have been applied in turn. None where nobody is left for it."""
     held: list[str | None] = [*order[:winners], *[None] * (winners - len(order))]
     prize_of = {pseudonym: prize for prize, pseudonym in enumerate(order[:winners])}
@@ -64,6 +66,8 @@ def holders(order: Sequence[str], winners: int, removed: Iterable[str]) -> list[
     for pseudonym in removed:
         gone.add(pseudonym)
         if (prize := prize_of.pop(pseudonym, None)) is not None:
+            if on_loss:
+                on_loss(pseudonym)
             held[prize] = successor = next(alternates, None)
             if successor:
                 prize_of[successor] = prize

@@ -4,11 +4,15 @@ from collections.abc import Sequence
 from datetime import datetime
 
 import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from raffles.draw.errors import InvalidDraw
 from raffles.draw.manifest import Manifest, read_manifest
 from raffles.draw.order import draw_order, holders, seed_of
 from raffles.draw.sources import Assurance, Moment, ValueCheck, assurance, sha256
+
+REASONS = frozenset("fraud duplicate ineligible broke_rules declined banned withdrawn unclaimed".split())  # noqa: SIM905
 
 
 class Removal(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -66,4 +70,39 @@ def verify(document: bytes | str) -> tuple[Record, Manifest]:
     moments = [given.published_at, *(removal.at for removal in given.removals)]
     if moments != sorted(moments):
         raise InvalidDraw("The removals are not in order of time, after the manifest.")
+    _check_removals(given, manifest)
     return given, manifest
+
+
+def _check_removals(record: Record, manifest: Manifest) -> None:
+    removed = [removal.pseudonym for removal in record.removals]
+    if len(set(removed)) < len(removed):
+        raise InvalidDraw("Someone is removed twice.")
+    found = pc.is_in(manifest.pseudonyms, pa.array(removed, pa.string()))
+    entrants = set(manifest.pseudonyms.filter(found).to_pylist())
+    had_a_prize: set[str] = set()
+    holders(record.order, manifest.terms.winners, removed, had_a_prize.add)
+    for number, removal in enumerate(record.removals, 1):
+        if removal.pseudonym not in entrants:
+            raise InvalidDraw(f"Removal {number} is of someone who is not in the manifest.")
+        if removal.reason not in REASONS:
+            raise InvalidDraw(f"Removal {number} has an unknown reason.")
+        if removal.reason == "unclaimed" and removal.pseudonym not in had_a_prize:
+            raise InvalidDraw(f"Removal {number} is for an unclaimed prize, of someone who held none.")
+
+
+def verdict(record: Record, kept_sha256: str | None) -> Assurance:
+    """What a valid record proves. Its own hash and date are the organiser's word: proof needs an outside hash."""
+    if kept_sha256 is None:
+        return "reproducible"
+    if kept_sha256.strip().lower() != record.manifest_sha256:
+        raise InvalidDraw(f"The manifest's hash is {record.manifest_sha256}, and not the one given.")
+    return record.assurance
+
+
+def require_continuation(record: Record, earlier: Record) -> None:
+    """No hash covers the removals, but a copy from before shows whether any was changed or taken back."""
+    if (record.manifest_sha256, record.value) != (earlier.manifest_sha256, earlier.value):
+        raise InvalidDraw("The earlier record has another manifest or value.")
+    if record.removals[: len(earlier.removals)] != earlier.removals:
+        raise InvalidDraw("A removal of the earlier record has been changed or left out.")

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from django.db import transaction
+from django.db.models import Q
 
 from cmb.errors import ConflictError
 from matching.people import identities
@@ -27,6 +28,14 @@ def rule_on_person(entrant: Entrant, actor: str, *, reason: str, note: str = "")
         for other in eligibility.entrants_of_person(raffle, profile_id).exclude(disqualified=reason):
             with suppress(ConflictError):  # Already out of the draw.
                 _rule(raffle, other, actor, reason, "")
+
+
+def prizes_at_stake(entrant: Entrant) -> list[Award]:
+    """What disqualifying this person would take from them."""
+    profile_id = entrant.profile_id or entrant.former_profile_id
+    accounts = [entrant, *(eligibility.entrants_of_person(entrant.raffle, profile_id) if profile_id else ())]
+    held = Q(status=Award.Status.OFFERED) | Q(status=Award.Status.CLAIMED, spot=False)
+    return list(Award.objects.filter(held, entrant__in=accounts).order_by("pk"))
 
 
 def follow_person(profile_id: int) -> None:

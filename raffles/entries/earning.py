@@ -14,8 +14,7 @@ from cmb.errors import ConflictError, DomainError, ForbiddenError
 from cmb.sql import Statement, timestamp
 from cmb.throttling import Throttle
 from matching.people.models import PRESENT, Profile
-from raffles.entries import eligibility
-from raffles.lifecycle.locks import lock
+from raffles.entries import eligibility, rows
 from raffles.models import REQUESTED, Entrant, Entry, Kind, Raffle, State, Trigger
 from raffles.tickets import indexing
 
@@ -31,6 +30,7 @@ _member = Statement("SELECT status, born, country FROM people_profile WHERE id =
 _insert_entry = Statement("""
     INSERT INTO raffles_entry (raffle_id, entrant_id, trigger_id, occurrence, weight, at, live, version)
     VALUES (:raffle_id, :entrant_id, :trigger_id, :occurrence, :weight, :at, :live, :version) RETURNING id""")
+_set_code = Statement("UPDATE raffles_entrant SET referral_code = :code WHERE id = :id")
 _add_tickets = Statement(
     "UPDATE raffles_entrant SET counts = true, earned = earned + :weight, tickets = tickets + :weight WHERE id = :id"
 )
@@ -53,7 +53,7 @@ def enter(
     raffle: Raffle, profile_id: int, key: str, *, code: str = "", referral_code: str = "", address: str = ""
 ) -> tuple[Entry, bool]:
     """The entry, and whether it is new. A repeat gets the first answer, even after the close."""
-    triggers = list(raffle.triggers.all())
+    triggers = rows.triggers_of(raffle)
     trigger = next((one for one in triggers if one.key == key), None)
     if trigger is None:
         raise DomainError("This raffle has no such trigger.", field="trigger")
@@ -62,10 +62,10 @@ def enter(
     if trigger.kind == Kind.CODE:
         _check_code(trigger, profile_id, code, address)
     with transaction.atomic():
-        raffle = lock(raffle.pk, shared=True)
+        raffle = rows.shared_raffle(raffle.pk)
         entrant = _locked_entrant(raffle, profile_id)
         occurrence = occurrence_now(raffle, trigger)
-        earlier = _find_entry.rows(entrant=entrant.pk, trigger=trigger.pk, occurrence=occurrence)
+        earlier = entrant.earned and _find_entry.rows(entrant=entrant.pk, trigger=trigger.pk, occurrence=occurrence)
         if earlier:
             entry = Entry.objects.get(pk=earlier[0][0])
         else:
@@ -85,11 +85,11 @@ def enter(
 def credit(trigger: Trigger, profile_id: int) -> None:
     """Give a member the entry for an event, if they can have it and do not yet."""
     with suppress(DomainError), transaction.atomic():
-        raffle = lock(trigger.raffle_id, shared=True)
+        raffle = rows.shared_raffle(trigger.raffle_id)
         entrant = _locked_entrant(raffle, profile_id)
         if not entrant.entries.filter(trigger=trigger).exists():
             _require_open_to(raffle, entrant)
-            _add(raffle, entrant, trigger, "", list(raffle.triggers.all()))
+            _add(raffle, entrant, trigger, "", rows.triggers_of(raffle))
 
 
 def _check_code(trigger: Trigger, profile_id: int, code: str, address: str) -> None:
@@ -103,12 +103,11 @@ def _check_code(trigger: Trigger, profile_id: int, code: str, address: str) -> N
 
 
 def _locked_entrant(raffle: Raffle, profile_id: int) -> Entrant:
-    rows = Entrant.objects.select_for_update(no_key=True)
-    for entrant in rows.filter(raffle=raffle, profile=profile_id):
+    if entrant := rows.locked_entrant(raffle, profile_id):
         return entrant
     eligibility.adopt_guests(raffle, [profile_id])
     reason = eligibility.inherited_disqualifications(raffle, [profile_id]).get(profile_id, "")
-    return rows.get_or_create(raffle=raffle, profile_id=profile_id, defaults={"disqualified": reason})[0]
+    return rows.new_entrant(raffle, profile_id, reason)
 
 
 def _require_open(raffle: Raffle) -> None:
@@ -128,7 +127,8 @@ def _require_open_to(raffle: Raffle, entrant: Entrant) -> None:
 def _outstanding(entrant: Entrant, triggers: Sequence[Trigger]) -> list[Trigger]:
     if entrant.counts or not any(trigger.mandatory for trigger in triggers):
         return []
-    return eligibility.outstanding(triggers, set(entrant.entries.values_list("trigger", flat=True)))
+    done = set(entrant.entries.values_list("trigger", flat=True)) if entrant.earned else set()
+    return eligibility.outstanding(triggers, done)
 
 
 def _add(raffle: Raffle, entrant: Entrant, trigger: Trigger, occurrence: str, triggers: Sequence[Trigger]) -> Entry:
@@ -171,4 +171,4 @@ def _join(raffle: Raffle, entrant: Entrant, profile_id: int, referral_code: str,
                     _require_open_to(raffle, referrer)
                     _add(raffle, referrer, trigger, str(entrant.pk), triggers)
     entrant.referral_code = "".join(secrets.choice(_CODE_LETTERS) for _ in range(12))
-    entrant.save(update_fields=["referral_code"])
+    _set_code.rows(id=entrant.pk, code=entrant.referral_code)

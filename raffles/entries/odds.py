@@ -31,6 +31,7 @@ def my_part(raffle: Raffle, profile_id: int) -> dict[str, Any]:
         out = Removal.objects.filter(entrant=entrant).values_list("reason", flat=True).first() or out
     # The store may be a moment behind SQL.
     total = max(totals.tickets, tickets) if totals else None
+    odds = 0.0 if out or not tickets else tickets / total if total else None
     return {
         "pseudonym": entrant.pseudonym if entrant else None,
         "eligible": not why_not,
@@ -38,7 +39,7 @@ def my_part(raffle: Raffle, profile_id: int) -> dict[str, Any]:
         "disqualified": out or None,
         "tickets": tickets,
         "total_tickets": total,
-        "odds": 0.0 if out or not tickets else tickets / total if total else None,
+        "odds": None if raffle.state in (State.DRAWN, State.CANCELLED) else odds,
         "triggers": _progress(raffle, entrant, may_enter=raffle.phase == State.OPEN and not (why_not or out)),
         "prizes": list(Award.objects.filter(entrant=entrant).order_by("pk")) if entrant else [],
     }

@@ -8,9 +8,10 @@ from django.db.models import F, Q, QuerySet
 from matching.people.ids import erased_id
 from matching.people.models import Profile
 from raffles.entries import eligibility
+from raffles.entries.guests import address_alias
 from raffles.lifecycle import audit
 from raffles.lifecycle.locks import lock
-from raffles.models import UNFROZEN, AuditRow, Entrant
+from raffles.models import UNFROZEN, Alias, AuditRow, Entrant
 from raffles.prizes import awards
 
 
@@ -28,6 +29,7 @@ def export(profile_id: int) -> list[dict[str, Any]]:
             "tickets": entrant.tickets,
             "referral_code": entrant.referral_code,
             "disqualified": entrant.disqualified,
+            "cards": list(entrant.aliases.exclude(card=None).order_by("card").values_list("name", flat=True)),
             "entries": list(
                 entrant.entries.order_by("pk").values(
                     "occurrence", "weight", "at", "disqualified", action=F("trigger__key")
@@ -53,14 +55,15 @@ def forget_former_members() -> None:
 @transaction.atomic
 def erase_entrant(entrant: Entrant, actor: str) -> None:
     raffle = lock(entrant.raffle_id)
-    # Kept as a hash, so that an old file does not bring a guest back.
-    hashed = erased_id(entrant.bundle) if entrant.bundle else ""
-    identified = Entrant.objects.filter(pk=entrant.pk, erased=False)
-    former = entrant.profile_id if raffle.state in UNFROZEN else None
-    if not identified.update(
-        profile=None, former_profile=former, bundle=hashed, email="", referral_code="", erased=True
-    ):
+    entrant = Entrant.objects.get(pk=entrant.pk)
+    if entrant.erased:
         return
+    _hash_aliases(entrant)
+    hashed = erased_id(entrant.bundle) if entrant.bundle else ""
+    former = entrant.profile_id if raffle.state in UNFROZEN else None
+    Entrant.objects.filter(pk=entrant.pk).update(
+        profile=None, former_profile=former, bundle=hashed, email="", referral_code="", erased=True
+    )
     entrant = Entrant.objects.get(pk=entrant.pk)
     entrant.awards.update(details="")
     AuditRow.objects.filter(entrant=entrant).update(note="")
@@ -68,3 +71,11 @@ def erase_entrant(entrant: Entrant, actor: str) -> None:
     if raffle.state in UNFROZEN:
         eligibility.recount(raffle, entrant)
     awards.withdraw_offers(entrant.pk)
+
+
+def _hash_aliases(entrant: Entrant) -> None:
+    """Ids and the address are kept as hashes, so that no file brings the person back."""
+    names = [erased_id(name) for name in entrant.aliases.exclude(card=None).values_list("name", flat=True)]
+    names += [address_alias(entrant.email)] if entrant.email else []
+    Alias.objects.filter(Q(entrant=entrant) | Q(raffle=entrant.raffle_id, name__in=names)).delete()
+    Alias.objects.bulk_create(Alias(raffle_id=entrant.raffle_id, entrant=entrant, name=name) for name in names)

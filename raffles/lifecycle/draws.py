@@ -18,7 +18,7 @@ from raffles.draw.manifest import Terms, write_manifest
 from raffles.draw.order import holders
 from raffles.draw.sources import PublicEvent, Secret, sha256
 from raffles.entries import eligibility
-from raffles.events import RaffleFrozen
+from raffles.events import RaffleClosed, RaffleFrozen
 from raffles.lifecycle import audit, schedule
 from raffles.lifecycle.locks import lock
 from raffles.models import RUNNING, Draw, ManifestFile, Raffle, State
@@ -75,6 +75,7 @@ def close_if_due(raffle_id: int, actor: str = audit.TIMER) -> Raffle:
     raffle.save(update_fields=["state"])
     audit.log(raffle, actor, "closed", f"The manifest's SHA-256 is {draw.manifest_sha256}.", public=True)
     events.publish(RaffleFrozen(raffle.pk))
+    events.publish(RaffleClosed(raffle.pk))
     return raffle
 
 
@@ -153,3 +154,11 @@ def record_of(raffle: Raffle, *, with_manifest: bool = True) -> record.Record:
 
 def record_file(raffle: Raffle) -> bytes:
     return msgspec.json.format(msgspec.json.encode(record_of(raffle))) + b"\n"
+
+
+def unheld_prizes(raffle: Raffle) -> list[str]:
+    """Those for which no winner or alternate is left."""
+    if raffle.state != State.DRAWN:
+        return []
+    held = record_of(raffle, with_manifest=False).holders
+    return [prize for prize, holder in zip(schedule.prize_names(raffle), held, strict=True) if holder is None]

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from cmb import events
+from cmb import countries, events
 from cmb.errors import ConflictError, DomainError, NotFoundError
 from raffles.draw.manifest import MOST_PLACES
 from raffles.draw.sources import Drand, PublicEvent
@@ -69,6 +69,7 @@ def faults(raffle: Raffle) -> list[str]:
     triggers = list(raffle.triggers.all())
     kinds = {trigger.kind for trigger in triggers}
     mandatory = [trigger for trigger in triggers if trigger.mandatory]
+    unknown = sorted(set(raffle.countries.split()) - countries.COUNTRIES)
     checks = {
         "The closing time has passed.": raffle.closes_at <= timezone.now(),
         "Write the rules.": not raffle.rules.strip(),
@@ -84,6 +85,13 @@ def faults(raffle: Raffle) -> list[str]:
             any(trigger.kind == Kind.REFERRAL for trigger in mandatory)
             and not any(trigger.kind in REQUESTED for trigger in mandatory)
         ),
+        "A trigger that only files give cannot be mandatory: no member could do it.": (
+            any(trigger.kind == Kind.LOADED for trigger in mandatory)
+        ),
+        "A trigger of the kind “A secret code” needs its code.": (
+            any(trigger.kind == Kind.CODE and not trigger.code.strip() for trigger in triggers)
+        ),
+        f"{', '.join(unknown)} is not {countries.EXPECTED}.": bool(unknown),
         "Someone has already been loaded with more tickets than the cap.": (
             raffle.cap is not None and raffle.entrants.filter(earned__gt=raffle.cap).exists()
         ),

@@ -26,13 +26,21 @@ class Upload:
     content: bytes
     options: ReadOptions = field(default_factory=ReadOptions)
     guests: bool = False
+    add_triggers: bool = False
 
     @contextmanager
     def checked(self, raffle: Raffle) -> Iterator[Batch]:
         with read_batch(BytesIO(self.content), COLUMNS, self.options) as batch:
             if batch.total > MOST_ROWS:
                 raise BadFile(TOO_LARGE)
-            validate(batch, raffle, guests=self.guests)
+            validate(batch, raffle, guests=self.guests, add_triggers=self.add_triggers)
+            yield batch
+
+    @contextmanager
+    def rehearsed(self, raffle: Raffle) -> Iterator[Batch]:
+        """With the counts and notes that loading it now would give."""
+        with self.checked(raffle) as batch:
+            write(batch, raffle, "", self.name, rehearse=True)
             yield batch
 
     def load(self, raffle: Raffle, actor: str) -> Load:

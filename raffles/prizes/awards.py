@@ -1,5 +1,6 @@
 """Offering prizes, claiming them, and passing them on. Whatever changes one holds the raffle's exclusive lock."""
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import timedelta
 
@@ -36,9 +37,17 @@ def offer_prizes(raffle: Raffle) -> None:
         barred = [(found[one], reason) for one in due if (reason := eligibility.obstacle(found[one]))]
         if not barred:
             _offer(raffle, [(found[one], prize) for one, prize in due.items()], spot=False)
+            _announce_unheld(raffle, held, prizes)
             return
         for entrant, reason in barred:
             _record_removal(raffle, entrant, reason, audit.SYSTEM)
+
+
+def _announce_unheld(raffle: Raffle, held: Sequence[str | None], prizes: Sequence[str]) -> None:
+    unheld = Counter(prize for one, prize in zip(held, prizes, strict=True) if not one)
+    detail = "No alternate is left for: " + ", ".join(f"{name} ({count})" for name, count in unheld.items()) + "."
+    if unheld and not raffle.audit.filter(action="prizes without a winner", detail=detail).exists():
+        audit.log(raffle, audit.SYSTEM, "prizes without a winner", detail, public=True)
 
 
 def _offer(raffle: Raffle, winners: Sequence[tuple[Entrant, str]], *, spot: bool) -> list[Award]:
@@ -103,7 +112,7 @@ def is_claimable(award: Award) -> bool:
 
 @transaction.atomic
 def claim(won: Sequence[Award], details: str) -> list[Award]:
-    """Claim one person's prizes in one raffle, and return those that are theirs. Claiming again changes nothing."""
+    """Claim one person's prizes in one raffle, and return those that are theirs. New details replace the old."""
     raffle = lock(won[0].raffle_id)
     for award in won:
         award.refresh_from_db(from_queryset=Award.objects.select_related("entrant__profile"))
@@ -111,9 +120,25 @@ def claim(won: Sequence[Award], details: str) -> list[Award]:
             award.status, award.claimed_at, award.details = Award.Status.CLAIMED, timezone.now(), details
             award.save()
             audit.log(raffle, "(winner)", "claimed", f"{award.entrant}: {award.prize}", entrant=award.entrant)
+        elif award.status == Award.Status.CLAIMED and details and details != award.details:
+            award.details = details
+            award.save(update_fields=["details"])
+            audit.log(raffle, "(winner)", "changed the delivery", f"{award.entrant}: {award}", entrant=award.entrant)
     if claimed := [award for award in won if award.status == Award.Status.CLAIMED]:
         return claimed
     raise GoneError("This prize can no longer be claimed.", code="prize_forfeited")
+
+
+@transaction.atomic
+def decline(won: Sequence[Award]) -> list[Award]:
+    """Give up those of one person's prizes that they have yet to claim, and return all as they then are."""
+    raffle = lock(won[0].raffle_id)
+    theirs = Award.objects.filter(pk__in=[award.pk for award in won]).order_by("pk")
+    if not theirs.exclude(status=Award.Status.CLAIMED):
+        raise ConflictError("You have claimed this prize. Ask the organiser to take it back.", code="prize_claimed")
+    for award in theirs.filter(status=Award.Status.OFFERED):
+        _forfeit(raffle, award, Reason.DECLINED, "(winner)")
+    return list(theirs)
 
 
 def give_spot_prize(raffle_id: int, actor: str, *, prize: str) -> Award:

@@ -1,5 +1,7 @@
 """E-mail to entrants, and the links by which a winner claims without signing in."""
 
+from contextlib import suppress
+
 from django.conf import settings
 from django.core import signing
 from django.template.loader import render_to_string
@@ -7,6 +9,7 @@ from django.urls import reverse
 
 from cmb import mail
 from cmb.errors import NotFoundError
+from raffles.draw.sources import Drand
 from raffles.models import Award, Entrant
 
 
@@ -14,15 +17,22 @@ def _signer() -> signing.Signer:
     return signing.Signer(salt="raffle claim", sep=".")
 
 
+def _subject(award: Award) -> str:
+    changes = award.entrant.address_changes
+    return f"{award.pk}-{changes}" if changes else str(award.pk)
+
+
 def claim_link(award: Award) -> str:
-    return settings.PUBLIC_URL + reverse("raffles:claim", args=[_signer().sign(str(award.pk))])
+    return settings.PUBLIC_URL + reverse("raffles:claim", args=[_signer().sign(_subject(award))])
 
 
 def award_of_link(token: str) -> Award:
-    try:
-        return Award.objects.select_related("raffle", "entrant").get(pk=_signer().unsign(token), entrant__erased=False)
-    except signing.BadSignature, Award.DoesNotExist:
-        raise NotFoundError("This link leads to no prize. Check that you copied all of it.") from None
+    with suppress(signing.BadSignature, Award.DoesNotExist):
+        subject = _signer().unsign(token)
+        award = Award.objects.select_related("raffle", "entrant").get(pk=subject.partition("-")[0])
+        if subject == _subject(award) and not award.entrant.erased:
+            return award
+    raise NotFoundError("This link leads to no prize. Check that you copied all of it.")
 
 
 def address_of(entrant: Entrant) -> str:
@@ -46,3 +56,10 @@ def tell_winner(award_id: str) -> None:
 def tell_line(entrant_id: str) -> None:
     if entrant := Entrant.objects.filter(pk=entrant_id).first():
         _send(entrant, "Your line", "line")
+
+
+def send_receipt(entrant_id: str) -> None:
+    if entrant := Entrant.objects.select_related("raffle__draw", "profile").filter(pk=entrant_id).first():
+        source = entrant.raffle.source
+        due = entrant.raffle.local(source.at) if isinstance(source, Drand) else ""
+        _send(entrant, "Entries have closed", "receipt", due=due)

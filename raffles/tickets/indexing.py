@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from django.db import transaction
+from django.db import DEFAULT_DB_ALIAS, transaction
 from django.db.models import Sum
 from redis import RedisError
 
@@ -47,7 +47,7 @@ def index(changes: Iterable[EntriesChanged]) -> None:
     for change in changes:
         ranges[change.raffle].append((change.first, change.last))
     for pk, state, weights in _raffles.rows(ids=list(ranges)):
-        raffle = Raffle(pk=pk, weights=json.loads(weights))
+        raffle = Raffle.from_db(DEFAULT_DB_ALIAS, ["id", "weights"], [pk, json.loads(weights)])
         for first, last in ranges[pk] if state in UNFROZEN else ():
             _copy(raffle, first, last)
 

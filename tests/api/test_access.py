@@ -85,6 +85,7 @@ ACCESS = {
     "GET raffles/{slug}/me/":           (401, 200, 200, 200, 401),
     "GET raffles/{slug}/referral/":     (401, 200, 409, 200, 401),
     "GET raffles/{slug}/results/":      (401, 200, 200, 200, 401),
+    "POST raffles/{slug}/decline/":     (401, 200, 404, 200, 401),
     "POST raffles/{slug}/claim/":       (401, 200, 404, 200, 401),
 }
 # fmt: on

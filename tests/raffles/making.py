@@ -60,9 +60,11 @@ def stored(raffle):
     return indexing.sets_of(Raffle.objects.get(pk=raffle.pk)).totals()
 
 
-def load(folder, text, *arguments, slug="spring"):
+def load(folder, text, *arguments, slug="spring", add_triggers=True):
     path = folder / "entries.csv"
     path.write_text(text, encoding="utf-8")
     said = StringIO()
-    call_command("load_entries", path, "--raffle", slug, *arguments, stdout=said, stderr=said)
+    call_command(
+        "load_entries", path, "--raffle", slug, *arguments, add_triggers=add_triggers, stdout=said, stderr=said
+    )
     return " ".join(said.getvalue().split())

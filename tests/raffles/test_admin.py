@@ -7,8 +7,10 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from cmb.batch.models import Load
 from cmb.queue.worker import run_until_empty
 from raffles.demo import create_demo_raffles
+from raffles.entries import disqualification
 from raffles.models import AuditRow, Award, Entrant, Entry, Raffle
-from raffles.prizes import awards
+from raffles.prizes import awards, mail
+from tests.admin_forms import confirmed, form_on
 from tests.people import crowd, person
 from tests.raffles.making import draft, enter, finish, load, open_raffle, stored
 
@@ -81,9 +83,68 @@ def test_published_terms_cannot_be_edited_or_deleted(staff):
     raffle = draft()
     assert "A preview of a draft" in staff.get(at(raffle, "preview/")).text
     assert staff.get("/raffles/spring/").status_code == 404
-    staff.post(at(raffle, "publish/"))
-    assert [staff.post(at(raffle, page), NEW).status_code for page in ("change/", "delete/")] == [403, 403]
-    assert "already been published" in staff.post(at(raffle, "publish/")).text
+    confirmed(staff, at(raffle, "publish/"), {})
+    assert "Not saved" in staff.post(at(raffle), NEW, follow=True).text
+    assert (staff.post(at(raffle, "delete/")).status_code, Raffle.objects.get().timezone) == (403, "UTC")
+    assert "already been published" in staff.post(at(raffle, "publish/"), follow=True).text
+
+
+def test_terms_that_changed_after_the_question_are_not_published(staff):
+    raffle = draft()
+    answer = form_on(staff.get(at(raffle, "publish/")), "confirmed")
+    Raffle.objects.update(rules="Other rules.")
+    assert (staff.post(at(raffle, "publish/"), answer).status_code, Raffle.objects.get().state) == (200, "draft")
+
+
+@pytest.mark.parametrize(
+    ("terms", "message"),
+    [
+        ({"countries": "UK US"}, "UK is not a country"),
+        ({"triggers": {"post": {"kind": "loaded", "mandatory": True}}}, "no member could do it"),
+    ],
+)
+def test_a_draft_that_cannot_work_is_not_published(staff, terms, message):
+    assert message in staff.post(at(draft(**terms), "publish/"), follow=True).text
+    assert Raffle.objects.get().state == "draft"
+
+
+def test_a_viewer_finds_no_draft(client):
+    raffle, analyst = draft(), User.objects.create_user("analyst", is_staff=True)
+    analyst.user_permissions.add(Permission.objects.get(codename="view_raffle"))
+    client.force_login(analyst)
+    assert [client.get(at(raffle, page)).status_code for page in ("change/", "preview/")] == [302, 404]
+    assert "Spring" not in client.get("/admin/raffles/raffle/").text
+
+
+def test_a_ruling_shows_the_prize_at_stake_and_undoes_no_newer_one(staff):
+    raffle = open_raffle()
+    enter(person())
+    entrant = awards.give_spot_prize(raffle.pk, "test", prize="Mug").entrant
+    assert "is not disqualified" in staff.post(at(entrant, "reinstate/"), {"note": "x"}).text
+    asking = staff.post(at(entrant, "disqualify/"), {"reason": "fraud"})
+    assert ("lose the spot prize “Mug”" in asking.text, Award.objects.get().status) == (True, "offered")
+    staff.post(at(entrant, "disqualify/"), form_on(asking, "confirmed"))
+    stale = form_on(staff.get(at(entrant, "reinstate/")), "seen") | {"note": "A mistake"}
+    for reason in ("", "duplicate"):
+        disqualification.rule_on_person(entrant, "colleague", reason=reason)
+    page = staff.post(at(entrant, "reinstate/"), stale).text
+    assert ("by colleague" in page, "A mistake" in page, Entrant.objects.get().disqualified) == (
+        True,
+        True,
+        "duplicate",
+    )
+
+
+def test_correcting_a_winners_address_ends_the_link_that_went_astray(staff, tmp_path, mailoutbox):
+    raffle = open_raffle()
+    load(tmp_path, "bundle,trigger,weight,email\ng,post,1,rose@example.com\n")
+    astray = mail.claim_link(awards.give_spot_prize(raffle.pk, "test", prize="Mug"))
+    run_until_empty(["mail"])
+    staff.post(at(Entrant.objects.get(), "correct-address/"), {"email": "Rose@example.org"})
+    run_until_empty(["mail"])
+    link = mail.claim_link(Award.objects.get())
+    assert (mailoutbox[-1].to, link in mailoutbox[-1].body) == (["rose@example.org"], True)
+    assert [staff.get(one).status_code for one in (astray, link)] == [404, 200]
 
 
 def test_deleting_a_draft_clears_its_sets(staff, tmp_path, redis):
@@ -134,33 +195,54 @@ def test_someone_who_may_only_view_raffles_can_do_nothing_and_sees_no_secret(cli
 def test_an_upload_is_previewed_and_then_loaded(staff):
     raffle = open_raffle()
     file = SimpleUploadedFile("fair.csv", b"\xef\xbb\xbfBundle;Trigger;Weight\r\na;fair;2\r\nb;fair;none\r\n")
-    shown = staff.post(at(raffle, "upload/"), {"file": file, "encoding": "utf-8"})
+    path, options = at(raffle, "upload/"), {"encoding": "utf-8", "add_triggers": "on"}
+    shown = staff.post(path, options | {"file": file})
     assert ("line 3" in shown.text, Entry.objects.count(), raffle.triggers.count()) == (True, 0, 2)
-    token = shown.context["preview"]["token"]
-    assert "1 entered; 1 rejected." in staff.post(at(raffle, "upload/"), {"load": token}, follow=True).text
+    answer = options | {"token": shown.context["token"], "load": "1"}
+    assert "1 entered; 2 tickets added; 1 rejected." in staff.post(path, answer, follow=True).text
     assert (stored(raffle), Load.objects.get().source) == ((1, 2), "fair.csv")
-    assert "expired" in staff.post(at(raffle, "upload/"), {"load": token}).text
+    assert "expired" in staff.post(path, answer).text
+
+
+@pytest.mark.parametrize("change", ["file", "option", "raffle"])
+def test_a_change_after_the_preview_is_previewed_and_not_loaded(staff, tmp_path, change):
+    path, text = at(open_raffle(), "upload/"), "bundle,trigger,weight\na,join,2\n"
+    answer = {"encoding": "utf-8"}
+    shown = staff.post(path, answer | {"file": SimpleUploadedFile("a.csv", text.encode())})
+    if change == "file":
+        answer["file"] = SimpleUploadedFile("a.csv", text.replace("a,", "b,").encode())
+    elif change == "option":
+        answer["guests"] = "on"
+    else:
+        load(tmp_path, text)
+    again = staff.post(path, answer | {"token": shown.context["token"], "load": "1"})
+    assert ("Not loaded" in again.text, Entry.objects.count()) == (True, change == "raffle")
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(b"PK\x03\x04", "Excel"), (b"a,b\n1,2\n", "bundle"), (b"x" * 11_000_000, "10 MB")],
+    [(b"bundle\n\xe9\xff\n", "file"), (b"a,b\n1,2\n", "bundle"), (b"x" * 11_000_000, "10 MB")],
     ids=range(3),
 )
 def test_an_unusable_upload_gets_a_reason(staff, content, message):
     shown = staff.post(at(open_raffle(), "upload/"), {"file": SimpleUploadedFile("f", content), "encoding": "utf-8"})
     said = str([*map(str, shown.context["messages"]), shown.context["form"].errors])
-    assert (message in said, shown.context["preview"]) == (True, None)
+    assert (message in said, "--" in said, shown.context["preview"]) == (True, False, None)
 
 
 def test_lists_and_search(staff):
-    raffle, ada, bo = open_raffle(), person(name="Ada", email="ada@example.com"), person(name="Bo", external_id="b")
+    raffle, ada, bo = (
+        open_raffle(timezone="Asia/Tokyo"),
+        person(name="Émile Ada", email="ada@example.com"),
+        person(name="Bo", external_id="b"),
+    )
     enter(ada), enter(bo)
     finish(raffle)
     for model in (Raffle, Entrant, Entry, Award, AuditRow):
-        assert staff.get(f"/admin/raffles/{model._meta.model_name}/").status_code == 200
+        assert model is Entrant or " JST" in staff.get(f"/admin/raffles/{model._meta.model_name}/").text
         assert staff.get(at(model.objects.last())).status_code == 200
-    for term in ("ADA@example.com", ada.id, Entrant.objects.get(profile=ada.pk).pseudonym):
+    entrant = Entrant.objects.get(profile=ada.pk)
+    for term in ("ADA@example.com", ada.id, entrant.pseudonym, "ada émile", str(entrant.profile)):
         for model in ("entrant", "entry"):
             page = staff.get(f"/admin/raffles/{model}/", {"q": term, "raffle__id__exact": raffle.pk}).text
             assert ("Ada (" in page, "Bo (" in page) == (True, False)

@@ -14,11 +14,11 @@ from matching.staff.groups import create_groups
 from raffles import jobs
 from raffles.draw import drand
 from raffles.draw.record import verify
-from raffles.models import Raffle
+from raffles.models import Award, Raffle
 from tests.browsing import PASSWORD, look, sign_in, watched
 from tests.matching.staff.scenes import HOSTILE
 from tests.people import person
-from tests.raffles.making import ROUND, SIGNATURE, enter
+from tests.raffles.making import ROUND, SIGNATURE, draft, enter
 
 pytestmark = [pytest.mark.browser, pytest.mark.django_db(transaction=True)]
 
@@ -71,6 +71,9 @@ def test_a_raffle_manager_runs_a_raffle_full_of_hostile_text(page, live_server, 
     page.get_by_role("link", name="Upload", exact=True).click()
     page.locator("[name=file]").set_input_files(file)
     page.get_by_role("button", name="Preview").click()
+    expect(page.locator("#preview")).to_contain_text("is not one of the raffle's triggers")
+    page.get_by_label("Add the triggers").check()
+    page.get_by_role("button", name="Preview").click()
     expect(page.locator("#preview")).to_contain_text(HOSTILE)
     look(page, "upload")
     page.get_by_role("button", name="Load 2 rows, leaving out 1").click()
@@ -94,7 +97,7 @@ def test_a_raffle_manager_runs_a_raffle_full_of_hostile_text(page, live_server, 
     time_machine.move_to(drand.time_of(ROUND))
     page.goto(home)
     act(page, "Draw", "Draw", typed=SIGNATURE)
-    expect(page.get_by_text("The draw is provably fair")).to_be_visible()
+    expect(page.get_by_text("The draw can be proved fair")).to_be_visible()
     with page.expect_download() as export:
         act(page, "Export", "Export")
     assert Path(export.value.path()).read_text().count("\n") == 3
@@ -118,3 +121,28 @@ def test_a_raffle_manager_runs_a_raffle_full_of_hostile_text(page, live_server, 
     look(page, "claim")
     page.get_by_role("button", name="Claim my prize").click()
     expect(page.get_by_text("You claimed this prize")).to_be_visible()
+    page.get_by_label("How should we deliver it?").fill("2 Invented Street")
+    look(page, "claimed")
+    page.get_by_role("button", name="Save the details").click()
+    page.goto(f"{live_server.url}/raffles/spring/")
+    assert Award.objects.get(status="claimed").details == "2 Invented Street"
+    page.get_by_role("link", name="The verifier").click()
+    look(page, "verifier")
+
+
+def test_now_is_the_raffles_and_publish_takes_unsaved_edits(page, live_server, manager):
+    manager.set_password(PASSWORD)
+    manager.save()
+    raffle = draft()
+    sign_in(page, f"{live_server.url}/admin/raffles/raffle/{raffle.pk}/change/", "manager")
+    page.locator("[name=timezone]").select_option("America/New_York")
+    page.locator(".field-opens_at").get_by_text("Today").first.dispatch_event("click")
+    page.locator(".field-opens_at").get_by_text("Now").first.dispatch_event("click")
+    page.locator("[name=rules]").fill("Newer rules.")
+    page.get_by_role("link", name="Publish", exact=True).click()
+    expect(page.get_by_text("It opens at once")).to_be_visible()
+    assert abs(Raffle.objects.get().opens_at - raffle.opens_at) < timedelta(minutes=30)
+    look(page, "publish-edited")
+    page.get_by_role("button", name="Publish").click()
+    expect(page.get_by_text("The raffle is open.")).to_be_visible()
+    assert Raffle.objects.get().rules == "Newer rules."

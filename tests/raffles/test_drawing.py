@@ -1,8 +1,11 @@
 import json
 import re
 from datetime import timedelta
+from io import StringIO
 
+import msgspec
 import pytest
+from django.core.management import CommandError, call_command
 from django.utils import timezone
 
 from cmb.errors import ConflictError, DomainError
@@ -12,11 +15,11 @@ from matching.people.models import Profile
 from matching.people.services import update_profile
 from raffles import jobs
 from raffles.draw import drand
-from raffles.draw.record import verify
+from raffles.draw.record import compute, verify
 from raffles.entries import disqualification, personal_data
 from raffles.lifecycle import draws, schedule
 from raffles.models import Award, Entry, Raffle
-from raffles.prizes import awards
+from raffles.prizes import awards, mail
 from tests.people import crowd, person
 from tests.raffles.making import RANDOMNESS, ROUND, SIGNATURE, close, draft, enter, finish, load, open_raffle, refusal
 
@@ -84,7 +87,7 @@ def test_a_drand_draw(time_machine, client, closed_at, assurance):
         draws.draw(raffle.pk, "test", typed=SIGNATURE)
     record = public_record(client)
     assert (record.assurance, record.manifest_sha256, set(record.order)) == (assurance, published, set(members))
-    assert ("provably fair" in client.get("/raffles/spring/").text) == (assurance == "provably fair")
+    assert ("value signed by drand" in client.get("/raffles/spring/").text) == (assurance == "provably fair")
 
 
 def test_a_lottery_value_is_typed_twice_and_not_before_it_exists(time_machine, client):
@@ -128,7 +131,52 @@ def test_a_winner_is_told_and_claims():
     ]
     assert loser.post("raffles/spring/claim/", {}).status_code == 404
     first, again = (winner.post("raffles/spring/claim/", {"details": text}).json() for text in ("Here", "There"))
-    assert (first, first["prizes"][0]["status"], Award.objects.get(prize="Mug").details) == (again, "claimed", "Here")
+    assert (first, first["prizes"][0]["status"], Award.objects.get(prize="Mug").details) == (again, "claimed", "There")
+    assert refusal(winner.post("raffles/spring/decline/", {})) == (409, "prize_claimed")
+    assert loser.get("raffles/spring/me/")["odds"] is None
+
+
+def test_winners_decline_until_nobody_holds_the_prize(client):
+    raffle, members = entered(2)
+    first, second = finish(raffle).draw.order
+    for _ in range(2):
+        assert members[first].post("raffles/spring/decline/", {}).json()["prizes"][0]["status"] == "forfeited"
+    assert public_record(client).holders == [second]
+    link = mail.claim_link(Award.objects.get(status="offered"))
+    assert "You declined" in client.post(link, {"decline": ""}, follow=True).text
+    assert [one.reason for one in public_record(client).removals] == ["declined", "declined"]
+    assert "Nobody holds <bdi>Bicycle" in client.get("/raffles/spring/").text
+    assert raffle.audit.filter(action="prizes without a winner").count() == 1
+
+
+def test_a_drand_draw_from_publishing_to_a_verdict_that_padding_cannot_get(
+    time_machine, client, tmp_path, mailoutbox, monkeypatch
+):
+    monkeypatch.setattr("raffles.lifecycle.receipts.PAGE", 2)
+    time_machine.move_to(ROUND_TIME - 3 * HOUR)
+    raffle, ada = open_raffle(source_kind="drand", closes_at=ROUND_TIME - HOUR), person(email="ada@example.com")
+    enter(ada)
+    load(tmp_path, "bundle,trigger,weight,email\na,post,200,a@example.com\nb,post,47,b@example.com\nc,post,1,\n")
+    time_machine.move_to(raffle.closes_at)
+    tick()
+    run_until_empty(["raffles", "receipts"])
+    (kept,) = {re.search(r"\b[0-9a-f]{64}\b", letter.body)[0] for letter in mailoutbox}
+    assert sorted(letter.to[0] for letter in mailoutbox) == ["a@example.com", "ada@example.com", "b@example.com"]
+    assert ada.get("notifications/")["results"][0]["data"] == {"raffle": "spring", "manifest_sha256": kept}
+    time_machine.move_to(ROUND_TIME)
+    draws.draw(raffle.pk, "test", typed=SIGNATURE)
+
+    def verdict(record, **options):
+        (tmp_path / "record.json").write_bytes(msgspec.json.encode(record))
+        call_command("verify_draw", tmp_path / "record.json", stdout=(said := StringIO()), **options)
+        return said.getvalue()
+
+    honest = public_record(client)
+    padded, _ = compute(f"{honest.manifest}{'f' * 16},9\n".encode(), honest.published_at, SIGNATURE, [])
+    assert "is provably fair" in verdict(honest, sha256=kept)
+    assert "provably fair" not in verdict(honest) + verdict(padded)
+    with pytest.raises(CommandError, match="NOT VALID"):
+        verdict(padded, sha256=kept)
 
 
 def test_prizes_pass_down_the_original_order_in_public(time_machine, client):

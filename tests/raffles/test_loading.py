@@ -169,7 +169,7 @@ def test_a_raffle_moves_in_from_roshi(farm, layout, monkeypatch):
     members = members if layout == "A" else weights
     store.insert([(layout, member, score) for member, score in members.items()])
     store.delete([(layout, member, score) for member, score in members.items() if member.startswith("gone")])
-    call_command("load_entries", farm, raffle="spring", roshi_key=layout, layout=layout, verbosity=0)
+    call_command("load_entries", farm, raffle="spring", roshi_key=layout, layout=layout, add_triggers=True, verbosity=0)
     assert (tickets(), stored(raffle)) == ({"user:1": 14, "2": 3}, (3, 17))
     assert layout == "B" or {entry.at for entry in Entry.objects.all()} == {at}
 

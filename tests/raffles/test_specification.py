@@ -1,4 +1,4 @@
-"""The draw against a second implementation, which follows docs/draw-specification.md step by step."""
+"""The draw against a second implementation, which follows raffles/draw/specification.md step by step."""
 
 import hashlib
 import hmac
@@ -22,11 +22,12 @@ from raffles.draw import drand
 from raffles.draw.errors import InvalidDraw
 from raffles.draw.manifest import read_manifest
 from raffles.draw.order import below, draw_order, holders, seed_of
-from raffles.draw.record import compute, verify
+from raffles.draw.record import REASONS, compute, verify
 from raffles.draw.sources import PublicEvent
+from raffles.models import Reason
 from tests.raffles.making import RANDOMNESS, ROUND, SIGNATURE
 
-SPECIFICATION = (Path(__file__).parents[2] / "docs/draw-specification.md").read_text(encoding="utf-8")
+SPECIFICATION = (Path(__file__).parents[2] / "raffles/draw/specification.md").read_text(encoding="utf-8")
 VECTOR = json.loads(re.search(r"```json\n(.*?)```", SPECIFICATION, re.DOTALL)[1])
 HEAD = VECTOR["manifest"].splitlines(keepends=True)[0]
 
@@ -132,6 +133,7 @@ def test_verify_draw_needs_no_database_and_no_redis(tmp_path):
     servers = {"DATABASE_URL": f"postgres://cmb@{nowhere}/cmb", "REDIS_URL": f"redis://{nowhere}"}
     environment = os.environ | servers | {"CMB_DATA_DIR": str(tmp_path), "DJANGO_SETTINGS_MODULE": "cmb.settings"}
     command = [sys.executable, "-m", "cmb", "verify_draw", "-", "--line", "e" * 16]
+    command += ["--sha256", VECTOR["manifest_sha256"]]
     done = subprocess.run(command, input=json.dumps(VECTOR), env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert all(text in done.stdout for text in ("provably fair", f"Prize 1: {VECTOR['holders'][0]}", "with weight 25"))
@@ -150,3 +152,33 @@ def test_verify_draw_takes_a_resaved_file_and_compares_a_noted_hash(tmp_path):
 @pytest.mark.parametrize("test", [fairness.picks, fairness.draws])
 def test_chi_square_passes_and_a_planted_off_by_one_fails(test):
     assert test() > fairness.SIGNIFICANCE > test(planted=True)
+
+
+@pytest.mark.parametrize(
+    ("pseudonym", "reason", "message"),
+    [
+        ("0", "fraud", "not in the manifest"),
+        ("c", "whim", "unknown reason"),
+        ("b", "fraud", "twice"),
+        ("c", "unclaimed", "held none"),
+    ],
+)
+def test_a_removal_that_cannot_have_happened(pseudonym, reason, message):
+    removal = {"pseudonym": pseudonym * 16, "at": "2023-09-01T00:00:00Z", "reason": reason}
+    with pytest.raises(InvalidDraw, match=message):
+        verify(json.dumps(VECTOR | {"removals": [*VECTOR["removals"], removal]}))
+
+
+def test_the_verifier_knows_every_reason():
+    assert set(Reason.values) == REASONS
+
+
+def test_the_public_verifier_runs_alone_and_an_earlier_record_exposes_emptied_removals(client, tmp_path):
+    assert client.get("/draws/specification.txt").text == SPECIFICATION
+    assert "/draws/verify_draw.zip" in client.get("/draws/verifier/").text
+    (tmp_path / "v.zip").write_bytes(client.get("/draws/verify_draw.zip").content)
+    (tmp_path / "old").write_text(json.dumps(VECTOR))
+    (tmp_path / "new").write_text(json.dumps(VECTOR | {"removals": [], "holders": VECTOR["order"][:2]}))
+    command = [sys.executable, "v.zip", "new", "--earlier", "old"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, "changed or left out" in done.stderr) == (1, True), done.stderr

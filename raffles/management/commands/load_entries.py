@@ -4,7 +4,6 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.core.management.base import CommandError, CommandParser
-from django.db import transaction
 from django.utils import timezone
 from django.utils.text import slugify
 
@@ -30,6 +29,7 @@ class Command(LoadCommand):
         add("--raffle", required=True, metavar="SLUG")
         add("--create", action="store_true", help="make a draft with that slug, if there is no such raffle")
         add("--guests", action="store_true", help="bundles are not members' ids, even where they look the same")
+        add("--add-triggers", action="store_true", help="add the triggers that the raffle lacks; they are public")
         add("--roshi-key", metavar="KEY", help="read this key of a Roshi farm; FILE is then the farm string")
         add("--layout", type=str.upper, choices=["A", "B"], help="of the key: A has a member a ticket, B one an entry")
 
@@ -60,12 +60,9 @@ class Command(LoadCommand):
         return draft
 
     def validate(self, batch: Batch, options: Options) -> None:
-        loading.validate(batch, self.raffle, guests=options["guests"])
+        loading.validate(batch, self.raffle, guests=options["guests"], add_triggers=options["add_triggers"])
+        if options["dry_run"]:
+            loading.write(batch, self.raffle, audit.COMMAND, "", rehearse=True)
 
     def write(self, batch: Batch, options: Options) -> None:
-        if not self.raffle.pk:
-            with transaction.atomic():
-                self.raffle.pk = None
-                self.raffle.save()
-                audit.log(self.raffle, audit.COMMAND, "created")
         loading.write(batch, self.raffle, audit.COMMAND, Path(options["file"]).name)
