@@ -2,6 +2,7 @@ from django.contrib import admin
 from django.contrib.admin.models import LogEntry
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group, User
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from unfold import forms
 from unfold.admin import ModelAdmin
@@ -24,6 +25,18 @@ class UserAdmin(auth_admin.UserAdmin[User], ModelAdmin):  # type: ignore[misc]
     form = forms.UserChangeForm
     add_form = forms.UserCreationForm
     change_password_form = forms.AdminPasswordChangeForm
+    list_display = ["username", "email", "in_groups", "may_sign_in", "last_login"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
+        return super().get_queryset(request).prefetch_related("groups")
+
+    @admin.display(description="groups")
+    def in_groups(self, user: User) -> str:
+        return ", ".join(["Superuser"] * user.is_superuser + sorted(group.name for group in user.groups.all()))
+
+    @admin.display(description="status")
+    def may_sign_in(self, user: User) -> str:
+        return "Inactive" if not user.is_active else "Active" if user.is_staff else "Lacks staff status"
 
     def has_delete_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
         return False  # It would take their part of the staff log with it. Make them inactive instead.

@@ -6,7 +6,7 @@ from cmb import personal_data
 from cmb.dashboard import menu
 from cmb.events import Delivery, subscriber
 from matching.feed.events import FeedRanDry, SplitEnded
-from matching.people.events import CardChanged, Erased, Joined
+from matching.people.events import CardChanged, Erased, Joined, ProfilesLoaded
 from matching.staff import jobs, names, panels, review_kinds  # noqa: F401  Importing them registers what they hold.
 from matching.staff.models import EmptyFeed, NameWord, Note, Split
 
@@ -14,6 +14,7 @@ menu.add("models", "Models", icon="compare_arrows", order=10)
 menu.add("places", "Places", icon="map", order=20)
 menu.add("explain", "Explain a feed", icon="troubleshoot", order=30)
 
+menu.add("review", "Review queue", icon="inbox", section="Moderation", order=90)
 menu.add("safety.Report", "Reports", icon="flag", section="Moderation", order=100)
 menu.add("people.Profile", "Members", icon="person_search", section="Moderation", order=110)
 menu.add("safety.Sanction", "Sanctions", icon="gavel", section="Moderation", order=120)
@@ -38,6 +39,11 @@ personal_data.not_exported(NameWord, because="It repeats the name.")
 @subscriber("staff.index_name", Joined, CardChanged, Erased, delivery=Delivery.IN_TRANSACTION)
 def index_name(event: Joined | CardChanged | Erased) -> None:
     names.index(event.profile, event.profile)
+
+
+@subscriber("staff.index_loaded_names", ProfilesLoaded, delivery=Delivery.IN_TRANSACTION)
+def index_loaded_names(loaded: ProfilesLoaded) -> None:
+    jobs.index_names.enqueue_durably(f"{loaded.first} {loaded.last}")
 
 
 @subscriber("staff.count_empty_feed", FeedRanDry, delivery=Delivery.BEST_EFFORT)

@@ -2,6 +2,7 @@ from datetime import timedelta
 
 from cmb.queue.jobs import batch_job, job, periodic
 from matching.people.models import Profile, Status
+from matching.staff import names
 from matching.staff.figures.rollup import count_ended_split, roll_up
 from matching.staff.models import EmptyFeed, Split
 
@@ -30,3 +31,8 @@ def record_empty_feeds(items: list[str]) -> None:
     members = Profile.objects.filter(pk__in=[feed.profile_id for feed in feeds]).exclude(status=Status.DELETED)
     remaining = set(members.values_list("pk", flat=True))
     EmptyFeed.objects.bulk_create([feed for feed in feeds if feed.profile_id in remaining], ignore_conflicts=True)
+
+
+@job("staff.index_names", queue="figures")
+def index_names(ids: str) -> None:
+    names.index(*map(int, ids.split()))

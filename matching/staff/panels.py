@@ -91,5 +91,5 @@ def open_reports() -> Content:
             [Link(report, reverse("admin:safety_report_change", args=[report.pk])), duration(now - report.created_at)]
             for report in waiting.defer("evidence").order_by("created_at")[:5]
         ],
-        more_url=reverse("admin:safety_report_changelist"),
+        more_url=reverse("admin:review"),
     )

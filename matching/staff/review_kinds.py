@@ -1,12 +1,14 @@
-"""Reports, as items of the moderators' queue."""
+"""Reports and appeals, as items of the moderators' queue."""
 
 from typing import Any
 
-from django.db.models import Case, F, QuerySet, When
+from django.db.models import Case, F, QuerySet, Value, When
 from django.urls import reverse
 
-from matching.safety.models import Report, ReportReason, ReportStatus
+from matching.safety import appeals
+from matching.safety.models import Appeal, Report, ReportReason, ReportStatus
 from matching.safety.reports import close_report
+from matching.staff.models import MODERATE
 from matching.staff.review import KINDS, Description, Kind
 
 VIEW_REPORTS = "safety.view_report"
@@ -20,6 +22,7 @@ GRAVITY = {
     ReportReason.SPAM: 20,
     ReportReason.OTHER: 10,
 }
+APPEAL_GRAVITY = 50
 
 
 def _open_reports() -> QuerySet[Any]:
@@ -33,6 +36,14 @@ def _describe_report(report: Report) -> Description:
     return Description(report.get_reason_display(), report.details, url)
 
 
+def _waiting_appeals() -> QuerySet[Any]:
+    return appeals.waiting().annotate(member=F("profile"), gravity=Value(APPEAL_GRAVITY))
+
+
+def _describe_appeal(appeal: Appeal) -> Description:
+    return Description("Appeal", appeal.text, f"{reverse('admin:member', args=[appeal.profile_id])}#appeals")
+
+
 KINDS.add(
     "reports",
     Kind(
@@ -44,3 +55,4 @@ KINDS.add(
         uphold=lambda report, by: close_report(report.pk, by=by, actioned=True),
     ),
 )
+KINDS.add("appeals", Kind("Appeals", MODERATE, _waiting_appeals, _describe_appeal))

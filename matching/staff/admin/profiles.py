@@ -40,7 +40,8 @@ class ProfileAdmin(LargeTableAdmin):
     form = ProfileForm
     list_display = ["member", "external_id", "email", "gender", "status", "last_active"]
     search_fields = ["name"]  # Shows the box; `get_search_results` does the work.
-    search_help_text = "E-mail, id, or the start of a name"
+    search_help_text = "E-mail, id, or any word of a name"
+    empty_text = "Members appear here when they sign up or are loaded from a file."
     readonly_fields = ["public_id", "external_id", "email", "status", "created_at", "last_active"]
     fieldsets = [
         (None, {"fields": ["name", "gender", "birth_date", "bio"]}),

@@ -9,20 +9,20 @@ from django.http import HttpRequest
 from cmb.dashboard.lists import RecordAdmin
 from matching.decisions.models import Decision, Match
 from matching.people.models import Block
-from matching.staff.search import identified_by
+from matching.staff.search import search
 
 
 class MemberRecordAdmin(RecordAdmin):
     """`search_fields` names the indexed foreign keys by which a member's rows are found."""
 
-    search_help_text = "A member's e-mail or id"
+    search_help_text = "A member's e-mail, id or name"
 
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Any], search_term: str
     ) -> tuple[QuerySet[Any], bool]:
         if not search_term.strip():
             return queryset, False
-        members = list(identified_by(search_term).values_list("pk", flat=True))
+        members = search(search_term)
         theirs = Q(*((f"{field}__in", members) for field in self.search_fields), _connector=Q.OR)
         return queryset.filter(theirs), False
 

@@ -1,6 +1,7 @@
-"""The queue of reports, each with its evidence, and the list of sanctions."""
+"""The list of reports, each with its evidence, and the list of sanctions."""
 
 import json
+from base64 import b64decode
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
@@ -8,17 +9,19 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
 from django.template.defaultfilters import truncatechars
 
-from cmb.dashboard.pages import require, show
+from cmb.dashboard.pages import page, require, show
 from matching.people.attributes import answers, definitions
 from matching.safety.models import Report, ReportStatus, Sanction
 from matching.staff.admin.records import MemberRecordAdmin
 from matching.staff.models import READ_MESSAGES
-from matching.staff.pages.describing import member_link
+from matching.staff.pages import drafts
+from matching.staff.pages.describing import member_link, standing_of
 from matching.staff.pages.members import dossier, record_reading
+from matching.staff.review_kinds import VIEW_REPORTS
 
-VIEW_REPORTS = "safety.view_report"
 # The template has a layout for each of these sections of evidence.
 OWN_SECTIONS = {"profile", "note", "messages"}
 
@@ -43,9 +46,14 @@ class StatusFilter(admin.SimpleListFilter):
 
 @admin.register(Report)
 class ReportAdmin(MemberRecordAdmin):
-    list_display = ["__str__", "about", "made_by", "says", "created_at", "status"]
+    list_display = ["__str__", "about", "their_status", "made_by", "says", "created_at", "status"]
     list_select_related = search_fields = ["reported", "reporter"]
     list_filter = [StatusFilter]
+    empty_text = "No report has this status."
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        drafts.note_list(request)
+        return super().changelist_view(request, extra_context)
 
     def get_ordering(self, request: HttpRequest) -> list[str]:
         is_queue = request.GET.get("status", ReportStatus.OPEN) == ReportStatus.OPEN
@@ -57,6 +65,10 @@ class ReportAdmin(MemberRecordAdmin):
     @admin.display
     def about(self, report: Report) -> str:
         return member_link(report.reported)
+
+    @admin.display
+    def their_status(self, report: Report) -> str:
+        return standing_of(report.reported)
 
     @admin.display
     def made_by(self, report: Report) -> str:
@@ -80,7 +92,16 @@ class ReportAdmin(MemberRecordAdmin):
         context |= {"sections": _other_sections(report), "reading": lines is not None}
         answered = report.evidence.get("profile", {}).get("attributes", {})
         context |= {"answers_then": answers.in_words(answered, definitions.current())}
-        return show(request, "staff/report", str(report), **context, **dossier(report.reported))
+        return show(request, "staff/report", str(report), **context, **dossier(request, report.reported))
+
+
+@page("safety/report/<int:pk>/photos/<int:place>/", "evidence_photo", VIEW_REPORTS)
+def evidence_photo(request: HttpRequest, pk: int, place: int) -> HttpResponse:
+    """Browsers do not open a link to a data URL, which is how a report keeps a photo."""
+    kept = get_object_or_404(Report, pk=pk).evidence.get("profile", {}).get("photos", [])
+    if place >= len(kept):
+        raise Http404("There is no such photo.")
+    return HttpResponse(b64decode(kept[place].partition(",")[2]), content_type="image/jpeg")
 
 
 def _other_sections(report: Report) -> list[tuple[str, str]]:
@@ -93,23 +114,29 @@ def _other_sections(report: Report) -> list[tuple[str, str]]:
 
 
 def _lines(report: Report) -> list[dict[str, Any]]:
-    note = report.evidence.get("note")
-    return ([{"name": "Reported, with their like", "text": note}] if note else []) + [
+    note, said = report.evidence.get("note"), report.evidence.get("messages") or []
+    reported = report.evidence.get("profile", {}).get("name") or report.reported.public_id
+    names = {"reported": f"{reported} (reported)", "reporter": f"{report.reporter.name} (reporter)".strip()}
+    # A match opens with the notes of its two likes, as messages.
+    is_repeated = any(message["from"] == "reported" and message["text"] == note for message in said[:2])
+    return ([{"name": f"{names['reported']}, with their like", "text": note}] if note and not is_repeated else []) + [
         {
-            "name": message["from"].capitalize(),
+            "name": names[message["from"]],
+            "is_other": message["from"] == "reporter",
             "at": datetime.fromisoformat(message["at"]),
             "text": message["text"],
             "is_retracted": "retracted_at" in message,
             "marked": message["id"] == report.message,
         }
-        for message in report.evidence.get("messages", ())
+        for message in said
     ]
 
 
 @admin.register(Sanction)
 class SanctionAdmin(MemberRecordAdmin):
     list_display = ["created_at", "member", "kind", "until", "in_force", "by"]
-    fields = [*list_display, "reason", "report"]
+    fields = [*list_display, "message", "reason", "report"]
+    empty_text = "Nobody has been warned, suspended or banned."
     list_select_related = ["profile", "by"]
     search_fields = ["profile"]
 

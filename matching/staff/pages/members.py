@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.files.storage import default_storage
 from django.core.paginator import Paginator
-from django.db.models import Q
+from django.db.models import Count, Q
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
@@ -18,11 +18,13 @@ from matching.people.attributes import answers, definitions
 from matching.people.images import SIZES
 from matching.people.models import Photo, Profile, Status
 from matching.people.photos import file_name
-from matching.safety import sanctions
-from matching.safety.models import Report, Sanction
+from matching.safety import appeals, sanctions
+from matching.safety.models import Report, ReportStatus, Sanction
+from matching.staff import review
 from matching.staff.audit import record
 from matching.staff.models import READ_MESSAGES, Note
-from matching.staff.pages.describing import member_link, preferences_of
+from matching.staff.pages import drafts
+from matching.staff.pages.describing import member_link, preferences_of, standing_of
 
 VIEW_MEMBERS = "people.view_profile"
 LISTED = 20
@@ -43,10 +45,10 @@ def member(request: HttpRequest, pk: int) -> HttpResponse:
         for match in (matches[:LISTED] if request.user.has_perm(READ_MESSAGES) else ())
     ]
     columns = ["With", "Matched", "Ended", "Messages"]
-    return show(request, "staff/member", "Member", **dossier(profile), matches=rows, match_columns=columns)
+    return show(request, "staff/member", "Member", **dossier(request, profile), matches=rows, match_columns=columns)
 
 
-def dossier(profile: Profile) -> dict[str, Any]:
+def dossier(request: HttpRequest, profile: Profile) -> dict[str, Any]:
     """What a moderator needs to know of a member, here and beside a report."""
     accounts = identities.accounts_of(profile.pk)
     # Whoever deletes an account still serves its suspension, and those of their other accounts.
@@ -60,11 +62,17 @@ def dossier(profile: Profile) -> dict[str, Any]:
             "Joined": profile.created_at,
             "Last active": profile.last_active,
         }
-    if barring and barring.until:
-        state = "Erased, and suspended" if profile.status == Status.DELETED else "Suspended"
-        facts["Status"] = f"{state} until {barring.until:%Y-%m-%d %H:%M} UTC"
+    facts["Status"] = standing_of(profile)
     reports = Report.objects.select_related("reporter", "reported").defer("evidence").order_by("-pk")
+    about, made = reports.filter(reported__in=accounts), reports.filter(reporter__in=accounts)
     return {
+        "draft": drafts.take(request),
+        "waiting": review.closable(profile.pk, review.kinds_for(request.user)),
+        "appeal": appeals.waiting().filter(profile=profile).first(),
+        "answered_appeals": profile.appeals.exclude(granted=None).select_related("answered_by").order_by("-pk"),
+        "report_totals": about.aggregate(all=Count("pk"), reporters=Count("reporter", distinct=True)),
+        "report_statuses": ReportStatus.values,
+        "reports_made_total": made.count(),
         "profile": profile,
         "facts": facts | {"Public id": profile.public_id},
         "answers": _answers_of(profile),
@@ -72,8 +80,8 @@ def dossier(profile: Profile) -> dict[str, Any]:
         "is_suspended": bool(barring and barring.until),
         "is_barred_for_good": identities.is_barred([profile.pk]),
         "other_accounts": Profile.objects.filter(pk__in=accounts).exclude(pk=profile.pk).order_by("-pk"),
-        "reports": reports.filter(reported__in=accounts)[:LISTED],
-        "reports_made": reports.filter(reporter__in=accounts)[:LISTED],
+        "reports": about[:LISTED],
+        "reports_made": made[:LISTED],
         "sanctions": Sanction.objects.filter(profile__in=accounts)
         .select_related("by", "profile")
         .order_by("-pk")[:LISTED],
@@ -109,7 +117,15 @@ def conversation(request: HttpRequest, pk: int) -> HttpResponse:
         newest_first = newest_first.none()  # Sealed from the deletion on, although a worker has yet to move them.
     shown = Paginator(newest_first, MESSAGES_PER_PAGE).get_page(request.GET.get("page"))
     names = {one.pk: one.name or one.public_id for one in (match.low, match.high)}
-    lines = [{"name": names[one.sender_id], "at": one.created_at, "text": one.text} for one in reversed(shown)]
+    lines = [
+        {
+            "name": names[one.sender_id],
+            "at": one.created_at,
+            "text": one.text,
+            "is_other": one.sender_id == match.high_id,
+        }
+        for one in reversed(shown)
+    ]
     return show(request, "staff/conversation", "Conversation", match=match, shown=shown, lines=lines)
 
 

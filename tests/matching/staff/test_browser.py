@@ -49,7 +49,7 @@ def test_a_moderator_works_through_a_report(page, visit):
 
     page.get_by_role("button", name="Remove photo").first.click()
     expect(page.locator(".staff-photos img")).to_have_count(1)
-    page.get_by_label("Reason").fill(HOSTILE)
+    page.get_by_label("Message to the member").fill(HOSTILE)
     page.get_by_label("Days").fill("3")
     page.get_by_label("Days").press("Enter")  # Must not press "Warn".
     press(page, "Suspend")
@@ -69,6 +69,7 @@ def test_a_moderator_works_through_a_report(page, visit):
     page.go_back()
 
     press(page, "Unban")
+    press(page, "Let them back in")
     press(page, "Erase…")
     look(page, "erase")
     press(page, "Erase for good")
@@ -143,6 +144,7 @@ def test_a_moderator_follows_a_member_to_their_deleted_account(page, live_server
     page.goto(f"{live_server.url}/admin/people/profile/{new.pk}/overview/")
     page.locator("#accounts").get_by_role("link").click()
     press(page, "Bar from signing up again")
+    press(page, "Ban")
     expect(page.locator("#accounts")).to_contain_text("Banned")
     page.locator("#accounts").get_by_role("link").click()
     expect(page.locator("#reports")).to_contain_text(old.id)

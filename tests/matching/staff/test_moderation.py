@@ -9,26 +9,18 @@ from cmb.queue.worker import run_until_empty
 from matching.accounts.erasure import erase_account
 from matching.decisions.models import Match
 from matching.people import identities
-from matching.people.models import Profile
+from matching.people.models import Block, Profile
 from matching.people.services import update_profile
+from matching.safety import sanctions
 from matching.safety.models import Report, Sanction
+from matching.safety.reports import file_report
 from matching.staff.models import EmptyFeed, Note
 from matching.staff.search import search
-from tests.matching.staff.scenes import give_photo, reported_member
+from tests.admin_forms import form_on
+from tests.matching.staff.scenes import act, give_photo, reported_member, status
 from tests.people import person
 
 pytestmark = pytest.mark.usefixtures("town")
-
-
-def act(client, member, action, **form):
-    """The messages that the moderator is shown."""
-    response = client.post(f"/admin/people/profile/{member.pk}/moderate/", {"action": action, **form}, follow=True)
-    assert response.status_code == 200
-    return " ".join(map(str, response.context["messages"]))
-
-
-def status(member):
-    return Profile.objects.get(pk=member.pk).status
 
 
 def test_search_by_email_name_or_id():
@@ -60,8 +52,8 @@ def test_the_queue_has_open_reports_oldest_first(moderator):
 
 def test_a_warning_reaches_the_member_and_closes_the_report(moderator):
     _, reported, report = reported_member()
-    assert "needs a reason" in act(moderator, reported, "warn", report=report.pk)
-    act(moderator, reported, "warn", report=report.pk, reason="Do not ask for money.")
+    assert "needs a message" in act(moderator, reported, "warn", report=report.pk, message="")
+    act(moderator, reported, "warn", report=report.pk, message="Do not ask for money.")
     assert "Do not ask for money." in str(reported.get("notifications/"))
     assert Report.objects.get().status == "actioned"
 
@@ -124,20 +116,21 @@ def test_messages_are_shown_only_on_request_and_that_is_logged(moderator):
 def test_erasure_asks_first_and_leaves_no_name_with_staff(moderator, admin_client):
     member = person(name="Zinaida")
     admin_client.post(f"/admin/people/profile/{member.pk}/change/", model_to_dict(member.profile) | {"bio": "Edited"})
-    act(moderator, member, "add_note", reason="Zinaida wrote in.")
+    act(moderator, member, "add_note", note="Zinaida wrote in.")
     member.feed()
     run_until_empty()
     assert EmptyFeed.objects.exists()
-    act(moderator, member, "erase")
+    act(moderator, member, "erase", agree=False)
     assert status(member) == "active"
     member.feed()  # Its record is still queued when the account goes.
-    act(moderator, member, "erase", confirmed="")
+    act(moderator, member, "erase", note="Asked by letter.")
     run_until_empty()
     assert status(member) == "deleted"
-    assert "deleted" in act(moderator, member, "add_note", reason="Too late")
+    assert "deleted" in act(moderator, member, "add_note", note="Too late")
     assert not Note.objects.exists()
     assert not EmptyFeed.objects.exists()
     assert LogEntry.objects.count() == 3
+    assert "Asked by letter." in LogEntry.objects.latest("pk").change_message
     assert "Zinaida" not in str(list(LogEntry.objects.values()))
 
 
@@ -163,3 +156,74 @@ def test_a_bar_reaches_the_account_already_made_whose_page_shows_the_old_record(
     assert status(new) == "banned"
     act(moderator, old, "unban")
     assert status(new) == "active"
+
+
+def test_a_stale_unban_does_not_lift_a_later_ban(moderator):
+    member = person()
+    path = f"/admin/people/profile/{member.pk}/moderate/"
+    act(moderator, member, "suspend", days=3)
+    asked = moderator.post(path, {"action": "unban"})
+    assert "This lifts a suspension" in asked.text
+    act(moderator, member, "ban")
+    assert "This lifts a ban" in moderator.post(path, form_on(asked, "confirmed")).text
+    assert status(member) == "banned"
+
+
+def test_a_shorter_suspension_asks_first(moderator):
+    member = person()
+    for days in (3, 30, 2):
+        act(moderator, member, "suspend", days=days, agree=False)
+    assert (Sanction.objects.get(in_force=True).until - timezone.now()).days == 29
+
+
+def test_what_was_typed_is_not_lost(moderator):
+    _, reported, report = reported_member()
+    form = {"action": "suspend", "report": report.pk, "message": "Stop that.", "note": "Third time.", "days": 999}
+    kept = form_on(moderator.post(f"/admin/people/profile/{reported.pk}/moderate/", form, follow=True), "message")
+    assert (kept["message"], kept["note"]) == (["Stop that."], ["Third time."])
+    act(moderator, reported, "dismiss", report=report.pk, note="A joke.", message="Carry on.")
+    assert all(typed in Note.objects.get().text for typed in ("A joke.", "Carry on."))
+
+
+def test_an_erased_suspended_member_can_be_allowed_back(moderator):
+    member = person(email="back@example.com")
+    act(moderator, member, "suspend", days=3)
+    erase_account(member.pk)
+    assert "Allowed" in act(moderator, member, "unban")
+    assert sanctions.bar_on([member.pk]) is None
+
+
+def test_evidence_has_a_likes_note_once_and_photos_that_open(moderator):
+    reporter, reported = person(), person()
+    give_photo(reported)
+    reported.like(reporter, note="An opener")
+    reporter.like(reported)
+    report = file_report(reporter.pk, reported.pk, reason="spam")
+    path = f"/admin/safety/report/{report.pk}"
+    assert moderator.get(f"{path}/change/?messages").text.count("An opener") == 1
+    assert moderator.get(f"{path}/photos/0/").content.startswith(b"\xff\xd8")
+    assert moderator.get(f"{path}/photos/1/").status_code == 404
+
+
+def test_an_erased_members_page_leads_to_their_log(moderator, admin_client):
+    member = person()
+    act(moderator, member, "erase")
+    run_until_empty()
+    log = f"/admin/people/profile/{member.pk}/history/"
+    assert log in admin_client.get(f"/admin/people/profile/{member.pk}/overview/").text
+    assert "Erased the account" in admin_client.get(log).text
+
+
+@pytest.mark.parametrize("from_the_old_page", [True, False])
+def test_unlinking_frees_the_next_owner_of_an_address(moderator, from_the_old_page):
+    blocker, old = person(), person(email="recycled@example.com")
+    blocker.block(old)
+    update_profile(old.pk, email="moved@example.com")
+    new = person(email="recycled@example.com")
+    act(moderator, old, "ban")
+    assert status(new) == "banned"
+    one, other = (old, new) if from_the_old_page else (new, old)
+    assert "Unlinked" in act(moderator, one, "unlink", accounts=[other.pk])
+    assert (status(old), status(new), identities.accounts_of(new.pk)) == ("banned", "active", [new.pk])
+    assert list(Block.objects.values_list("blocked", flat=True)) == [old.pk]
+    assert list(identities.find(["recycled@example.com"]).values_list("profile", flat=True)) == [new.pk]

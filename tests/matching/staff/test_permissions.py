@@ -9,13 +9,13 @@ from matching.staff.groups import GROUPS, create_groups
 from tests.matching.staff.scenes import give_photo, reported_member
 
 ANALYSTS = {"health", "models", "places", "refresh_figures", "train", "roll_back", "explain"}
-MODERATORS = {"member", "photo", "conversation", "moderate", "explain"}
+MODERATORS = {"review", "evidence_photo", "member", "photo", "conversation", "moderate", "explain"}
 
 
 @pytest.fixture
 def paths(town):
     _, member, _ = reported_member()
-    values = {"key": give_photo(member), "size": "small", "pk": member.pk}
+    values = {"key": give_photo(member), "size": "small", "place": 0, "pk": member.pk}
     routes = {one.name: re.sub(r"<\w+:(\w+)>", r"{\1}", one.route) for one in PAGES.values()}
     paths = {name: f"/admin/{route.format(**values)}" for name, route in routes.items()}
     return paths | {"conversation": f"/admin/conversations/{Match.objects.get().pk}/"}
@@ -23,7 +23,13 @@ def paths(town):
 
 @pytest.mark.parametrize(
     ("groups", "allowed"),
-    [([], set()), (["Analyst"], ANALYSTS), (["Moderator"], MODERATORS), (["Raffle manager"], set())],
+    [
+        ([], set()),
+        (["Analyst"], ANALYSTS),
+        (["Moderator"], MODERATORS),
+        (["Raffle manager"], set()),
+        (["Operator"], {"health"}),
+    ],
 )
 def test_each_group_opens_its_own_pages_and_no_others(signed_in, paths, groups, allowed):
     client = signed_in("someone", *groups)
