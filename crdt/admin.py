@@ -59,8 +59,10 @@ class SetAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
         )
         if tally.failures:
             messages.error(request, f"{outcome} The repair is incomplete: {'; '.join(tally.causes)}")
-        else:
+        elif tally.copied:
             messages.success(request, outcome)
+        else:
+            messages.info(request, "No replica lacked anything, so nothing was sent.")
         page = reverse("admin:crdt_set_compare", current_app=self.admin_site.name)
         return HttpResponseRedirect(f"{page}?{_query(key)}")
 
@@ -83,10 +85,17 @@ class SetAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
 
 def _keys(request: HttpRequest, context: Context) -> None:
     store, beginning = get_store(), request.GET.get("key", "")
-    context |= {"title": "Sets", "beginning": beginning, "config": store.config, "shards": store.run(inspect_shards)}
+    context |= {
+        "title": "Set store",
+        "beginning": beginning,
+        "config": store.config,
+        "shards": store.run(inspect_shards),
+    }
     match = re.fullmatch(r"([0-9]{1,4})-([0-9]{1,5})-([0-9]{1,20})", request.GET.get("from", ""))
     position = (int(match[1]), int(match[2]), int(match[3])) if match else None
-    keys, following = store.run(list_keys, _key_of(request), position)
+    found, following = store.run(list_keys, _key_of(request), position)
+    keys = list(found)
+    context["lost"] = {_query(key) for key, is_lost in found.items() if is_lost}
     context["keys"] = [(_readable(key), _query(key), size) for key, size in zip(keys, store.count(keys), strict=True)]
     context["following"] = following and "-".join(map(str, following))
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from crdt.errors import Unavailable
-from crdt.farm.clusters import LIVE, TOMBSTONES
+from crdt.farm.clusters import LIVE, TOMBSTONES, Cluster
 from crdt.farm.lookups import State, count_commands, holdings, winner
 from crdt.farm.pages import Span
 from crdt.farm.reconcile import StandIns, Tally, read_through
@@ -38,28 +38,52 @@ class Comparison:
     differences: list[Difference]
     more: bool
 
+    @property
+    def exists(self) -> bool:
+        return any(replica.live or replica.tombstones for replica in self.replicas)
+
 
 async def list_keys(
     session: Session, beginning: bytes, position: Position | None
-) -> tuple[list[bytes], Position | None]:
-    """Some keys of the first cluster that answers, and where to go on from."""
-    if position is None:
-        for number in range(len(session.clusters) - 1):
-            try:
-                return await list_keys(session, beginning, (number, 0, 0))
-            except Unavailable:
-                continue
-    number, shard, cursor = position or (len(session.clusters) - 1, 0, 0)
-    cluster = session.clusters[number % len(session.clusters)]
-    shards = await servers_of(session, cluster)
-    keys: set[bytes] = set()
+) -> tuple[dict[bytes, bool], Position | None]:
+    """Some keys, each with whether an earlier cluster has lost it, and where to go on from.
+
+    The clusters take turns, and each adds the keys that none before it holds.
+    """
+    number, shard, cursor = position or (0, 0, 0)
+    keys: dict[bytes, bool] = {}
+    unreachable: list[Cluster] = []
     for _ in range(_SCANS_PER_PAGE):
-        if shard >= len(shards) or len(keys) >= _ROWS // 2:
+        if number >= len(session.clusters) or len(keys) >= _ROWS // 2:
             break
-        cursor, found = await scan(session, cluster, shards[shard], cursor, beginning, 2 * _ROWS)
-        keys.update(found)
-        shard += cursor == 0
-    return sorted(keys), (number, shard, cursor) if shard < len(shards) else None
+        cluster = session.clusters[number]
+        try:
+            shards = await servers_of(session, cluster)
+            if shard < len(shards):
+                cursor, found = await scan(session, cluster, shards[shard], cursor, beginning, 2 * _ROWS)
+                earlier = [one for one in session.clusters[:number] if one not in unreachable]
+                keys = await _held_by_none(session, earlier, found) | keys
+                shard += cursor == 0
+        except Unavailable:
+            unreachable.append(cluster)
+            if len(unreachable) == len(session.clusters):
+                raise
+        if cluster in unreachable or shard >= len(shards):
+            number, shard, cursor = number + 1, 0, 0
+    return dict(sorted(keys.items())), (number, shard, cursor) if number < len(session.clusters) else None
+
+
+async def _held_by_none(session: Session, clusters: list[Cluster], keys: list[bytes]) -> dict[bytes, bool]:
+    """Each with whether any of the clusters answered."""
+    answered = False
+    for sign in (LIVE, TOMBSTONES):
+        if clusters and keys:
+            sent = Round(session).send(clusters, keys, count_commands(sign))
+            await sent.wait()
+            parts = [part for cluster in sent.complete for part in sent.answers[cluster]]
+            held = {key for part in parts for key, size in zip(part.keys, part.reply, strict=True) if size}
+            keys, answered = [key for key in keys if key not in held], bool(parts)
+    return dict.fromkeys(keys, answered)
 
 
 async def compare(session: Session, key: bytes) -> Comparison:

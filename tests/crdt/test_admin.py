@@ -28,6 +28,17 @@ def test_lists_keys_and_shards(admin_client, diverged, trio):
         assert all(text in admin_client.get(SETS).text for text in ("?key=feed", "Cannot reach"))
 
 
+def test_a_key_that_the_first_cluster_lost_is_listed_and_found(admin_client, diverged, trio, store_on):
+    store_on(*trio[1:]).insert([("lost", "story", 1)])
+    everything, found = (admin_client.get(SETS, {"key": key}).context for key in ("", "lo"))
+    assert [name for name, _, _ in everything["keys"]] == ["<b> \\xff", "feed", "lost"]
+    assert (len(found["keys"]), found["lost"], everything["lost"]) == (1, {"key=lost"}, {"key=lost"})
+
+
+def test_a_key_that_does_not_exist_is_not_called_identical(admin_client, diverged):
+    assert "No replica that answered has this key" in admin_client.get(f"{SETS}compare/?key=fede").text
+
+
 def test_the_key_list_pages_through_every_shard(admin_client, trio, settings):
     settings.CRDT = {"FARM": farm_of(trio)}
     get_store().insert((f"k{n}", "m", 1) for n in range(700))

@@ -80,7 +80,7 @@ def test_a_repeat_waits_for_the_first(rf):
 
 
 def test_every_list_is_titled_as_in_the_sidebar(admin_client):
-    for model in (one for one in admin.site._registry if one._meta.app_label != "crdt"):
+    for model in admin.site._registry:
         meta = model._meta
         page = admin_client.get(reverse(f"admin:{meta.app_label}_{meta.model_name}_changelist"), follow=True).text
         title = menu.ENTRIES[meta.label].title
