@@ -59,15 +59,12 @@ def sidebar(request: HttpRequest, visible_apps: list[dict[str, Any]]) -> list[di
 
 def breadcrumbs(parts: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Unfold's, without the app's name and with each list named as in the sidebar."""
+    titles = {f"{label.lower().replace('.', '_')}_changelist": entry.title for label, entry in ENTRIES.items()}
     named = []
     for part in parts:
-        match = resolve("/" + part["link"].removeprefix(get_script_prefix())) if part.get("link") else None
-        if match and match.url_name == "app_list":
-            continue
-        model_admin = getattr(match.func, "model_admin", None) if match else None
-        is_list = match and model_admin and str(match.url_name).endswith("_changelist")
-        entry = ENTRIES.get(model_admin.opts.label) if model_admin and is_list else None
-        named.append(part | {"title": entry.title} if entry else part)
+        view = resolve("/" + part["link"].removeprefix(get_script_prefix())).url_name if part.get("link") else None
+        if view != "app_list":
+            named.append(part | {"title": titles.get(view or "", part["title"])})
     return named
 
 
