@@ -17,6 +17,9 @@ _PROGRAMS = {
         "Install Redis 7 or later (`apt install redis-server`, `brew install redis`), or set REDIS_URL.",
     ),
     "postgres": (("postgres",), "postgresql >=16", "Install PostgreSQL and put its bin folder on PATH."),
+    # For the tests.
+    "garage": (("garage",), "garage >=2", "Install Garage, the S3 server, and put it on PATH."),
+    "mailpit": (("mailpit",), "mailpit >=1.30", "Install Mailpit and put it on PATH."),
 }
 
 
