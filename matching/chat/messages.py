@@ -11,7 +11,7 @@ from cmb import events
 from cmb.errors import ConflictError, NotFoundError
 from cmb.sql import Statement, pair_lock, timestamp
 from cmb.steps import Step, Steps
-from matching.chat import changes, kinds, notifications
+from matching.chat import changes, kinds, notifications, openers
 from matching.chat.events import MessageRetracted, MessageSent, Notified
 from matching.chat.live import signals
 from matching.chat.models import ChangeKind, Message, Notification, Thread
@@ -63,13 +63,18 @@ _move_mark = Statement(
 
 
 @transaction.atomic
-def send_message(sender: int, match: str, *, text: str, client_id: str) -> tuple[Body, bool]:
-    """Takes the match's public id. Returns the message and whether it is new; a repeat of `client_id` is not."""
+def send_message(sender: int, match: str, *, text: str, client_id: str, released: str = "") -> tuple[Body, bool]:
+    """Takes the match's public id. Returns the message and whether it is new; a repeat of `client_id` is not.
+
+    `released` is the id of a message that was held, which is not screened again.
+    """
     conversation = _locked(sender, match)
+    if not released and (held := openers.hold_if_flagged(conversation, text, client_id)):
+        return held, True
     at = timezone.now()
     if last_at := conversation.last_at:
         at = max(at, last_at + timedelta(microseconds=1))  # Servers' clocks differ, and read marks are times.
-    public_id = new_public_id()
+    public_id = released or new_public_id()
     about = {"match": match, "profile": conversation.viewer_public_id, "name": conversation.viewer_name}
     written = _send.run(
         match=match,
@@ -102,6 +107,8 @@ def retract_message(sender: int, match: str, public_id: str) -> None:
     theirs = Message.objects.filter(match=conversation.match_id, sender=sender)
     message = theirs.filter(public_id=public_id).first()
     if message is None:
+        if openers.withdraw(conversation, public_id):
+            return
         raise NotFoundError("You sent no such message in this conversation.")
     if not theirs.filter(pk=message.pk, retracted_at=None).update(retracted_at=timezone.now()):
         return
