@@ -69,4 +69,5 @@ class StaffLogAdmin(RecordAdmin):
 @admin.register(OutboxRow)
 class OutboxAdmin(RecordAdmin):
     list_display = ["subscriber", "payload", "created_at", "attempts", "due_at"]
+    empty_text = "Nothing waits: every change has reached its subscribers."
     ordering = ["pk"]

@@ -47,11 +47,15 @@ class RememberingField(forms.BoundField):
             return None
 
     def stored_in_words(self) -> str:
-        labels = {str(key): str(label) for key, label in getattr(self.field, "choices", ())}
         value = self.field.prepare_value(self.initial)
         if isinstance(value, bool):
             return "on" if value else "off"
         values = value if isinstance(value, list) else [value]
+        if isinstance(self.field, forms.ModelChoiceField):  # Its choices may be a whole table.
+            rows: Any = self.field.queryset
+            values, labels = list(rows.filter(**{f"{self.field.to_field_name or 'pk'}__in": values})), {}
+        else:
+            labels = {str(key): str(label) for key, label in getattr(self.field, "choices", ())}
         return ", ".join(f"“{labels.get(str(one), one)}”" for one in values if one not in (None, "")) or "nothing"
 
 

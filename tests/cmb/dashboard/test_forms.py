@@ -45,6 +45,14 @@ def test_a_field_that_both_changed_is_refused_once_and_keeps_what_was_typed(admi
     assert (ann.first_name, ann.last_name, ann.is_active) == ("Annie", "Lee", False)
 
 
+def test_a_conflict_names_the_rows_that_are_chosen_now(admin_client, ann):
+    path = f"/admin/auth/user/{ann.pk}/change/"
+    opened = form_on(admin_client.get(path))
+    ann.groups.create(name="Night shift")
+    refused = admin_client.post(path, opened | {"groups": Group.objects.create(name="Day shift").pk})
+    assert "changed to “Night shift” after" in refused.text
+
+
 def test_a_form_sent_twice_acts_once_and_a_new_one_acts_again(admin_client):
     path = "/admin/auth/group/add/"
     filled = form_on(admin_client.get(path)) | {"name": "Night shift"}

@@ -132,7 +132,7 @@ def test_an_analyst_compares_models_and_explains_a_feed(page, visit):
     look(page, "explain-feed")
     page.get_by_label("Candidate's").fill(far.id)
     press(page, "Explain")
-    expect(page.locator("#answer")).to_contain_text("the candidate is not within the viewer's distance")
+    expect(page.locator("#answer")).to_contain_text("The candidate is not within the viewer's distance")
     look(page, "explain-pair")
 
 
