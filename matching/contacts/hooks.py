@@ -1,10 +1,12 @@
+from typing import Any
+
 from cmb import indexes, personal_data
 from cmb.events import batch_subscriber
 from cmb.indexes import Index
 from cmb.redis.client import get_bulk_client
-from matching.contacts import services
+from matching.contacts import hiding, services
 from matching.contacts.events import ContactsChanged
-from matching.contacts.models import ContactList
+from matching.contacts.models import ContactList, HiddenFrom
 from matching.contacts.sets import ContactSets
 
 
@@ -33,3 +35,13 @@ def erase_contacts(member: int) -> None:
     # The row stays, emptied: it is how a rebuild knows to clear an older Redis's copy.
     if ContactList.objects.filter(pk=member).update(hashes=b"", upload_day=None, uploads=0):
         services.reindex([member])
+
+
+@personal_data.exporter("hidden_from", HiddenFrom)
+def export_hidden_from(member: int) -> list[Any]:
+    return list(hiding.entries_of(member).order_by("pk").values("hint", "created_at"))
+
+
+@personal_data.eraser("hidden from", HiddenFrom)
+def erase_hidden_from(member: int) -> None:
+    hiding.entries_of(member).delete()

@@ -1,6 +1,7 @@
 from django.db import models
+from django.utils import timezone
 
-from matching.people.models import Profile
+from matching.people.models import Profile, new_public_id
 
 
 class ContactList(models.Model):
@@ -13,3 +14,20 @@ class ContactList(models.Model):
 
     def __str__(self) -> str:
         return f"Contacts of {self.profile_id}"
+
+
+class HiddenFrom(models.Model):
+    """A phone number or mailbox whose owner must not see this member. See `hiding`."""
+
+    owner = models.ForeignKey(Profile, models.CASCADE, related_name="+", db_index=False)
+    public_id = models.CharField(max_length=24, default=new_public_id, editable=False)
+    digest = models.CharField(max_length=64, editable=False, help_text="As in `IdentityHash`.")
+    hint = models.TextField(editable=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["digest", "owner"], name="hidden_from_entry")]
+        indexes = [models.Index(fields=["owner", "created_at", "id"], name="hidden_from_newest")]
+
+    def __str__(self) -> str:
+        return f"{self.owner_id} hides from entry {self.pk}"

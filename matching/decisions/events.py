@@ -8,6 +8,17 @@ class Liked(Event, frozen=True, tag="like.sent"):
     liked: int
 
 
+class LikeWithdrawn(Event, frozen=True, tag="like.withdrawn"):
+    liker: int
+    liked: int
+
+
+class LookingAgain(Event, frozen=True, tag="decisions.looking_again"):
+    """Some people whom the viewer skipped or passed may be dealt again."""
+
+    viewer: int
+
+
 class PassUndone(Event, frozen=True, tag="pass.undone"):
     viewer: int
 

@@ -12,9 +12,11 @@ personal_data.eraser("matches", Match, MatchSide)(end_all_matches)
 def export_decisions(member: int) -> list[dict[str, Any]]:
     made = Decision.objects.filter(viewer=member).order_by("at", "pk")
     names = {verdict.value: verdict.name.lower() for verdict in Verdict}
+    rows = made.values_list("candidate__public_id", "verdict", "withdrawn", "note", "about", "at")
     return [
-        {"profile": public_id, "decision": names[verdict], "note": note, "at": at}
-        for public_id, verdict, note, at in made.values_list("candidate__public_id", "verdict", "note", "at")
+        {"profile": public_id, "decision": "withdrawn" if withdrawn else names[verdict], "note": note, "at": at}
+        | ({"about": about} if about else {})
+        for public_id, verdict, withdrawn, note, about, at in rows
     ]
 
 
@@ -36,5 +38,5 @@ def erase_decisions(member: int) -> None:
     own = Decision.objects.filter(viewer=member)
     # A like is either awaiting or answered. Asking in these two ways spares a scan of the whole table.
     for likes in (Decision.objects.filter(awaiting=True), Decision.objects.filter(viewer__in=own.values("candidate"))):
-        likes.filter(candidate=member).update(awaiting=False, note="")
+        likes.filter(candidate=member).update(awaiting=False, note="", about="")
     own.delete()

@@ -6,7 +6,9 @@ from matching.people.models import Profile, new_public_id
 
 
 class Verdict(models.IntegerChoices):
-    UNDONE = 0  # A pass that was taken back: the one kind of row that does not hide the candidate.
+    # The first two do not hide the candidate.
+    REOPENED = -1  # Seen or passed, until the viewer asked to look again.
+    UNDONE = 0  # A pass that was taken back.
     SEEN = 1
     PASS = 2
     LIKE = 3
@@ -19,6 +21,7 @@ class Source(models.IntegerChoices):
     NEARBY = -1
     UNDO = -2
     ADMIRER = -3
+    SECOND_LOOK = -4
 
 
 class Decision(models.Model):
@@ -31,6 +34,8 @@ class Decision(models.Model):
     source = models.SmallIntegerField(db_default=Source.UNKNOWN.value)
     awaiting = models.BooleanField(db_default=False, help_text="A like that the candidate has not answered.")
     note = models.CharField(max_length=300, blank=True, db_default="", help_text="Sent with a like.")
+    about = models.TextField(blank=True, db_default="", help_text="The photo or prompt that a like names.")
+    withdrawn = models.BooleanField(db_default=False, help_text="A pass that was a like. It keeps the like's time.")
     at = models.DateTimeField(default=timezone.now)
     # Every like has one: how far apart the two were, as `grid.gap_between` gives it. An answer copies the first like's.
     gap = models.FloatField(null=True, editable=False)
@@ -43,6 +48,7 @@ class Decision(models.Model):
         indexes = [
             models.Index(fields=["viewer", "verdict", "at"], name="decision_history"),
             models.Index(fields=["candidate", "at", "id"], condition=Q(awaiting=True), name="decision_awaiting"),
+            models.Index(fields=["viewer", "at"], condition=Q(withdrawn=True), name="decision_withdrawn"),
         ]
 
     def __str__(self) -> str:

@@ -1,7 +1,8 @@
 """Which accounts are one person's.
 
-An identity is a mailbox, or a provider's name and its id for the person. Each one that an account has ever had is kept
-as a keyed hash, after deletion too. Accounts that share one, directly or through other accounts, are one person's.
+An identity is a mailbox, a phone number, or a provider's name and its id for the person. Each one that an account has
+ever had is kept as a keyed hash, after deletion too. Accounts that share one, directly or through other accounts, are
+one person's.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -68,6 +69,11 @@ def mailbox(email: str) -> str:
 
 def provider_identity(provider: str, subject: str) -> str:
     return f"{provider} {subject}"  # No address has a space.
+
+
+def phone_identity(number: str) -> str:
+    """From a number in E.164."""
+    return f"phone {number}"
 
 
 def digest(identity: str) -> str:

@@ -33,7 +33,9 @@ _owners = Statement(
 
 
 @transaction.atomic
-def create_profile(**fields: Any) -> Profile:
+def create_profile(*, paused: bool = False, **fields: Any) -> Profile:
+    if paused:
+        fields["status"] = Status.PAUSED
     governed = {name: fields.pop(name) for name in answers.GOVERNED & fields.keys()}
     profile = Profile(**fields)
     _apply(profile, definitions.held() if governed else None, governed)

@@ -5,7 +5,7 @@ from rest_framework import serializers
 
 from cmb.api.input import BodySerializer
 from matching.accounts.models import ProviderLink
-from matching.people.api.serializers import MeSerializer
+from matching.people.api.serializers import MeSerializer, PausedField
 from matching.people.models import Profile, Token
 
 
@@ -61,11 +61,12 @@ class SignUpSerializer(MeSerializer):
     ticket = ticket_field()
     password = password_field(required=False, help_text="Not needed with a ticket from a provider.")
     device = device_field()
+    paused = PausedField(required=False, help_text="Stay out of every feed until `PATCH me/` ends the pause.")
 
     class Meta(MeSerializer.Meta):
         fields = [
             *("ticket", "password", "device", "name", "gender", "birth_date", "seeks", "latitude", "longitude"),
-            *("min_age", "max_age", "max_distance_km", "bio", "timezone", "country"),
+            *("min_age", "max_age", "max_distance_km", "bio", "timezone", "country", "paused"),
             *("attributes", "hidden_attributes", "dealbreakers"),
         ]
         read_only_fields: list[str] = []
