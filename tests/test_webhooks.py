@@ -156,3 +156,10 @@ def test_a_weak_secret_or_a_mistyped_event_fails_the_checks(listen, settings):
     assert check_event_webhook() == []
     settings.EVENT_WEBHOOK_SECRET, settings.EVENT_WEBHOOK_TYPES = "c2hvcnQ=", ["liked"]
     assert [error.id for error in check_event_webhook()] == ["webhooks.E001", "webhooks.E002"]
+
+
+def test_a_raffles_close_goes_out_with_its_hash(listen):
+    receiver, raffle = listen("raffle.closed"), open_raffle()
+    digest = finish(raffle).draw.manifest_sha256
+    ((_, data),) = arrivals(receiver)
+    assert data == {"raffle": "spring", "manifest_sha256": digest, "entrants": 0, "tickets": 0, "value_at": None}

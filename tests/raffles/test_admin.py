@@ -256,3 +256,10 @@ def test_the_dashboard_shows_the_demos_open_raffle(admin_client):
     assert "Coffee for a year" in admin_client.get("/admin/").text
     health = admin_client.get("/admin/health/").text
     assert all(text in health for text in ("Coffee for a year", "Set store replicas", "invented-guests.csv"))
+
+
+def test_a_double_click_gives_one_spot_prize(staff):
+    path = at(open_raffle(), "spot-prize/")
+    enter(person()), enter(person())
+    form = form_on(staff.get(path), "seen") | {"prize": "Mug"}
+    assert ([staff.post(path, form).status_code for _ in range(2)], Award.objects.count()) == ([302, 302], 1)
