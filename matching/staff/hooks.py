@@ -7,7 +7,13 @@ from cmb.dashboard import menu
 from cmb.events import Delivery, subscriber
 from matching.feed.events import FeedRanDry, SplitEnded
 from matching.people.events import CardChanged, Erased, Joined, ProfilesLoaded
-from matching.staff import jobs, names, panels, review_kinds  # noqa: F401  Importing them registers what they hold.
+from matching.staff import (  # noqa: F401  Importing them registers what they hold.
+    held_items,
+    jobs,
+    names,
+    panels,
+    review_kinds,
+)
 from matching.staff.models import EmptyFeed, NameWord, Note, Split
 
 menu.add("models", "Models", icon="compare_arrows", order=10)
