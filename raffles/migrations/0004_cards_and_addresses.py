@@ -1,8 +1,10 @@
+from typing import Any
+
 import django.db.models.deletion
 from django.db import migrations, models
 
 
-def note_unnumbered_entries(apps, schema_editor):
+def note_unnumbered_entries(apps: Any, schema_editor: Any) -> None:
     last = apps.get_model("raffles", "Entry").objects.aggregate(last=models.Max("pk"))["last"]
     apps.get_model("raffles", "Raffle").objects.update(last_unnumbered_entry=last or 0)
 
