@@ -6,18 +6,27 @@ The `feed` benchmark reports `feed_figures`, and the `staff` benchmark `staff_fi
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import duckdb
 
 from benchmarks.figures import Figure
 from benchmarks.loaders.rig import Cost, Rig, rig
+from benchmarks.release import extract_release
 from cmb.batch.engine import literal
 from matching.feed.recommendations import Recommendations
 from matching.people.geo import DIRECTORY
 
+VERSIONS = "learning_version"
 HISTORY_TABLES = ("decisions_decision", "decisions_match", "people_block", "chat_change", "chat_changecounter")
 # What is emptied before a load, if not just these. Messages need the matches of the load before them.
-EMPTIED = {"profiles": (*HISTORY_TABLES, "people_profile"), "messages": ("chat_message", "chat_thread")}
+EMPTIED = {
+    "profiles": (*HISTORY_TABLES, "people_profile"),
+    "messages": ("chat_message", "chat_thread"),
+    "entries": ("raffles_raffle",),
+}
+OPTIONS = {"vectors": ("--model", "als", "--side", "item"), "entries": ("--raffle", "growth", "--create")}
+ADD_PLAN = "from matching.people.models import Plan; Plan.objects.create(key='plus', name='Plus')"
 # What a load must have left, one for each row of its file.
 WRITTEN = {
     "profiles": "SELECT count(*) FROM people_profile",
@@ -26,6 +35,9 @@ WRITTEN = {
     "messages": "SELECT count(*) FROM chat_message",
     "blocks": "SELECT count(*) FROM people_block",
     "contacts": "SELECT count(*) * 100 FROM contacts_contactlist WHERE length(hashes) > 0",
+    "plans": "SELECT count(*) FROM people_membership",
+    "vectors": f"SELECT rows FROM {VERSIONS} ORDER BY id DESC LIMIT 1",
+    "entries": "SELECT count(*) FROM raffles_entry",
     "photos": "SELECT count(*) FROM people_photo WHERE state = 'shown'",
 }
 TABLE_ROWS = {"decisions": 300_000, "matches": 60_000, "messages": 300_000, "blocks": 300_000}
@@ -38,16 +50,21 @@ USUAL_ROWS = {
     "messages": 100_000,
     "blocks": 50_000,
     "photos": 60,
+    "plans": 20_000,
+    "vectors": 20_000,
+    "entries": 50_000,
 }
-EXPORTS = ("profiles", "decisions", "matches")
+EXPORTS = ("profiles", "decisions", "matches", "messages", "blocks", "photos")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--part", choices=["feed", "tables", "growth"], help="run only this part")
+    parser.add_argument("--part", choices=["feed", "tables", "growth", "release"], help="run only this part")
+    parser.add_argument("--kinds", nargs="+", choices=USUAL_ROWS, help="of the growth part, only these and profiles")
 
 
 def run(options: Namespace) -> Iterator[Figure]:
-    for name, part in (("feed", feed_figures), ("tables", _table_figures), ("growth", _growth_figures)):
+    parts = {"feed": feed_figures, "tables": _table_figures, "growth": _growth_figures, "release": _release_figures}
+    for name, part in parts.items():
         if options.part in (None, name):
             yield from part(options)
 
@@ -84,25 +101,46 @@ def _table_figures(options: Namespace) -> Iterator[Figure]:
 
 def _growth_figures(options: Namespace) -> Iterator[Figure]:
     usual = {kind: rows // (20 if options.quick else 1) for kind, rows in USUAL_ROWS.items()}
-    costs: dict[str, list[tuple[int, Cost]]] = {}
+    wanted = {"profiles", *(getattr(options, "kinds", None) or usual)}
+    wanted |= {"matches"} if "messages" in wanted else set()
+    at_usual_size: dict[str, Cost] = {}
     with rig() as bench:
+        bench.cmb("shell", "-c", ADD_PLAN)
         for factor in (1, 10):
-            people = usual["profiles"] * factor
-            for kind, rows in ((kind, rows * factor) for kind, rows in usual.items()):
-                if kind == "recommendations":
-                    cost = _load_recommendations(bench, bench.file(kind, rows, people), rows)
-                else:
-                    cost = _load(bench, kind, rows, people)
-                costs.setdefault(f"load_{kind}", []).append((rows, cost))
-                if kind in EXPORTS:
-                    target = bench.folder / "export.csv"
-                    costs.setdefault(f"export_{kind}", []).append((rows, bench.cmb(f"export_{kind}", target)))
-                    with target.open("rb") as file:
-                        _confirm(f"The export of {kind}", sum(1 for _ in file) - 1, rows)
-    for command, ((rows, small), (_, large)) in costs.items():
-        name = f"{command}, {rows * 10:,} rows against {rows:,}"
-        yield Figure.within(f"{name}, time", "s", large.seconds, small.seconds, times=12)
-        yield Figure.within(f"{name}, peak memory", "MiB", large.mebibytes, small.mebibytes, times=1.5)
+            for kind in filter(wanted.__contains__, usual):
+                rows = usual[kind] * factor
+                for command, cost in _load_and_export(bench, kind, rows, usual["profiles"] * factor):
+                    small = at_usual_size.setdefault(command, cost)
+                    if factor > 1:
+                        name = f"{command}, {rows:,} rows against {usual[kind]:,}"
+                        yield Figure.within(f"{name}, time", "s", cost.seconds, small.seconds, times=12)
+                        yield Figure.within(f"{name}, peak memory", "MiB", cost.mebibytes, small.mebibytes, times=1.5)
+
+
+def _load_and_export(bench: Rig, kind: str, rows: int, people: int) -> Iterator[tuple[str, Cost]]:
+    if kind == "recommendations":
+        yield "load_recommendations", _load_recommendations(bench, bench.file(kind, rows, people), rows)
+    else:
+        yield f"load_{kind}", _load(bench, kind, rows, people)
+    if kind in EXPORTS:
+        target = bench.folder / "export.csv"
+        cost = bench.cmb(f"export_{kind}", target)
+        with target.open("rb") as file:
+            _confirm(f"The export of {kind}", sum(1 for _ in file) - 1, rows)
+        yield f"export_{kind}", cost
+
+
+def _release_figures(options: Namespace) -> Iterator[Figure]:
+    """The same files through the release's commands and today's, each on servers of its own."""
+    people = 10_000 if options.quick else 100_000
+    with TemporaryDirectory() as folder, rig(extract_release(Path(folder))) as then, rig() as now:
+        for kind, rows in (("profiles with e-mails", people), ("blocks", people * 2), ("decisions", people * 2)):
+            table, seconds = kind.split()[0], []
+            for bench in (now, then):
+                bench.empty(*HISTORY_TABLES)
+                seconds.append(bench.cmb(f"load_{table}", bench.file(kind, rows, people)).seconds)
+                _confirm(f"The number of {table}", bench.value(WRITTEN[table]), rows)
+            yield Figure.within(f"{rows:,} {kind}, against the release", "s", seconds[0], seconds[1], times=1)
 
 
 def _against_bulk_create(bench: Rig, kind: str, rows: int, people: int) -> Figure:
@@ -114,7 +152,7 @@ def _against_bulk_create(bench: Rig, kind: str, rows: int, people: int) -> Figur
 def _load(bench: Rig, kind: str, rows: int, people: int, *, baseline: bool = False) -> Cost:
     file = bench.file(kind, rows, people)
     bench.empty(*EMPTIED.get(kind, HISTORY_TABLES))
-    cost = bench.baseline(kind, file) if baseline else bench.cmb(f"load_{kind}", file)
+    cost = bench.baseline(kind, file) if baseline else bench.cmb(f"load_{kind}", file, *OPTIONS.get(kind, ()))
     _confirm(f"The number of {kind}", bench.value(WRITTEN[kind]), rows)
     if kind == "profiles":
         indexed = bench.redis.zcard("baseline:geo") if baseline else bench.redis.hlen(DIRECTORY)

@@ -36,9 +36,16 @@ ROWS = {
     # 100 for each person, one in five a phone number.
     "contacts": """'u' || i // 100 AS profile_id, if(i % 5 = 0, '+1212' || (2000000 + pick(i, 1, people())),
         'c' || pick(i, 1, people() * 4) || '@example.com') AS contact""",
+    "plans": f"""'u' || i AS profile_id, 'plus' AS plan, DATE '2090-01-01' + pick(i, 1, 365) AS until, {AT} AS as_of""",
+    # Item factors of 32 numbers.
+    "vectors": """'u' || i AS profile_id,
+        list_transform(range(32), lambda n: (pick(i * 32 + n, 1, 2000) - 1000) / 1000) AS features""",
+    # Five for each guest.
+    "entries": "'guest' || i // 5 AS bundle, 't' || i % 5 AS trigger, 1 + pick(i, 1, 25) AS weight",
     "photos": "'u' || i AS profile_id, 'picture-' || i || '.jpg' AS file",
     "blocks": f"""'u' || one(i) AS profile_id, 'u' || other(i) AS blocked_id, {AT} AS "at" """,
 }
+ROWS["profiles with e-mails"] = f"{ROWS['profiles']}, 'u' || i || '@example.com' AS email"
 
 
 def write_pictures(folder: Path, count: int) -> None:

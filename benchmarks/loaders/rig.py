@@ -38,6 +38,8 @@ class Rig:
     environment: dict[str, str]
     database: psycopg.Connection[Any]
     redis: Redis
+    #: The folder of the code to run, if not this one.
+    source: Path | None = None
 
     def file(self, kind: str, rows: int, people: int) -> Path:
         return write_file(self.folder / f"{kind}-{rows}.csv", kind, rows, people)
@@ -57,12 +59,14 @@ class Rig:
 
     def _measure(self, *arguments: str | Path) -> Cost:
         progress(" ".join(Path(argument).name for argument in arguments))
-        output = subprocess.check_output([sys.executable, "-c", MEASURE, *arguments], env=self.environment, text=True)
+        output = subprocess.check_output(
+            [sys.executable, "-c", MEASURE, *arguments], env=self.environment, cwd=self.source, text=True
+        )
         return Cost(*map(float, output.split()))
 
 
 @contextmanager
-def rig() -> Iterator[Rig]:
+def rig(source: Path | None = None) -> Iterator[Rig]:
     tuned = ("shared_buffers=2GB", "max_wal_size=8GB", "random_page_cost=1.1")
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -75,6 +79,6 @@ def rig() -> Iterator[Rig]:
         }
         environment |= {"DATABASE_URL": database_url, "REDIS_URL": redis_url, "CMB_DATA_DIR": folder}
         environment["DJANGO_SETTINGS_MODULE"] = "cmb.settings"
-        made = Rig(Path(folder), environment, database, connect(redis_url, timeout=120))
+        made = Rig(Path(folder), environment, database, connect(redis_url, timeout=120), source)
         made.cmb("migrate")
         yield made

@@ -158,11 +158,17 @@ class Date(Column):
     """A DATE from 1900 on. A time of day after it is ignored, unless it may be another zone's midnight."""
 
     example: ClassVar[str] = "a date such as 1996-01-31"
+    #: The spelling that needs only a cast.
+    usual: ClassVar[str] = r"(19|20)\d\d-\d\d-\d\d"
+    sql_type: ClassVar[str] = "DATE"
 
     def value(self, spelling: Spelling) -> str:
         # A lambda names its argument, so the spelling is rewritten once however often the macro uses it.
         values = f"list_transform([{self._iso(spelling)}], lambda iso: {self._read('iso', spelling)})"
-        return f"list_filter({values}, lambda moment: moment >= '1900-01-01' AND moment < '9999-01-01')[1]"
+        any_spelling = f"list_filter({values}, lambda moment: moment >= '1900-01-01' AND moment < '9999-01-01')[1]"
+        return f"""CASE WHEN {self.cell} IS NULL THEN NULL
+            WHEN regexp_full_match({self.cell}, '{self.usual}') THEN TRY_CAST({self.cell} AS {self.sql_type})
+            ELSE {any_spelling} END"""
 
     def _iso(self, spelling: Spelling) -> str:
         iso = f"iso_spelling({self.cell}, '{spelling.date_order}')"
@@ -189,6 +195,8 @@ class Timestamp(Date):
     """A TIMESTAMPTZ: a date with or without a time and an offset, or Unix seconds or milliseconds."""
 
     example: ClassVar[str] = "a time such as 2026-01-31T12:00:00Z"
+    usual: ClassVar[str] = Date.usual + r"[ T]\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d)?"
+    sql_type: ClassVar[str] = "TIMESTAMPTZ"
 
     def value(self, spelling: Spelling) -> str:
         return f"coalesce({super().value(spelling)}, read_unix_time({self.cell}))"
@@ -232,7 +240,8 @@ class ChoiceSet(Choice):
             f"WHEN keyword({self.cell}) = {literal(keyword(w))} THEN {_list(sorted(some))}"
             for w, some in self.groups.items()
         )
-        return f"""CASE WHEN list_contains({_list(everything)}, keyword({self.cell}))
+        return f"""CASE WHEN {self.cell} IN ({", ".join(map(literal, self.choices))}) THEN [{self.cell}]
+            WHEN list_contains({_list(everything)}, keyword({self.cell}))
             THEN {_list(sorted(self.choices))} {" ".join(groups)} ELSE {known} END"""
 
     def complaint(self, spelling: Spelling) -> str:

@@ -95,6 +95,8 @@ def _decimal_mark(database: Database, columns: Sequence[Column], has_delimited_t
 def _date_order(database: Database, columns: Sequence[Column]) -> str:
     """A file with 31/01 in it is day first, unless it has 01/31 too."""
     cells = [column.cell for column in columns if isinstance(column, Date)]
+    if not _any_row(database, [f"has_year_last({cell})" for cell in cells]):
+        return "unknown"
     day_first = _any_row(database, [f"date_field({cell}, 1) BETWEEN 13 AND 31" for cell in cells])
     month_first = _any_row(database, [f"date_field({cell}, 2) BETWEEN 13 AND 31" for cell in cells])
     return "unknown" if day_first == month_first else "dmy" if day_first else "mdy"
@@ -103,6 +105,8 @@ def _date_order(database: Database, columns: Sequence[Column]) -> str:
 def _epoch_milliseconds(database: Database, columns: Sequence[Column]) -> int:
     """Days near 1970 have few digits in either unit, so the others decide."""
     numbers = [f"abs(epoch_number({column.cell}))" for column in columns if type(column) is Date]
+    if not _any_row(database, [f"{number} >= 1e8" for number in numbers]):
+        return 0
     if _any_row(database, [f"{number} >= 1e10" for number in numbers]):
         return 1
     return 1000 if _any_row(database, [f"{number} >= 1e8 AND {number} % 86400000 <> 0" for number in numbers]) else 0

@@ -21,11 +21,15 @@ _lifted = Statement(
     f"""SELECT blocker_id, blocked_id FROM INTEGERS(:pairs) CROSS JOIN people_liftedblock
     WHERE blocker_id = {ONE} AND blocked_id = {OTHER}"""
 )
-_gone_for_good = Statement(
-    """SELECT id FROM people_profile p WHERE id IN INTEGERS(:ids) AND status = 'deleted'
-    AND (SELECT 1 FROM people_identitymark WHERE profile_id = p.id AND signs_in LIMIT 1) IS NULL"""
+_blocked = Statement(
+    """SELECT id, name, CASE WHEN status <> 'deleted' THEN false
+        ELSE (SELECT 1 FROM people_identitymark WHERE profile_id = p.id AND signs_in LIMIT 1) IS NULL END
+    FROM people_profile p WHERE id IN INTEGERS(:ids)"""
 )
-_known = Statement("SELECT id, name FROM people_profile WHERE id IN INTEGERS(:ids)")
+_made = Statement(
+    f"""SELECT blocker_id, blocked_id FROM INTEGERS(:pairs) CROSS JOIN people_block
+    WHERE blocker_id = {ONE} AND blocked_id = {OTHER} AND NOT inherited"""
+)
 _REPLACING_INHERITED = """ON CONFLICT (blocker_id, blocked_id) DO UPDATE SET inherited = false,
     created_at = excluded.created_at, known_name = excluded.known_name
     WHERE people_block.inherited"""
@@ -39,34 +43,45 @@ def validate(batch: Batch, *, ids: str | None) -> None:
     reject_future(batch, "at")
     resolve_profiles(batch, "profile_id", "blocked_id", ids=ids, may_be_deleted="blocked_id")
     # A block of a deleted account still counts, provided that its owner could be known again.
-    gone = (_gone_for_good.rows(ids=some) for some in batch.distinct("SELECT blocked_id_pk FROM rows"))
-    batch.add_table("gone", {"pk": "INTEGER"}, gone)
-    batch.skip("blocked_id_pk IN (FROM gone)", "a member has been deleted")
+    blocked = (_blocked.rows(ids=some) for some in batch.distinct("SELECT blocked_id_pk FROM rows"))
+    batch.add_table("blocked", {"blocked_id_pk": "INTEGER", "name": "VARCHAR", "is_gone": "BOOLEAN"}, blocked)
+    batch.skip("blocked_id_pk IN (SELECT blocked_id_pk FROM blocked WHERE is_gone)", "a member has been deleted")
     batch.reject("profile_id_pk = blocked_id_pk", "blocked_id", "is the person who blocks")
     batch.unique("profile_id_pk", "blocked_id_pk", compare=[])
 
 
 def write(batch: Batch) -> None:
     at = or_yesterday('"at"')
-    query = f"SELECT profile_id_pk, blocked_id_pk, sql_time({at}) FROM rows ORDER BY 1, 2"
+    query = f"""SELECT profile_id_pk, blocked_id_pk, sql_time({at}), name
+        FROM rows JOIN blocked USING (blocked_id_pk) ORDER BY 1, 2"""
     batch.write_each(_write_chunk, batch.chunks(query))
-    # Also for blocks that were already known, since a killed load may have come no further than this.
+    # What follows is also for blocks that were already known, since a killed load may have come no further than this.
+    _extend_to_other_accounts(batch)
     matched = (_matched.rows(ids=ids) for ids in batch.distinct("SELECT profile_id_pk FROM rows", 1000))
     batch.add_table("matched", {"one": "INTEGER", "other": "INTEGER"}, matched)
     ending = "SELECT least(one, other), greatest(one, other), NULL FROM matched"
     batch.count("matches ended", pairs.end_matches(batch, ending))
 
 
-def _write_chunk(chunk: list[tuple[int, int, str]]) -> dict[str, int]:
+def _extend_to_other_accounts(batch: Batch) -> None:
+    """Afterwards, to ask once about each person. An account that is linked later inherits the blocks by itself."""
+    people = batch.distinct("SELECT unnest([profile_id_pk, blocked_id_pk]) FROM rows")
+    batch.add_table("linked", {"pk": "INTEGER"}, (list(zip(identities.with_other_accounts(some))) for some in people))
+    query = """SELECT profile_id_pk, blocked_id_pk FROM rows
+        WHERE profile_id_pk IN (FROM linked) OR blocked_id_pk IN (FROM linked)"""
+    for chunk in batch.chunks(query, 100, label="Extending"):
+        with batch.transaction():
+            identities.hold_links()
+            lock_pairs(chunk)
+            for blocker, blocked in _made.rows(pairs=packed(chunk)):
+                pass_on(blocker, blocked)
+
+
+def _write_chunk(chunk: list[tuple[int, int, str, str]]) -> dict[str, int]:
     identities.hold_links()
     lock_pairs(row[:2] for row in chunk)
     lifted = set(_lifted.rows(pairs=packed(row[:2] for row in chunk)))
     blocks = [row for row in chunk if row[:2] not in lifted]
-    known = {row[0]: row[1:] for row in _known.rows(ids=list({row[1] for row in blocks}))}
     columns = ("blocker_id", "blocked_id", "created_at", "known_name")
-    created = insert_many(Block, columns, (row + known[row[1]] for row in blocks), _REPLACING_INHERITED)
-    linked = identities.with_other_accounts({one for row in blocks for one in row[:2]})
-    for blocker, blocked, _ in blocks:
-        if blocker in linked or blocked in linked:
-            pass_on(blocker, blocked)
+    created = insert_many(Block, columns, blocks, _REPLACING_INHERITED)
     return {"created": created, "already known": len(blocks) - created, "skipped: lifted by the member": len(lifted)}
