@@ -305,7 +305,7 @@ SPECTACULAR_SETTINGS = {
     "VERSION": "1",
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "COMPONENT_SPLIT_REQUEST": True,
-    "ENUM_NAME_OVERRIDES": {"GenderEnum": ["woman", "man", "nonbinary"]},
+    "ENUM_NAME_OVERRIDES": {"DecisionEnum": ["like", "pass"], "GenderEnum": ["woman", "man", "nonbinary"]},
     "POSTPROCESSING_HOOKS": ["drf_spectacular.hooks.postprocess_schema_enums", "cmb.api.schema.finish"],
     "SORT_OPERATIONS": False,
     "SERVE_AUTHENTICATION": [],

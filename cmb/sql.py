@@ -22,6 +22,12 @@ _POSTGRESQL_DAYS_BEFORE = r"(CAST(\1 AS timestamptz) - \2 * interval '1 day')"
 _SPLIT = re.compile(r"FROM SPLIT\(([\w.:]+)\)")
 _SQLITE_SPLIT = r"""FROM json_each('["' || replace(\1, ',', '","') || '"]')"""
 _POSTGRESQL_SPLIT = r"FROM (SELECT unnest(string_to_array(\1, ',')) AS value) parts"
+_RECORDS = re.compile(r"RECORDS\((:\w+), ([\w ,]+)\)")
+# With the limit the planner expects ten rows and looks each up. It would otherwise expect 100, and scan small tables.
+_POSTGRESQL_RECORDS = r"(SELECT * FROM json_to_recordset(\1::json) AS given(\2) LIMIT json_array_length(\1::json))"
+_LOOK_UP = re.compile(r"LOOK_UP\((:\w+), ([\w.]+)\)")
+_SQLITE_LOOK_UP = r"""json_extract(\1, '$."' || \2 || '"')"""
+_POSTGRESQL_LOOK_UP = r"CAST(\1::jsonb ->> \2::text AS integer)"
 _TYPES = {"INTEGERS": "bigint", "TEXTS": "text"}
 
 Pair = tuple[int, int]
@@ -45,6 +51,8 @@ class Statement:
     does not depend on their length; `FROM INTEGERS(:name)` is a table with the column `value`.
     `DAYS_BEFORE(:moment, column)` is a `timestamp` less a column's number of days.
     `FROM SPLIT(text)` is a table of the parts between commas. The text is not empty, and has no `"` or backslash.
+    `RECORDS(:name, column type, ...)` is a table, from a list of dictionaries or structs.
+    `LOOK_UP(:name, column)` is the integer that a dictionary has for a column's value, or NULL.
     `:wall_clock` is the present moment, and needs no argument.
     Values arrive as the driver gives them, without the ORM's conversions.
     """
@@ -55,9 +63,13 @@ class Statement:
 
         self._reads_clock = "wall_clock" in _PARAMETER.findall(sql)
         self._lists = {name: kind for _, kind, name in _LIST.findall(sql)}
-        self._sqlite = _DAYS_BEFORE.sub(_SQLITE_DAYS_BEFORE, _SPLIT.sub(_SQLITE_SPLIT, with_lists(_SQLITE_LISTS)))
+        self._documents = {name[1:] for form in (_RECORDS, _LOOK_UP) for name, _ in form.findall(sql)}
+        sqlite = _DAYS_BEFORE.sub(_SQLITE_DAYS_BEFORE, _SPLIT.sub(_SQLITE_SPLIT, with_lists(_SQLITE_LISTS)))
+        sqlite = _RECORDS.sub(_sqlite_records, _LOOK_UP.sub(_SQLITE_LOOK_UP, sqlite))
+        self._sqlite = sqlite.replace(" FOR UPDATE SKIP LOCKED", "")
         postgresql = _DAYS_BEFORE.sub(_POSTGRESQL_DAYS_BEFORE, with_lists(_POSTGRESQL_LISTS))
         postgresql = _SPLIT.sub(_POSTGRESQL_SPLIT, postgresql)
+        postgresql = _RECORDS.sub(_POSTGRESQL_RECORDS, _LOOK_UP.sub(_POSTGRESQL_LOOK_UP, postgresql))
         self._postgresql = _PARAMETER.sub(r"%(\1)s", postgresql.replace("%", "%%"))
 
     def rows(self, **parameters: Any) -> list[tuple[Any, ...]]:
@@ -65,15 +77,15 @@ class Statement:
         with connection.wrap_database_errors:
             return _fetch(self._execute(connection, parameters))
 
-    def rows_locking(self, one: int, other: int, **parameters: Any) -> list[tuple[Any, ...]]:
-        """`lock_pair` and then `rows` as one transaction, in one round trip instead of four."""
+    def rows_locking(self, lock: Lock | None, /, **parameters: Any) -> list[tuple[Any, ...]]:
+        """The lock and then `rows` as one transaction, in one round trip instead of four."""
         connection = _connected()
-        if connection.vendor != "postgresql":
+        if lock is None or connection.vendor != "postgresql":
             return self.rows(**parameters)
         with connection.wrap_database_errors:
             # A pipeline commits at its end, and each of its statements sees what was committed before it began.
             with connection.connection.pipeline():
-                _lock_pair._execute(connection, {"one": one, "other": other})
+                lock._execute(connection, parameters.copy())
                 cursor = self._execute(connection, parameters)
             return _fetch(cursor)
 
@@ -87,6 +99,8 @@ class Statement:
                 parameters[name] = listed
             elif kind == "INTEGERS":
                 parameters[name] = f"{{{listed[1:-1]}}}"  # Far quicker than psycopg's own list adapter.
+        for name in self._documents:
+            parameters[name] = msgspec.json.encode(parameters[name]).decode()
         if connection.queries_logged:
             connection.queries_log.append({"sql": self._sqlite, "time": "0"})
         if not on_postgresql:
@@ -96,6 +110,11 @@ class Statement:
         if cursor is None:
             cursor = connection.statement_cursors[self] = psycopg.Cursor(connection.connection)
         return cursor.execute(self._postgresql, parameters, prepare=True, binary=True)
+
+
+def _sqlite_records(found: re.Match[str]) -> str:
+    names = [column.split()[0] for column in found[2].split(",")]
+    return f"(SELECT {', '.join(f"value ->> '{name}' AS {name}" for name in names)} FROM json_each({found[1]}))"
 
 
 def _connected() -> Any:

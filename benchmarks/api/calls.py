@@ -124,6 +124,7 @@ CALLS: dict[str, Callable[[Scene], Call]] = {
     "GET contacts/": _plain,
     "DELETE contacts/": _plain,
     "GET feed/": _page,
+    "POST swipes/": lambda s: Call({"swipes": [{"profile": s.neighbour().public_id, "decision": "like"}]}),
     "POST seen/": lambda s: Call({"profiles": [s.neighbour().public_id]}),
     "POST decisions/": lambda s: Call({"profile": s.admirer().public_id, "decision": "like", "note": "Hello"}),
     "POST decisions/undo/": lambda s: Call({"profile": s.passed().public_id}),

@@ -16,6 +16,7 @@ from redis.asyncio import Connection, SSLConnection, UnixDomainSocketConnection
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
+from cmb.redis import deferred
 from cmb.redis.client import connect
 from cmb.redis.scripts import Script
 from cmb.redis.urls import RedisURL
@@ -34,7 +35,7 @@ _publish = Script(Path(__file__).with_name("publish.lua"))
 def publish(client: Redis, messages: Iterable[tuple[str, str]]) -> None:
     """Takes pairs of a channel and a message."""
     for batch in batched(messages, AT_ONCE, strict=False):
-        _publish(client, [], list(chain.from_iterable(batch)))
+        deferred.call(client, _publish, [], list(chain.from_iterable(batch)))
 
 
 class Listener:

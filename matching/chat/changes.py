@@ -37,7 +37,7 @@ MESSAGE_STEPS = (
         _TAKE_NUMBERS.format(
             "SELECT column1, :micros + 1 FROM (VALUES (:sender), (:recipient)) pair, said ORDER BY column1"
         ),
-        "SELECT member AS id, last FROM chat_changecounter WHERE member IN (:sender, :recipient)",
+        "id last",
     ),
     Step(
         "logged",
@@ -45,12 +45,16 @@ MESSAGE_STEPS = (
         f" SELECT numbered.id, last, '{ChangeKind.MESSAGE}', :match, said.id FROM numbered, said RETURNING id",
     ),
 )
-# The same for a like by `:viewer`. See `matching.decisions.likes`.
+# The same for likes by `:viewer`. See `matching.decisions.likes`. The counters of those who are about to match are
+# taken here too, so that the transaction locks all of its counters in one order.
 LIKE_STEPS = (
     Step(
         "like_numbered",
-        _TAKE_NUMBERS.format("SELECT id, :micros + 1 FROM admired WHERE id > 0"),
-        "SELECT member AS id, last FROM chat_changecounter WHERE member = :candidate",
+        _TAKE_NUMBERS.format(
+            "SELECT id, :micros + 1 FROM (SELECT id FROM admired UNION SELECT id FROM matching) told"
+            " WHERE true ORDER BY id"
+        ),
+        "id last",
     ),
     Step(
         "like_logged",

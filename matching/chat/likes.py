@@ -3,13 +3,13 @@
 Who it was is looked up when the change is read, so a block, a ban or a change of plan since then holds.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
 from cmb import events
 from cmb.sql import Statement
-from cmb.steps import Step
+from cmb.steps import Results, Step
 from matching.chat import changes, kinds
 from matching.chat.events import Notified
 from matching.chat.live import signals
@@ -17,7 +17,6 @@ from matching.chat.models import Change
 from matching.chat.reading import AWAITING_LIKES_SQL, Body, in_utc
 from matching.contacts.mutual import full_cards
 from matching.decisions.likes import LikeWrites
-from matching.people.models import new_public_id
 from matching.people.plans.terms import sees_likes_sql
 
 KEPT_FOR = timedelta(days=30)
@@ -27,7 +26,7 @@ BATCH = 5000
 _NOTIFY = Step(
     "like_notification",
     "INSERT INTO chat_notification (public_id, owner_id, kind, key, data, created_at)"
-    f" SELECT :news_id, id, '{kinds.LIKE}', '', '{{}}', :now FROM admired WHERE id > 0"
+    f" SELECT fresh_id, id, '{kinds.LIKE}', '', '{{}}', :now FROM admired WHERE true ORDER BY id"
     " ON CONFLICT (owner_id, kind, key) DO UPDATE SET public_id = excluded.public_id,"
     " created_at = excluded.created_at, read = false RETURNING id",
 )
@@ -35,20 +34,21 @@ _awaiting = Statement(
     f"SELECT d.viewer_id, d.at, d.note, {sees_likes_sql(':viewer')} {AWAITING_LIKES_SQL}"
     " AND d.viewer_id IN INTEGERS(:likers)"
 )
+# It waits for nobody: a transaction that holds counters would deadlock with a like that holds this row.
 _withdraw = Statement(
-    f"DELETE FROM chat_notification WHERE owner_id = :viewer AND kind = '{kinds.LIKE}' AND key = ''"
+    "DELETE FROM chat_notification WHERE id IN (SELECT id FROM chat_notification"
+    f" WHERE owner_id = :viewer AND kind = '{kinds.LIKE}' AND key = '' FOR UPDATE SKIP LOCKED)"
     f" AND (SELECT 1 {AWAITING_LIKES_SQL} LIMIT 1) IS NULL"
 )
 
 
 def _parameters() -> dict[str, Any]:
-    return {"news_id": new_public_id(), "micros": changes.clock()}
+    return {"micros": changes.clock()}
 
 
-def _announce(liked: int, written: Mapping[str, int | None]) -> None:
-    signals.wake([liked])
-    if notification := written[_NOTIFY.name]:
-        events.publish(Notified((notification,), kinds.LIKE))
+def _announce(admired: Sequence[int], results: Results) -> None:
+    signals.wake(admired)
+    events.publish(Notified(tuple(notification for (notification,) in results[_NOTIFY.name]), kinds.LIKE))
 
 
 WRITES = LikeWrites((_NOTIFY, *changes.LIKE_STEPS), _parameters, _announce)

@@ -30,7 +30,7 @@ _send = Steps(
         "INSERT INTO chat_message (public_id, match_id, sender_id, client_id, text, created_at)"
         " VALUES (:public_id, :match_id, :sender, :client_id, :text, :at)"
         " ON CONFLICT (match_id, sender_id, client_id) DO NOTHING RETURNING id, created_at",
-        "SELECT id, created_at FROM chat_message WHERE public_id = :public_id",
+        "id created_at",
     ),
     Step(
         "threads",
@@ -48,6 +48,7 @@ _send = Steps(
         " created_at = excluded.created_at, read = false RETURNING id",
     ),
     *changes.MESSAGE_STEPS,
+    lock=None,
 )
 _sent_before = Statement(
     f"SELECT {MESSAGE_SQL} FROM chat_message g WHERE match_id = :match AND sender_id = :sender"
@@ -89,7 +90,7 @@ def send_message(sender: int, match: str, *, text: str, client_id: str, released
         news_id=new_public_id(),
         news=msgspec.json.encode(about | {"message": public_id, "preview": text[:PREVIEW_LENGTH]}).decode(),
     )
-    if (message := written["said"]) and (notification := written["notification"]):
+    for (message, _), (notification,) in zip(written["said"], written["notification"], strict=True):
         events.publish(Notified((notification,), kinds.MESSAGE))
         events.publish(MessageSent(message, conversation.match_id, sender, conversation.other))
         signals.wake(conversation.pair)

@@ -1,6 +1,7 @@
 """Making and ending matches. Whatever changes a pair's state holds `lock_pair` for them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from datetime import UTC
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -19,6 +20,10 @@ _add_sides = Statement(
         CASE side WHEN 0 THEN high_id ELSE low_id END, created_at
     FROM INTEGERS(:pairs) CROSS JOIN decisions_match m CROSS JOIN (SELECT 0 AS side UNION ALL SELECT 1) sides
     WHERE low_id = {ONE} AND high_id = {OTHER} AND ended_at IS NULL RETURNING match_id"""
+)
+_between = Statement(
+    "SELECT low_id, high_id, m.id, public_id, created_at, ended_at IS NULL FROM INTEGERS(:pairs)"
+    f" CROSS JOIN decisions_match m WHERE low_id = {ONE} AND high_id = {OTHER}"
 )
 
 
@@ -40,14 +45,23 @@ def insert_matches(times: Mapping[Pair, tuple[str, str | None]]) -> list[int]:
     return list({match for (match,) in _add_sides.rows(pairs=packed(times))})
 
 
+def make_matches(member: int, others: Sequence[int]) -> dict[int, Match]:
+    """The member's live match with each of the others, made now unless they have had one."""
+    pairs = {ordered(member, other): other for other in others}
+    had = {(low, high): rest for low, high, *rest in _between.rows(pairs=packed(pairs))}
+    if new := dict.fromkeys((pair for pair in pairs if pair not in had), (timestamp(timezone.now()), None)):
+        made = sorted(insert_matches(new))
+        had |= {(low, high): rest for low, high, *rest in _between.rows(pairs=packed(new))}
+        events.publish_many(map(Matched, made))
+    return {
+        pairs[low, high]: Match(pk, public_id, low, high, created_at.replace(tzinfo=UTC))
+        for (low, high), (pk, public_id, created_at, is_live) in had.items()
+        if is_live
+    }
+
+
 def make_match(one: int, other: int) -> Match | None:
-    """The pair's live match, made now unless they have had one."""
-    if match := between(one, other).first():
-        return None if match.ended_at else match
-    (made,) = insert_matches({ordered(one, other): (timestamp(timezone.now()), None)})
-    match = Match.objects.get(pk=made)
-    events.publish(Matched(match.pk))
-    return match
+    return make_matches(one, [other]).get(other)
 
 
 @transaction.atomic

@@ -6,9 +6,10 @@ from cmb.errors import DomainError
 from matching.chat.messages import mark_read, send_message
 from matching.chat.models import Thread
 from matching.decisions.models import Decision, Verdict
+from matching.decisions.recording import Swipe
 from matching.demo.people import AUTOMATIC
 from matching.feed import swipes
-from matching.people.models import PRESENT
+from matching.people.models import PRESENT, Profile
 
 REPLIES = [
     "Hello! I am invented, but I always answer.",
@@ -21,8 +22,7 @@ REPLIES = [
 def like_back(viewer: int, candidate: int) -> None:
     like = Decision.objects.filter(viewer=viewer, candidate=candidate, awaiting=True)
     if like.filter(candidate__external_id__startswith=AUTOMATIC, candidate__status__in=PRESENT).exists():
-        with suppress(DomainError):  # Blocked meanwhile.
-            swipes.decide(candidate, viewer, Verdict.LIKE)
+        swipes.swipe(candidate, [Swipe(Profile.objects.get(pk=viewer).public_id, Verdict.LIKE)])
 
 
 def reply() -> None:

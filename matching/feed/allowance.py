@@ -6,18 +6,17 @@ A day that has begun runs to its end wherever they go, and the next is no shorte
 The ceilings stand above all of those, against scripts. They run over 24 hours, and `me/` does not show them.
 """
 
-from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from django.conf import settings
-from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from cmb.errors import ThrottledError
-from cmb.sql import Statement, lock_pair, timestamp
+from cmb.sql import Statement, timestamp
+from matching.decisions.likes import UNKNOWN_ROOM, LikeLimit
 from matching.decisions.models import Decision, Verdict
 from matching.feed.models import AllowanceDay
 from matching.people.models import Profile
@@ -38,12 +37,6 @@ class Left(NamedTuple):
     renews_at: datetime | None = None
 
 
-class LikeRoom(NamedTuple):
-    daily_likes: int | None
-    below_ceiling: int | None  # None without a ceiling.
-    held: bool
-
-
 def limit_sql(column: str, member: str) -> str:
     """NULL is no limit."""
     own = terms.term_sql(f"COALESCE({column}, -1)", member, otherwise=f"(SELECT {column} FROM feed_feedsettings)")
@@ -53,12 +46,24 @@ def limit_sql(column: str, member: str) -> str:
 _limits = Statement(f"SELECT {', '.join(limit_sql(column, ':viewer') for column in Limits._fields)}")
 # Of `v`, at the `timestamp` `:now`. Someone with an id from a file was a member before they were loaded.
 IS_NEW_SQL = "(v.external_id = v.public_id AND v.created_at > DAYS_BEFORE(:now, 1))"
-# The columns of LikeRoom, for `v`. They take `:now` and `ceiling_parameters`.
-LIKE_ROOM_SQL = f"""{limit_sql("daily_likes", "v.id")},
-    NULLIF(CAST(CASE WHEN {IS_NEW_SQL} THEN :first_ceiling ELSE :ceiling END AS integer), 0) - (SELECT COUNT(*) FROM (
-        SELECT 1 FROM decisions_decision WHERE viewer_id = v.id AND verdict = {Verdict.LIKE}
-        AND at > DAYS_BEFORE(:now, 1) LIMIT :ceiling) liked), v.held"""
-_like_room = Statement(f"SELECT {LIKE_ROOM_SQL} FROM people_profile v WHERE v.id = :viewer")
+_BELOW_CEILING_SQL = f"""NULLIF(CAST(CASE WHEN {IS_NEW_SQL} THEN :first_ceiling ELSE :ceiling END AS integer), 0)
+    - (SELECT COUNT(*) FROM (SELECT 1 FROM decisions_decision WHERE viewer_id = v.id AND verdict = {Verdict.LIKE}
+        AND at > DAYS_BEFORE(:now, 1) LIMIT :ceiling) liked)"""
+
+
+def _likes_spent_sql(member: str, since: str) -> str:
+    """Answers are free for those who can tell that they are answering."""
+    return f"""(SELECT COUNT(*) FROM decisions_decision mine WHERE mine.viewer_id = {member}
+        AND mine.verdict = {Verdict.LIKE} AND mine.at >= {since} AND NOT ({terms.sees_likes_sql(member)} AND COALESCE((
+            SELECT theirs.verdict = {Verdict.LIKE} AND theirs.at < mine.at FROM decisions_decision theirs
+            WHERE theirs.viewer_id = mine.candidate_id AND theirs.candidate_id = {member}), false)))"""
+
+
+_likes_spent = Statement(f"SELECT {_likes_spent_sql(':viewer', ':began')}")
+_LIKES_LEFT_SQL = f"""(SELECT CASE WHEN daily IS NOT NULL THEN COALESCE((
+        SELECT daily - {_likes_spent_sql("v.id", "today.began")}
+        FROM feed_allowanceday today WHERE today.profile_id = v.id AND today.ends > :now), {UNKNOWN_ROOM}) END
+    FROM (SELECT {limit_sql("daily_likes", "v.id")} AS daily LIMIT 1) plan)"""
 
 
 def ceiling(usual: int, *, is_new: bool) -> int:
@@ -68,10 +73,6 @@ def ceiling(usual: int, *, is_new: bool) -> int:
 
 def ceiling_parameters() -> dict[str, Any]:
     return {"ceiling": settings.LIKES_CEILING, "first_ceiling": ceiling(settings.LIKES_CEILING, is_new=True)}
-
-
-def like_room(viewer: int) -> LikeRoom:
-    return LikeRoom(*_like_room.rows(viewer=viewer, now=timestamp(timezone.now()), **ceiling_parameters())[0])
 
 
 def ceiling_reached() -> ThrottledError:
@@ -91,7 +92,7 @@ def left_today(viewer: int) -> Left:
     day = _present_day(viewer, begin=False)
     return Left(
         None if cards is None else max(0, cards - _cards_spent(viewer, day)),
-        None if likes is None else max(0, likes - _likes_spent(viewer, day)),
+        None if likes is None else max(0, likes - _likes_spent.rows(viewer=viewer, began=timestamp(day.began))[0][0]),
         day.ends,
     )
 
@@ -106,35 +107,14 @@ def cards_left(viewer: int, daily_cards: int) -> int:
     return daily_cards - _cards_spent(viewer, _present_day(viewer, begin=True))
 
 
-def like_spender(viewer: int) -> Callable[[], None] | None:
-    """What to call in the transaction that has written a like, if likes are rationed."""
-    daily_likes, below_ceiling, held = like_room(viewer)
-    if held:
-        raise UnderReviewError()
-    if below_ceiling is not None and below_ceiling <= 0:
-        return _refuse_like
-    if daily_likes is None:
-        return None
-    # The day begins outside that transaction, which a refusal rolls back.
-    return partial(_spend_like, viewer, daily_likes, _present_day(viewer, begin=True))
-
-
 def forget_past_days() -> None:
     """Those that ended so long ago that they cannot overlap the next."""
     AllowanceDay.objects.filter(ends__lt=timezone.now() - 2 * DAY).delete()
 
 
-def _refuse_like() -> None:
-    raise ceiling_reached()
-
-
-def _spend_like(viewer: int, daily_likes: int, day: AllowanceDay) -> None:
-    lock_pair(viewer, viewer)  # Likes sent at once must not all take the last one.
-    if _likes_spent(viewer, day) > daily_likes:
-        wait = (day.ends - timezone.now()).total_seconds()
-        raise ThrottledError(
-            "Today's likes are spent. More come at noon.", code="likes_spent", retry_after=int(wait) + 1
-        )
+def _likes_are_spent(viewer: int) -> ThrottledError:
+    wait = (_present_day(viewer, begin=False).ends - timezone.now()).total_seconds()
+    return ThrottledError("Today's likes are spent. More come at noon.", code="likes_spent", retry_after=int(wait) + 1)
 
 
 def _present_day(viewer: int, *, begin: bool) -> AllowanceDay:
@@ -156,17 +136,13 @@ def _present_day(viewer: int, *, begin: bool) -> AllowanceDay:
 
 
 def _cards_spent(viewer: int, day: AllowanceDay) -> int:
-    return _made(viewer, day, Verdict.SEEN, Verdict.PASS, Verdict.LIKE).count()
+    verdicts = Verdict.SEEN, Verdict.PASS, Verdict.LIKE
+    return Decision.objects.filter(viewer=viewer, verdict__in=verdicts, at__gte=day.began).count()
 
 
-def _likes_spent(viewer: int, day: AllowanceDay) -> int:
-    """Answers are free for those who can tell that they are answering."""
-    likes = _made(viewer, day, Verdict.LIKE)
-    if terms.sees_likes(viewer):
-        theirs = Decision.objects.filter(viewer=OuterRef("candidate"), candidate=viewer, verdict=Verdict.LIKE)
-        likes = likes.exclude(Exists(theirs.filter(at__lt=OuterRef("at"))))
-    return likes.count()
-
-
-def _made(viewer: int, day: AllowanceDay, *verdicts: Verdict) -> QuerySet[Decision]:
-    return Decision.objects.filter(viewer=viewer, verdict__in=verdicts, at__gte=day.began)
+# A like that several of them refuse gets the first one's error.
+LIKE_LIMITS = (
+    LikeLimit("CASE WHEN v.held THEN 0 END", lambda _: UnderReviewError(), spares_answers=False),
+    LikeLimit(_BELOW_CEILING_SQL, lambda _: ceiling_reached(), ceiling_parameters),
+    LikeLimit(_LIKES_LEFT_SQL, _likes_are_spent, prepare=partial(_present_day, begin=True)),
+)

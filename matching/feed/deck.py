@@ -12,12 +12,15 @@ A sorted set of the same cards takes twice the memory, and longer to read.
 import secrets
 import struct
 import time
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from redis import Redis
 
+from cmb.redis import deferred
 from cmb.redis.scripts import Script, execute
 
 VERSION = 2
@@ -35,8 +38,8 @@ def _script(name: str) -> Script:
     return Script(*(Path(__file__).with_name(f"deck_{part}.lua") for part in ("shared", name)))
 
 
-_read, _start, _append, _put_first, _find, _take, _withdraw, _refresh = map(
-    _script, ("read", "start", "append", "put_first", "find", "take", "withdraw", "refresh")
+_read, _start, _append, _put_first, _take, _withdraw, _refresh = map(
+    _script, ("read", "start", "append", "put_first", "take", "withdraw", "refresh")
 )
 
 
@@ -99,12 +102,17 @@ class Deck:
     def put_first(self, card: DealtCard) -> None:
         _put_first(self.client, self.keys, [_packed(card)])
 
-    def find(self, candidates: Sequence[int]) -> list[DealtCard]:
-        return _cards(_find(self.client, self.keys, candidates))
+    def sources_served(self) -> dict[int, int]:
+        """What proposed each person whose card may have been shown."""
+        if not (deck := execute(self.client, "GET", *self.keys)):
+            return {}
+        offsets = range(_HEAD.size, len(deck), _CARD.size)
+        served = bisect_right(offsets, _HEAD.unpack_from(deck)[4], key=partial(_position, deck))
+        return {one: source for one, source, _ in _CARD.iter_unpack(deck[_HEAD.size :][: served * _CARD.size])}
 
     def take(self, candidates: Sequence[int]) -> None:
         """Remove up to a few thousand cards. SQL must already say that they are seen, or they may be dealt again."""
-        _take(self.client, self.keys, candidates)
+        deferred.call(self.client, _take, self.keys, candidates)
 
     def withdraw(self, generation: int, candidates: Sequence[int]) -> list[DealtCard]:
         """Remove cards that were just read and will not be shown, and return those that had to stay.
@@ -124,6 +132,11 @@ def drop_unserved(client: Redis, people: Sequence[int], *, restart: bool = False
     """
     replies = _refresh.many(client, [([_key(person)], [int(restart)]) for person in people])
     return [person for person, has_deck in zip(people, replies, strict=True) if has_deck]
+
+
+def make_room_for_admirer(client: Redis, person: int) -> None:
+    """`drop_unserved`, as a call that can be deferred."""
+    deferred.call(client, _refresh, [_key(person)], [0])
 
 
 def _contents(deck: bytes | None) -> Contents:

@@ -25,8 +25,7 @@ def rebuild_filter(viewer: int) -> Bloom:
 
 
 def note_seen(viewer: int, candidates: Sequence[int]) -> None:
-    if SeenFilter(get_client(), viewer).add(candidates):
-        rebuild_filter(viewer)
+    SeenFilter(get_client(), viewer).add_soon(candidates, when_full=lambda: rebuild_filter(viewer))
 
 
 def forget_filters(client: Redis, viewers: Sequence[int]) -> None:

@@ -3,7 +3,7 @@
 seen:{<person>}   a 32-bit count, then the bits
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from redis import Redis
 
+from cmb.redis import deferred
 from cmb.redis.scripts import Script, execute
 
 HASHES = 7
@@ -81,11 +82,21 @@ class SeenFilter:
 
     def add(self, ids: Sequence[int]) -> bool:
         """Add people if the filter exists, and say whether it has outgrown its size."""
-        hashes = _hashes(ids).ravel().tolist()
-        reply, step = None, 2 * ADDS_PER_SCRIPT
+        full: list[bool] = []
+        self.add_soon(ids, when_full=lambda: full.append(True))
+        return bool(full)
+
+    def add_soon(self, ids: Sequence[int], *, when_full: Callable[[], object]) -> None:
+        """`add`, as calls that can be deferred."""
+
+        def check(reply: tuple[int, int] | None) -> None:
+            if reply and _overfull(*reply):
+                when_full()
+
+        hashes, step = _hashes(ids).ravel().tolist(), 2 * ADDS_PER_SCRIPT
         for start in range(0, len(hashes), step):
-            reply = _add(self.client, [self.key], [HASHES, *hashes[start : start + step]])
-        return reply is not None and _overfull(*reply)
+            then = check if start + step >= len(hashes) else None
+            deferred.call(self.client, _add, [self.key], [HASHES, *hashes[start : start + step]], then)
 
     def forget(self) -> None:
         self.client.unlink(self.key)

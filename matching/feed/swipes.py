@@ -6,44 +6,61 @@ from contextlib import suppress
 from redis import RedisError
 
 from cmb import events
+from cmb.redis import deferred
 from cmb.redis.client import get_client
-from matching.decisions import services
-from matching.decisions.models import Match, Source, Verdict
-from matching.feed import allowance, history
-from matching.feed.deck import Deck, drop_unserved
+from matching.decisions.models import Verdict
+from matching.decisions.recording import Outcome, Swipe, record
+from matching.feed import history
+from matching.feed.allowance import LIKE_LIMITS
+from matching.feed.deck import Deck, make_room_for_admirer
 from matching.feed.events import Swiped
+from matching.people.access import find_ids
+from matching.people.authentication import Caller, confirmed_id
+from matching.people.tokens import Claim
+from matching.screening import notes
 
 
-def report_seen(viewer: int, candidates: Sequence[int]) -> None:
+def swipe(caller: Caller, swipes: Sequence[Swipe]) -> list[Outcome]:
+    """Record them in one commit, within the member's allowances."""
+    viewer = caller.viewer if isinstance(caller, Claim) else caller
     deck, sources = Deck(get_client(), viewer), None
     with suppress(RedisError):
-        sources = {card.candidate: card.source for card in deck.find(candidates)}
-    services.record_seen(viewer, dict.fromkeys(candidates, Source.UNKNOWN) | (sources or {}))
-    if sources is not None:  # Do not wait for a dead Redis twice.
-        with suppress(RedisError):
-            if sources:
-                deck.take(list(sources))
-            history.note_seen(viewer, candidates)
+        sources = deck.sources_served()
+    flagged = _screen_notes(caller, swipes)
+    screened = [one._replace(note="") if place in flagged else one for place, one in enumerate(swipes)]
+    with deferred.together():
+        outcomes = record(caller, screened, sources=sources or {}, limits=LIKE_LIMITS)
+        if sources is not None:  # Do not wait for a dead Redis twice.
+            _tell_redis(deck, viewer, swipes, outcomes)
+    for place, (candidate, reason) in flagged.items():
+        if outcomes[place].is_new:
+            notes.hold(viewer, candidate, swipes[place].note, reason)
+    return outcomes
 
 
-def decide(viewer: int, candidate: int, verdict: Verdict, note: str = "") -> Match | None:
-    deck, found = Deck(get_client(), viewer), None
-    with suppress(RedisError):
-        found = deck.find([candidate])
-    outcome = services.decide(
-        viewer,
-        candidate,
-        verdict,
-        source=found[0].source if found else Source.UNKNOWN,
-        note=note,
-        spend_like=allowance.like_spender(viewer) if verdict == Verdict.LIKE else None,
+def _screen_notes(caller: Caller, swipes: Sequence[Swipe]) -> dict[int, tuple[int, str]]:
+    """The recipient and the reason, by the place of each swipe whose note must be held."""
+    written = [(place, one) for place, one in enumerate(swipes) if one.note and one.verdict == Verdict.LIKE]
+    if not written:
+        return {}
+    author = confirmed_id(caller)  # Checks keep counts, which a forged token must not add to.
+    return {
+        place: (candidate, reason)
+        for place, one in written
+        for candidate in find_ids([one.profile])
+        if (reason := notes.screen(author, candidate, one.note))
+    }
+
+
+def _tell_redis(deck: Deck, viewer: int, swipes: Sequence[Swipe], outcomes: Sequence[Outcome]) -> None:
+    if gone := [one.candidate for one in outcomes if one.candidate and not one.error]:
+        deck.take(gone)
+        history.note_seen(viewer, gone)
+    for one in outcomes:
+        if one.awaiting and one.candidate:
+            make_room_for_admirer(deck.client, one.candidate)
+    events.publish_many(
+        Swiped(viewer, liked=one.verdict == Verdict.LIKE)
+        for one, outcome in zip(swipes, outcomes, strict=True)
+        if outcome.is_new and one.verdict != Verdict.SEEN
     )
-    if outcome.is_new and found is not None:
-        with suppress(RedisError):
-            if found:
-                deck.take([candidate])
-            history.note_seen(viewer, [candidate])
-            if outcome.awaiting:
-                drop_unserved(get_client(), [candidate])  # So that their next cards include this admirer.
-            events.publish(Swiped(viewer, liked=verdict == Verdict.LIKE))
-    return outcome.match

@@ -1,3 +1,5 @@
+from collections import Counter
+from functools import partial
 from typing import Any
 
 from django.utils.translation import gettext_lazy as _
@@ -51,10 +53,15 @@ indexes.register(Index("vectors", 1, ["vectors:{*"], repair_vectors, backed_up_a
 indexes.register(Index("refill counters", 1, ["pace:{*"]))
 
 
-@subscriber("learning.refill_swiping", Swiped, delivery=Delivery.BEST_EFFORT)
-def refill_swiping(swiped: Swiped) -> None:
-    if Pace(get_client(), swiped.viewer).is_due_after_decision(swiped.liked) and _serving_models.rows():
-        jobs.refill.enqueue(str(swiped.viewer), priority=AFTER_DECIDING)
+@batch_subscriber("learning.refill_swiping", Swiped, delivery=Delivery.BEST_EFFORT)
+def refill_swiping(swipes: list[Swiped]) -> None:
+    for swiped, count in Counter(swipes).items():
+        Pace(get_client(), swiped.viewer).count(count, liked=swiped.liked, when_due=partial(_refill, swiped.viewer))
+
+
+def _refill(viewer: int) -> None:
+    if _serving_models.rows():
+        jobs.refill.enqueue(str(viewer), priority=AFTER_DECIDING)
 
 
 @subscriber("learning.refill_low", ListsRanLow, delivery=Delivery.BEST_EFFORT)

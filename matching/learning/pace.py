@@ -4,11 +4,13 @@ pace:{<person>}:<like or pass>   how many they have made in this visit
 pace:{<person>}:low              exists for a while after a list ran low
 """
 
+from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
 
 from redis import Redis
 
+from cmb.redis import deferred
 from cmb.redis.scripts import Script
 
 VISIT = timedelta(minutes=30)
@@ -24,9 +26,16 @@ class Pace:
         self.client = client
         self.prefix = f"pace:{{{person}}}"
 
-    def is_due_after_decision(self, liked: bool) -> bool:
-        count: int = _count(self.client, [f"{self.prefix}:{'like' if liked else 'pass'}"], [VISIT.seconds])
-        return (count <= EAGER_LIKES or count % LIKES_PER_REFILL == 0) if liked else count % PASSES_PER_REFILL == 0
+    def count(self, decisions: int, *, liked: bool, when_due: Callable[[], object]) -> None:
+        """Count some likes, or some passes. It can be deferred."""
+
+        def check(total: int) -> None:
+            before, period = total - decisions, LIKES_PER_REFILL if liked else PASSES_PER_REFILL
+            if (liked and before < EAGER_LIKES) or before // period < total // period:
+                when_due()
+
+        key = f"{self.prefix}:{'like' if liked else 'pass'}"
+        deferred.call(self.client, _count, [key], [VISIT.seconds, decisions], check)
 
     def is_due_when_low(self) -> bool:
         return bool(self.client.set(f"{self.prefix}:low", 1, nx=True, ex=REST))

@@ -1,8 +1,9 @@
 """Signs a request in by its bearer token, in one statement."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from django.db import transaction
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
@@ -17,6 +18,9 @@ from matching.people.events import (
     Returned,
 )
 from matching.people.tokens import SIGNED_IN_SQL, Claim, read_claim
+
+# A token that is yet to be checked, or the key of a member whom the code vouches for.
+type Caller = Claim | int
 
 ACTIVITY_RESOLUTION = timedelta(minutes=15)
 # Short of RECENT, so that a visit at the very moment of being demoted counts as a return.
@@ -73,6 +77,37 @@ def _note_visit(viewer: int, now: datetime) -> None:
         with transaction.atomic():
             _mark_active.rows(viewer=viewer, now=timestamp(now))
             events.publish(Returned(viewer))
+
+
+class CallerSQL(NamedTuple):
+    source: str  # For FROM. It gives the member as `v`, or no row.
+    is_noted: str  # Whether this visit is already recorded.
+
+
+def caller_sql(*, by_token: bool) -> CallerSQL:
+    """For a statement that signs in as well. It takes `caller_parameters`, and `confirm_caller` follows it."""
+    if by_token:
+        return CallerSQL(SIGNED_IN_SQL, "t.last_used > :recently")
+    return CallerSQL("(SELECT CAST(:viewer AS integer) AS id) given JOIN people_profile v ON v.id = given.id", "true")
+
+
+def caller_parameters(caller: Caller) -> dict[str, Any]:
+    if not isinstance(caller, Claim):
+        return {"viewer": caller}
+    recently = timestamp(datetime.now(UTC) - ACTIVITY_RESOLUTION)
+    return {"viewer": caller.viewer, "digest": caller.digest, "recently": recently}
+
+
+def confirm_caller(caller: Caller, rows: Sequence[Sequence[Any]]) -> None:
+    """Takes the rows of `CallerSQL.source`, which begin with the member's id and `is_noted`."""
+    if isinstance(caller, Claim) and not (rows and rows[0][1]):
+        sign_in(caller)  # It refuses the token, or notes the visit.
+        if not rows:
+            raise rejected()
+
+
+def confirmed_id(caller: Caller) -> int:
+    return sign_in(caller).pk if isinstance(caller, Claim) else caller
 
 
 class BearerAuthentication(BaseAuthentication):

@@ -1,3 +1,5 @@
+from typing import Any
+
 from drf_spectacular.utils import OpenApiExample, OpenApiParameter, extend_schema
 from rest_framework.permissions import AllowAny
 from rest_framework.request import Request
@@ -7,22 +9,25 @@ from rest_framework.viewsets import ViewSet
 from cmb.api.input import validated
 from cmb.api.pagination import PAGE_PARAMETERS, read_limit
 from matching.contacts.mutual import full_cards
-from matching.decisions.api.serializers import match_body
-from matching.decisions.models import Verdict
 from matching.decisions.services import undo_last_pass
 from matching.decisions.visibility import is_visible
-from matching.feed import swipes
 from matching.feed.api import serializers
-from matching.feed.serving import read_feed
-from matching.people.access import find_id, find_ids
+from matching.feed.serving import Page, read_feed
 from matching.people.authentication import claim_of, member_id
 
 EXAMPLE_ID = "5f0c1e9ab7d2446c8e31a0f7"
 
 
 def next_link(request: Request, limit: int, cursor: str) -> str:
+    """To the feed beside the request's own route."""
     plain = request._request  # DRF's wrapper finds these only after a failed look-up.
-    return f"{plain.scheme}://{plain.get_host()}{plain.path}?limit={limit}&cursor={cursor}"
+    return f"{plain.scheme}://{plain.get_host()}{plain.path.rsplit('/', 2)[0]}/feed/?limit={limit}&cursor={cursor}"
+
+
+def page_body(request: Request, page: Page, limit: int) -> dict[str, Any]:
+    link = page.cursor and next_link(request, limit, page.cursor)
+    why = {"empty_reason": page.empty_reason, "tightest_preference": page.tightest_preference}
+    return {"results": page.cards, "next": link, **why}
 
 
 class FeedViewSet(ViewSet):
@@ -46,40 +51,10 @@ class FeedViewSet(ViewSet):
         claim = claim_of(request)
         limit = read_limit(request)
         page = read_feed(claim, limit, request.query_params.get("cursor", ""))
-        link = page.cursor and next_link(request, limit, page.cursor)
-        why = {"empty_reason": page.empty_reason, "tightest_preference": page.tightest_preference}
-        return Response({"results": page.cards, "next": link, **why})
+        return Response(page_body(request, page, limit))
 
 
-class SeenViewSet(ViewSet):
-    @extend_schema(
-        summary="Report cards as seen",
-        description="They leave the feed for good. Unknown ids are ignored.",
-        request=serializers.SeenSerializer,
-        responses={204: None},
-        examples=[OpenApiExample("One card", {"profiles": [EXAMPLE_ID]})],
-    )
-    def create(self, request: Request) -> Response:
-        public_ids = validated(serializers.SeenSerializer, request)["profiles"]
-        swipes.report_seen(member_id(request), find_ids(public_ids))
-        return Response(status=204)
-
-
-class DecisionViewSet(ViewSet):
-    @extend_schema(
-        summary="Like or pass",
-        description="A repeat gets the same answer. The opposite decision gets 409 `already_decided`.",
-        request=serializers.DecisionSerializer,
-        responses={200: serializers.DecisionOutcomeSerializer},
-        examples=[OpenApiExample("Like", {"profile": EXAMPLE_ID, "decision": "like"}, request_only=True)],
-    )
-    def create(self, request: Request) -> Response:
-        body = validated(serializers.DecisionSerializer, request)
-        viewer, candidate = member_id(request), find_id(body["profile"])
-        match = swipes.decide(viewer, candidate, Verdict[body["decision"].upper()], body.get("note", ""))
-        card = full_cards(viewer, [candidate]).get(candidate) if match else None
-        return Response({"match": match_body(match, card) if match and card else None})
-
+class UndoViewSet(ViewSet):
     @extend_schema(
         summary="Undo my last pass",
         description="The card goes back on top of the feed. A repeat does not go further back.",

@@ -18,7 +18,8 @@ def read(deck, after=TOP, count=9):
 
 
 def test_finding_leaves_cards_and_taking_removes_them(deck):
-    assert deck.find([10, 99, 13]) == [(10, -2, 7), (13, 1, 7)]
+    read(deck, count=2)
+    assert deck.sources_served() == {10: -2, 11: -1}
     assert read(deck) == [10, 11, 12, 13]
     deck.take([10, 99, 13])
     assert read(deck) == [11, 12]
@@ -86,7 +87,7 @@ def test_it_agrees_with_two_plain_lists(redis, seed):
             deck.append(generation, [DealtCard(one, 1) for one in some], more=True)
             ahead += [one for one in some if one not in behind + ahead]
         elif action == "take":
-            assert [card.candidate for card in deck.find(some)] == [one for one in behind + ahead if one in some]
+            assert list(deck.sources_served()) == behind
             deck.take(some)
             behind, ahead = ([one for one in part if one not in some] for part in (behind, ahead))
         elif action == "read":

@@ -2,7 +2,7 @@
 
 import pytest
 
-from matching.decisions import services
+from matching.feed import swipes
 from matching.feed.deck import Deck
 from matching.feed.models import FeedSettings
 from matching.feed.retirement import retire
@@ -51,13 +51,13 @@ def test_cursor_does_not_repeat_someone_who_paused_and_came_back(meanwhile):
 
 def test_cursor_does_not_repeat_cards_that_are_being_reported(monkeypatch):
     viewer, *others = crowd(6)
-    first, later, record = viewer.get("feed/?limit=3"), [], services.record_seen
+    first, later, record = viewer.get("feed/?limit=3"), [], swipes.record
 
-    def read_then_record(*args):
+    def read_then_record(*args, **options):
         later.extend(rest(viewer, first["next"]))
-        record(*args)
+        return record(*args, **options)
 
-    monkeypatch.setattr(services, "record_seen", read_then_record)
+    monkeypatch.setattr(swipes, "record", read_then_record)
     viewer.see(ids(first))
     assert sorted(ids(first) + later) == sorted(public(others))
 

@@ -1,0 +1,27 @@
+from django.core.exceptions import RequestDataTooBig
+from rest_framework.exceptions import APIException, AuthenticationFailed, NotAuthenticated
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.viewsets import ViewSet
+
+from matching.people.authentication import claim_of, sign_in
+
+
+class ClaimViewSet(ViewSet):
+    """Its actions pass `claim_of(request)` to a service, which checks the token in a statement that it runs anyway."""
+
+    permission_classes = ()
+
+    def perform_authentication(self, request: Request) -> None:
+        if self.action in (None, "metadata"):
+            sign_in(claim_of(request))
+
+    def handle_exception(self, exc: Exception) -> Response:
+        """A stranger is told 401, and not what else is wrong with their request."""
+        is_refused = isinstance(exc, AuthenticationFailed | NotAuthenticated)
+        if isinstance(exc, APIException | RequestDataTooBig) and not is_refused:
+            try:
+                sign_in(claim_of(self.request))
+            except Exception as refusal:
+                exc = refusal
+        return super().handle_exception(exc)
