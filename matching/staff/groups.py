@@ -18,7 +18,6 @@ GROUPS = {
         ERASE_MEMBER,
         EXPLAIN_FEED,
         "people.view_attribute",
-        "people.view_membership",
         "people.view_profile",
         "safety.view_report",
         "safety.view_sanction",
