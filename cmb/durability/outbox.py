@@ -29,7 +29,8 @@ _OUTAGES = (RedisError, OperationalError, InterfaceError)
 # Redis and SQLite report these mistakes of a caller with the same classes as their outages.
 _MISTAKES = ("WRONGTYPE", "wrong number of arguments", "value is not a", "syntax error", "no such ", "no column named")
 
-# By hand, since the ORM would add a millisecond to every change of a profile.
+# By hand, since the ORM would add a millisecond to every change of a profile, and to every empty feed.
+_untried = Statement("SELECT 1 FROM cmb_outboxrow WHERE subscriber IN TEXTS(:subscribers) AND attempts = 0 LIMIT 1")
 _insert = Statement(
     "INSERT INTO cmb_outboxrow (subscriber, payload, created_at, due_at, attempts, last_error)"
     " SELECT subscribers.value, payloads.value, :now, :due_at, 0, ''"
@@ -76,6 +77,8 @@ def catch_up(*subscribers: str) -> int:
     """As `sweep`, for these subscribers' rows that have not been tried or that an outage held up, due or not."""
     if unknown := set(subscribers).difference(HANDLERS):
         raise LookupError(f"No durable subscriber is named {', '.join(unknown)}.")
+    if not _untried.rows(subscribers=list(subscribers)):
+        return 0
     return _drain(subscriber__in=subscribers, attempts=0, created_at__lte=timezone.now())
 
 

@@ -1,13 +1,14 @@
 """One deal's search of the geo index for unseen people who suit. It reads no shelf twice."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from hashlib import blake2b
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cmb.redis.client import get_client
+from matching.feed import rare_wishes
 from matching.feed.dormancy import may_be_awake
 from matching.feed.searches import LastSearch, Search
 from matching.feed.seen import Bloom
@@ -37,7 +38,8 @@ class NearbySearch:
         self.found: list[Found] = [(np.empty(0, np.uint32), np.empty(0))]
         self.earlier = self.last_search.read(self.terms) if generation else None
         since = self.earlier and self.index.written_since(self.earlier.position)
-        self.listed: Records | None = None
+        self.listed: Records | None = None  # Once known, all who need looking at.
+        self.sampled = False
         if self.earlier and since:
             self.position = since[0]
             self.listed = self.index.traits_of(list({*self.earlier.ids, *since[1]}))
@@ -91,18 +93,26 @@ class NearbySearch:
                 yield ids, gaps
 
     def _sifted(self, people: Records, gaps: grid.Floats) -> tuple[Records, grid.Floats]:
-        """A rare wish goes through the whole city. Testing it first spares most people the rest of the rule."""
+        """Testing a narrow wish first spares most people the rest of the rule."""
         if len(people) < FEWEST_SIFTED or (wanted := DEALBREAKERS.holds(self.me, people, today())).mean() > 0.5:
             return people, gaps
         rows = np.flatnonzero(wanted)
         return people.take(rows), gaps[rows]
 
-    def _batches(self, prominent: bool | None) -> Iterable[tuple[Records, grid.Floats]]:
+    def _batches(self, prominent: bool | None) -> Iterator[tuple[Records, grid.Floats]]:
         cell, km, genders = (int(self.me[name]) for name in ("cell", "max_distance_km", "seeks"))
         if self.listed is None:
-            return self.index.outward(cell, km, genders, prominent=prominent, layout=layout_in(self.me))
-        people = self.listed if prominent is None else self.listed[self.listed["prominent"] == prominent]
-        return [(people, grid.gap_between(cell, people["cell"]))] if len(people) else []
+            for people, gaps in self.index.outward(cell, km, genders, prominent=prominent, layout=layout_in(self.me)):
+                if not self.sampled and len(people) >= rare_wishes.SAMPLE:
+                    self.sampled = True
+                    if (ids := rare_wishes.find_if_rare(self.me, people)) is not None:
+                        self.listed = self.index.traits_of(ids)
+                        break
+                yield people, gaps
+        if self.listed is not None:
+            people = self.listed if prominent is None else self.listed[self.listed["prominent"] == prominent]
+            if len(people):
+                yield people, grid.gap_between(cell, people["cell"])
 
     def _in_order(self, ids: NDArray[np.uint32], gaps: grid.Floats) -> list[int]:
         return list(ids[nearest_first(ids, gaps, self.viewer)].tolist())

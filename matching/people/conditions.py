@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from matching.people.attributes.packing import NO_LAYOUT, broken_clauses_sql, layout_in
+from matching.people.attributes.packing import broken_clauses_sql, layout_in
 
 
 class Value(NamedTuple):
@@ -92,34 +92,39 @@ class Dealbreakers:
 
 Condition = Bits | Range | Dealbreakers
 
+# The kinds of run. In the last, everyone has some bit on each side, so someone with all of them needs no test.
+SHARES, SHARES_NONE, SHARES_UNLESS_ALL = range(3)
+
 
 class Tables(NamedTuple):
     """Conditions as data. A compiled loop that reads them need not change, nor leave its cache, when one is added."""
 
-    bits: NDArray[Any]  # By condition, then wish or trait, then person.
-    refusals: NDArray[np.bool_]  # By condition of `bits`.
+    words: NDArray[np.uint64]  # By word, then wish or trait, then person.
+    # A run is some bits of a word, within which a wish and a trait must share one.
+    runs: NDArray[np.uint64]  # By run, then its word, its bits, and its kind.
     ranges: NDArray[Any]  # By condition, then trait, low or high, then person.
-    # Dealbreakers go by person first, since they are tested only on those whom the rest lets through.
-    words: NDArray[np.uint64]  # By person, then word, then what they lack or refuse.
-    runs: NDArray[np.uint64]  # By word, then its tops or the rest.
-    numbers: NDArray[np.uint32]  # By person, then number, then value, low or high.
+    optional: NDArray[np.bool_]  # By condition of `ranges`: whether a trait of 0 is no answer, and passes.
 
     @classmethod
     def of(cls, conditions: Sequence[Condition], people: Any, today: int) -> Tables:
-        def table(values: list[tuple[Value, ...]], width: int) -> NDArray[Any]:
-            lines = [value.packed(people, today) for group in values for value in group]
-            return np.array(lines, None if lines else np.uint8).reshape(len(values), width, len(people))
-
-        bits = [one for one in conditions if isinstance(one, Bits)]
-        ranges = [one for one in conditions if isinstance(one, Range)]
-        layout = layout_in(people) if any(isinstance(one, Dealbreakers) for one in conditions) else NO_LAYOUT
-        words = [(people[word.lacks], people[word.refuses]) for word in layout.words]
-        numbers = [(people[value], people[low], ~people[high]) for value, low, high in layout.numbers.values()]
+        words, runs, ranges, optional = [], [], [], []
+        for one in conditions:
+            if isinstance(one, Bits):
+                runs.append((len(words), 2**64 - 1, SHARES_NONE if one.refusal else SHARES))
+                words.append([value.packed(people, today).astype(np.uint64) for value in (one.wish, one.trait)])
+            elif isinstance(one, Range):
+                ranges.append([value.packed(people, today) for value in (one.trait, one.low, one.high)])
+                optional.append(False)
+            else:
+                layout = layout_in(people)
+                for place in layout.places.values():
+                    runs.append((len(words) + place.word, (1 << place.run) - 1 << place.shift, SHARES_UNLESS_ALL))
+                words += [[~people[word.refuses], ~people[word.lacks]] for word in layout.words]
+                ranges += [[people[value], people[low], ~people[high]] for value, low, high in layout.numbers.values()]
+                optional += [True] * len(layout.numbers)
         return cls(
-            table([(one.wish, one.trait) for one in bits], 2),
-            np.array([one.refusal for one in bits], np.bool_),
-            table([(one.trait, one.low, one.high) for one in ranges], 3),
-            np.array(words, np.uint64).reshape(len(words), 2, len(people)).transpose(2, 0, 1).copy(),
-            np.array([(word.tops, word.rest) for word in layout.words], np.uint64).reshape(-1, 2),
-            np.array(numbers, np.uint32).reshape(len(numbers), 3, len(people)).transpose(2, 0, 1).copy(),
+            np.array(words, np.uint64).reshape(len(words), 2, len(people)),
+            np.array(runs, np.uint64).reshape(-1, 3),
+            np.array(ranges, None if ranges else np.uint8).reshape(len(ranges), 3, len(people)),
+            np.array(optional, np.bool_),
         )

@@ -160,7 +160,7 @@ class GeoIndex:
 
     def _held(self, ids: Sequence[int]) -> list[bytes]:
         chunks = (ids[start : start + 2000] for start in range(0, len(ids), 2000))
-        return [record or b"" for chunk in chunks for record in self.client.hmget(DIRECTORY, chunk)]
+        return [record or b"" for chunk in chunks for record in execute(self.client, "HMGET", DIRECTORY, *chunk)]
 
     def _write(self, records: Mapping[int, bytes], tag: str = "") -> None:
         ids = list(records)

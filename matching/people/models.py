@@ -62,6 +62,7 @@ class Profile(models.Model):
     # The shown answers and the dealbreakers in force, as searches read them. See `attributes.packing`.
     packed_answers = models.TextField(default="", db_default="", editable=False)
     packed_dealbreakers = models.TextField(default="", db_default="", editable=False)
+    packed_options = models.TextField(default="", db_default="", editable=False)
     packed_record = models.TextField(default="", db_default="", editable=False)
     email = models.EmailField(blank=True)
     password_hash = models.CharField(max_length=256, blank=True, editable=False)

@@ -5,6 +5,7 @@ For SQL, which is exact:
     packed_answers        each attribute at a fixed place: a character per chosen option, or a number's digits
     packed_dealbreakers   clauses joined by commas: place (4), width (4), `!` if an answer is required, and then
                           a space and the refused options' characters, or `#` and the lowest and highest numbers
+    packed_options        the chosen options' numbers, joined by spaces, for the index that `feed.rare_wishes` reads
 
 For Redis, NumPy and the nightly run, `packed_record` holds the layout's tag and a record in hex. In the record each
 attribute has a run of bits within a word: one for "unanswered" and one per option. `lacks` is clear where a person's
@@ -28,7 +29,7 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     from matching.people.attributes.definitions import Definition, Definitions
 
-COLUMNS = ("packed_answers", "packed_dealbreakers", "packed_record")
+COLUMNS = ("packed_answers", "packed_dealbreakers", "packed_record", "packed_options")
 WORD_BITS = 64
 UNANSWERED, ANSWERED = 1, 2
 
@@ -53,6 +54,14 @@ class Number(NamedTuple):
     high: str
 
 
+class Demand(NamedTuple):
+    """Met by a record with one of these `bits` clear in its field `lacks`, and by `packed_options` with a code."""
+
+    lacks: str
+    bits: int
+    codes: list[str]
+
+
 @dataclass
 class _Place:
     definition: Definition
@@ -61,6 +70,7 @@ class _Place:
     run: int
     letters: dict[str, str] = field(default_factory=dict)
     bits: dict[str, int] = field(default_factory=dict)
+    codes: dict[str, str] = field(default_factory=dict)
     word: int = 0
     shift: int = 0
 
@@ -97,7 +107,18 @@ class Layout:
             _clause(place, dealbreakers[key]) for key, place in self.places.items() if key in dealbreakers
         )
         record = self.tag + self._record(shown, dealbreakers).hex() if answers or clauses else ""
-        return dict(zip(COLUMNS, (answers, clauses, record), strict=True))
+        options = [one.codes[key] for name, one in self.places.items() if one.codes for key in _chosen(shown.get(name))]
+        return dict(zip(COLUMNS, (answers, clauses, record, " ".join(options)), strict=True))
+
+    def demands(self, seeker: np.void) -> list[Demand]:
+        """Their dealbreakers on options that do not let the unanswered through."""
+        found = []
+        for place in self.places.values():
+            word = self.words[place.word]
+            if place.bits and (refused := int(seeker[word.refuses]) >> place.shift) & UNANSWERED:
+                wanted = [key for key, bit in place.bits.items() if not bit & refused]
+                found.append(Demand(word.lacks, _bits(place, wanted) << place.shift, [place.codes[k] for k in wanted]))
+        return found
 
     def key_of(self, clause: str) -> str | None:
         return next((key for key, place in self.places.items() if place.start == int(clause[:4])), None)
@@ -175,6 +196,7 @@ def _places(definitions: Iterable[Definition]) -> dict[str, _Place]:
         place = places[one.key] = _Place(one, start, width, run=min(WORD_BITS, 1 + (len(keys) or 1)))
         place.letters = {key: _PLAIN[n] if n < len(_PLAIN) else chr(0x100 + n) for n, key in enumerate(keys)}
         place.bits = {key: 2 << n % (WORD_BITS - 1) for n, key in enumerate(keys)}
+        place.codes = {key: str(one.options[key].bit) for key in keys}
         start += width
     return places
 

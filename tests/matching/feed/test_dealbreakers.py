@@ -1,6 +1,7 @@
 import pytest
+from django.db import connection, transaction
 
-from matching.feed import blend, tightest
+from matching.feed import blend, rare_wishes, tightest
 from matching.learning.refills import pool_of
 from matching.people import geo
 from matching.people.geo import GeoIndex
@@ -157,3 +158,35 @@ def test_explain_names_each_sides_dealbreaker():
         ("the candidate meets the viewer's dealbreakers", "tongues"),
         ("the viewer meets the candidate's dealbreakers", "height in cm"),
     ]
+
+
+@pytest.mark.postgres
+@pytest.mark.parametrize("most", [1, 3000])
+def test_a_rare_wish_goes_to_sql_and_finds_the_same_people(monkeypatch, most):
+    answered, find = [], rare_wishes.find_if_rare
+    monkeypatch.setattr(rare_wishes, "find_if_rare", lambda *args: answered.append(find(*args)) or answered[-1])
+    for name, value in {"SAMPLE": 1, "RARE": 1, "MOST_FOUND": most}.items():
+        monkeypatch.setattr(rare_wishes, name, value)
+    wide = {"max_distance_km": 200}
+    me = speaker("pt", dealbreakers=ENGLISH | {"faith": {"any_of": ["none"]}}, **wide)
+    # In three degrees of latitude.
+    suiting = [
+        speaker("en", "pt", km_north=km, gender=g, **wide) for km, g in [(1, "man"), (50, "woman"), (-99, "man")]
+    ]
+    speaker("pt"), person(), speaker("en", dealbreakers=ENGLISH), speaker("en", km_north=210, **wide)
+    speaker("en", hidden_attributes=["tongues"])
+    assert me.feed() == [one.id for one in suiting]
+    assert [ids and sorted(ids) for ids in answered] == [None if most == 1 else [one.pk for one in suiting]]
+    newcomer = speaker("en", km_north=3)
+    assert me.feed() == [one.id for one in (*suiting, newcomer)]
+
+
+@pytest.mark.postgres
+def test_the_search_for_a_rare_wish_can_use_its_index():
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("SET LOCAL enable_seqscan = off")
+        cursor.execute(
+            "EXPLAIN SELECT 1 FROM people_profile c WHERE status = 'active' AND packed_options <> ''"
+            f" AND {rare_wishes._TERMS_SQL} @@ '1.1.130'"
+        )
+        assert "Index Cond: (array_to_tsvector" in str(cursor.fetchall())
