@@ -7,7 +7,7 @@ title. Here every line after the header is in exactly one record, and a malforme
 import csv
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import IO
+from io import TextIOWrapper
 
 import numpy as np
 import pyarrow as pa
@@ -27,7 +27,7 @@ SEPARATORS = ",;\t|"
 class Lines:
     """A text file, read in blocks of whole lines."""
 
-    def __init__(self, file: IO[str]) -> None:
+    def __init__(self, file: TextIOWrapper) -> None:
         self.file = file
         self.number = 1
         self.ahead = self._read(BLOCK_CHARACTERS).removeprefix("\ufeff")
@@ -145,9 +145,9 @@ def _quoted_records(
         yield from lines.overrun()
 
     if dialects.has_escapes(dialect, separator):
-        quoting = csv.QUOTE_MINIMAL if dialects.has_quotes(dialect, separator) else csv.QUOTE_NONE
+        quote = '"' if dialects.has_quotes(dialect, separator) else None
         escaped = dialects.keeping_escapes(source(), separator)
-        reader = csv.reader(escaped, delimiter=separator, escapechar="\\", quoting=quoting, strict=True)
+        reader = csv.reader(escaped, delimiter=separator, escapechar="\\", quotechar=quote, strict=True)
     else:
         ordinary = dialects.from_spark(source()) if dialect == "spark" else source()
         reader = csv.reader(ordinary, delimiter=separator, skipinitialspace=True, strict=True)

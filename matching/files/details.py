@@ -45,7 +45,7 @@ def complete(batch: Batch) -> None:
 
     given = [name for name in _TYPES if name not in absent]
     for name in (name for name in PREFERENCES if name in given):
-        default = Profile._meta.get_field(name).get_default()
+        default = getattr(Profile(), name)
         batch.execute(f"UPDATE rows SET {name} = {default:d} WHERE {name} IS NULL AND NOT {_STATUS_ALONE}")
     if given:
         empty = " UNION ALL ".join(
