@@ -6,7 +6,7 @@ from cmb import personal_data
 from cmb.dashboard import menu
 from cmb.events import Delivery, subscriber
 from matching.feed.events import FeedRanDry, SplitEnded
-from matching.people.events import CardChanged, Erased, Joined, ProfilesLoaded
+from matching.people.events import CardChanged, Erased, Joined, MemberEvent, ProfilesLoaded
 from matching.staff import (  # noqa: F401  Importing them registers what they hold.
     held_items,
     jobs,
@@ -43,7 +43,7 @@ personal_data.not_exported(NameWord, because="It repeats the name.")
 
 
 @subscriber("staff.index_name", Joined, CardChanged, Erased, delivery=Delivery.IN_TRANSACTION)
-def index_name(event: Joined | CardChanged | Erased) -> None:
+def index_name(event: MemberEvent) -> None:
     names.index(event.profile, event.profile)
 
 

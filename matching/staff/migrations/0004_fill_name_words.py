@@ -1,4 +1,5 @@
 from itertools import batched
+from typing import Any
 
 from django.db import migrations
 from django.db.models import Max
@@ -6,13 +7,13 @@ from django.db.models import Max
 from matching.staff.names import words_of
 
 
-def sort_words_by_bytes(apps, schema_editor):
+def sort_words_by_bytes(apps: Any, schema_editor: Any) -> None:
     """So that the words with one beginning are one range of the index."""
     if schema_editor.connection.vendor == "postgresql":
         schema_editor.execute('ALTER TABLE staff_nameword ALTER COLUMN word TYPE text COLLATE "C"')
 
 
-def index_names(apps, schema_editor):
+def index_names(apps: Any, schema_editor: Any) -> None:
     name_word = apps.get_model("staff", "NameWord")
     named = apps.get_model("people", "Profile").objects.values_list("pk", "name").iterator()
     for chunk in batched(named, 2000, strict=False):
@@ -21,7 +22,7 @@ def index_names(apps, schema_editor):
         )
 
 
-def note_permissions(apps, schema_editor):
+def note_permissions(apps: Any, schema_editor: Any) -> None:
     """Django makes new permissions after the last migration, so these are the ones that the groups already knew."""
     newest = apps.get_model("auth", "Permission").objects.aggregate(pk=Max("pk", default=0))["pk"]
     apps.get_model("staff", "GroupSettings").objects.create(last_permission=newest)

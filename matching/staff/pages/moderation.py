@@ -62,7 +62,7 @@ def moderate(request: HttpRequest, pk: int) -> HttpResponse:
         form.check()
         with transaction.atomic():
             identities.lock_links()  # Every ban and unban takes it, so what is confirmed is what is done.
-            given = form.cleaned_data | {"items": tuple(request.POST.getlist("items"))}
+            given: dict[str, Any] = form.cleaned_data | {"items": tuple(request.POST.getlist("items"))}
             case = moderation.Case(Profile.objects.get(pk=pk), cast(User, request.user), **given)
             moderation.check(action, case)
             if (asked := questions.question(action, case)) and (
