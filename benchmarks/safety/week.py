@@ -86,9 +86,10 @@ class Town:
             photos.add_prepared(spammer.pk, images.prepare(_picture(self.random)), by_member=True)
         while likes > 0 and (cards := spammer.get(f"feed/?limit={min(likes, 100)}")["results"]):
             likes -= len(cards)
-            for card in cards:
-                if not spammer.post("decisions/", profile=card["id"], decision="like", note=kind.note(self.random)):
-                    return
+            swipes = [{"profile": card["id"], "decision": "like", "note": kind.note(self.random)} for card in cards]
+            sent = spammer.post("swipes/", swipes=swipes)
+            if not sent or any(outcome["error"] for outcome in sent["outcomes"]):
+                return
 
     def _visit(self, member: Account) -> None:
         dealt = member.get("feed/?limit=10")["results"]

@@ -18,6 +18,7 @@ from matching.decisions.services import decide, record_seen
 from matching.people.models import Profile
 from matching.people.services import update_profile
 from matching.safety import blocks, sanctions
+from matching.screening import holds
 from raffles.entries import earning
 
 PASTS = ("stranger", "seen", "passed", "liked", "admirer", "passed admirer", "match")
@@ -60,6 +61,7 @@ WAYS = {
     "deleted": Way(PASTS, after=lambda viewer, other: erase_account(other.pk)),
     "erased": Way(("stranger", "match"), after=_erase),
     "paused": Way(OUT_OF_LISTS, _pause),
+    "held": Way(PASTS[:-1], lambda viewer, other: holds.hold_account(other.pk, "Invented.")),
     "seeks others": Way(
         OUT_OF_LISTS, lambda viewer, other: update_profile(other.pk, seeks=NOT_WOMEN), keeps=("seeks",)
     ),

@@ -108,6 +108,9 @@ class World:
     def pause(self, one, _):
         self.state[one.id] = one.change(paused=self.random.random() < 0.4)
 
+    def hold_or_release(self, one, _):
+        self.state[one.id] = one.change(bio=self.random.choice(["See pics.com", "Hello"]))
+
     def ban(self, _, other):
         if other not in self.people[:4]:
             update_profile(other.pk, status="banned")
@@ -175,6 +178,7 @@ class World:
             for other in self.people
             if other is not viewer
             and not (me["paused"] or self.state[other.id]["paused"])
+            and "See pics.com" not in (me["bio"], self.state[other.id]["bio"])
             and other.id not in self.dormant
             and (viewer.id, other.id) not in self.seen
             and not {(viewer.id, other.id), (other.id, viewer.id)} & self.blocks
@@ -206,6 +210,8 @@ def test_drained_feed_equals_brute_force(town, redis, monkeypatch, seed):
     world = World(seed, redis)
     steps = [world.join, world.move, world.prefer, world.pause, world.ban, world.block, world.see, world.decide]
     steps += [world.move, world.decide, world.go_away, world.recommend, world.take_snapshot, world.lose_redis]
+    if seed % 4 == 1:
+        steps.append(world.hold_or_release)
     if seed % 3:
         world.file = FILE
         define()
