@@ -93,7 +93,7 @@ class SwipeViewSet(ClaimViewSet):
     @extend_schema(
         summary="Send a queue of swipes",
         description="They are stored in one commit, and a repeat gets the same outcomes. A refused swipe fails no"
-        " other: its `error` is one of those of `POST decisions/`. Given `limit`, the reply has the feed's next page too.",
+        " other: its `error` is one of those of `POST decisions/`. Given `limit`, the feed's next page follows.",
         request=SwipesSerializer,
         responses={200: SwipedSerializer},
         examples=[
