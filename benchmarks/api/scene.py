@@ -14,6 +14,7 @@ from PIL import Image
 from matching.accounts import verification
 from matching.accounts.models import Verification
 from matching.chat.messages import send_message
+from matching.contacts import hiding
 from matching.decisions.models import Verdict
 from matching.decisions.services import decide
 from matching.people import photos, tokens
@@ -96,6 +97,15 @@ class Scene:
         other = self.neighbour()
         decide(self.member.pk, other.pk, Verdict.PASS)
         return other
+
+    def liked(self) -> Profile:
+        other = self.neighbour()
+        decide(self.member.pk, other.pk, Verdict.LIKE)
+        return other
+
+    def hidden_from(self) -> str:
+        hiding.add(self.member.pk, [new_address()])
+        return hiding.entries_of(self.member.pk).latest("pk").public_id
 
     def blocked(self) -> Profile:
         other = invent()

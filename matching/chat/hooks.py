@@ -15,7 +15,7 @@ from matching.chat.events import MessageSent, Notified
 from matching.chat.live import hooks  # noqa: F401
 from matching.chat.models import Change, ChangeCounter, Message, Mute, Notification, PreviewOptOut, PushToken, Thread
 from matching.chat.push import pending, services
-from matching.decisions.events import Matched, MatchEnded
+from matching.decisions.events import LikeWithdrawn, Matched, MatchEnded
 from matching.decisions.likes import LIKE_WRITES
 from matching.decisions.matches import end_all_matches, matches_of
 from matching.people.events import CardChanged
@@ -56,6 +56,11 @@ subscriber("chat.tell_of_hold", Held, delivery=Delivery.IN_TRANSACTION)(safety_n
 subscriber("chat.tell_of_outcome", HoldClosed, delivery=Delivery.IN_TRANSACTION)(safety_notices.tell_of_outcome)
 subscriber("chat.warn_of_scammer", Sanctioned)(safety_notices.warn_of_scammer)
 subscriber("chat.deliver_released", HoldClosed)(held_messages.deliver)
+
+
+@subscriber("chat.forget_like", LikeWithdrawn, delivery=Delivery.IN_TRANSACTION)
+def forget_like(withdrawn: LikeWithdrawn) -> None:
+    likes.withdraw_if_answered(withdrawn.liked)
 
 
 @subscriber("chat.push", Notified, delivery=Delivery.IN_TRANSACTION)

@@ -16,6 +16,7 @@ from matching.chat.live import signals
 from matching.chat.models import Change
 from matching.chat.reading import AWAITING_LIKES_SQL, Body, in_utc
 from matching.contacts.mutual import full_cards
+from matching.decisions import subjects
 from matching.decisions.likes import LikeWrites
 from matching.people.plans.terms import sees_likes_sql
 
@@ -31,7 +32,7 @@ _NOTIFY = Step(
     " created_at = excluded.created_at, read = false RETURNING id",
 )
 _awaiting = Statement(
-    f"SELECT d.viewer_id, d.at, d.note, {sees_likes_sql(':viewer')} {AWAITING_LIKES_SQL}"
+    f"SELECT d.viewer_id, d.at, d.note, d.about, {sees_likes_sql(':viewer')} {AWAITING_LIKES_SQL}"
     " AND d.viewer_id IN INTEGERS(:likers)"
 )
 # It waits for nobody: a transaction that holds counters would deadlock with a like that holds this row.
@@ -60,9 +61,10 @@ def change_fields(viewer: int, likers: Sequence[int]) -> dict[int, Body]:
     if not any(is_shown for *_, is_shown in rows):
         return {liker: {} for liker, *_ in rows}
     cards = full_cards(viewer, [liker for liker, *_ in rows])
+    own = subjects.own_card(viewer) if any(about for *_, about, _ in rows) else {}
     return {
-        liker: {"like": cards[liker] | {"liked_at": in_utc(at), "note": note}}
-        for liker, at, note, _ in rows
+        liker: {"like": cards[liker] | {"liked_at": in_utc(at), "note": note} | subjects.describe(about, own)}
+        for liker, at, note, about, _ in rows
         if liker in cards
     }
 

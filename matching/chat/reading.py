@@ -9,6 +9,7 @@ from typing import Any
 from cmb.api.pagination import newest_first_sql
 from cmb.errors import NotFoundError
 from cmb.sql import Statement
+from matching.contacts.hiding import not_hiding_sql
 from matching.contacts.mutual import full_cards
 from matching.people.access import REACHABLE_SQL, unblocked_sql
 from matching.people.cards import shown_name
@@ -24,7 +25,7 @@ _OTHER_IS_PRESENT = "(SELECT status FROM people_profile WHERE id = other_id) IN 
 AWAITING_LIKES_SQL = (
     "FROM decisions_decision d WHERE d.candidate_id = :viewer AND d.awaiting"
     " AND (SELECT status FROM people_profile WHERE id = d.viewer_id AND NOT held) IN ('active', 'paused')"
-    f" AND {unblocked_sql(':viewer', 'd.viewer_id')}"
+    f" AND {unblocked_sql(':viewer', 'd.viewer_id')} AND {not_hiding_sql('d.viewer_id', ':viewer')}"
 )
 
 _CONVERSATIONS = (

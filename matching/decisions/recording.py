@@ -26,6 +26,7 @@ class Swipe(NamedTuple):
     profile: str  # A public id.
     verdict: Verdict
     note: str = ""
+    about: str = ""  # See `subjects`.
 
 
 @dataclass(slots=True)
@@ -50,7 +51,7 @@ def record(
 def _wishes(swipes: Sequence[Swipe]) -> dict[str, Wish]:
     wishes: dict[str, Wish] = {}
     now = timezone.now()
-    for place, (profile, verdict, note) in enumerate(swipes):
+    for place, (profile, verdict, note, about) in enumerate(swipes):
         if not (profile.isascii() and profile.isalnum()):
             continue
         wish = wishes.get(profile)
@@ -59,7 +60,7 @@ def _wishes(swipes: Sequence[Swipe]) -> dict[str, Wish]:
             at = timestamp(now + timedelta(microseconds=place))
             wish = wishes[profile] = Wish(profile, place, at, sees=bool(wish))
             if verdict == LIKE:
-                wish.likes, wish.note, wish.fresh_id = True, note, new_public_id()
+                wish.likes, wish.note, wish.about, wish.fresh_id = True, note, about, new_public_id()
         wish.passes |= verdict == PASS
         wish.sees |= verdict == SEEN
     return wishes
@@ -111,7 +112,7 @@ class _Batch:
         self.judgements = {one.place: one for one in judged}
         self.written = {candidate for (candidate,) in results["written"]}
         if self.likes:
-            if admired := [one.id for one in judged if one.is_awaiting]:
+            if admired := [one for (one, _) in results["admired"]]:
                 for writes in self.beside:
                     writes.afterwards(admired, results)
             events.publish_many(Liked(self.viewer, one.id) for one in judged if one.verdict == LIKE)

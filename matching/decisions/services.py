@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from cmb import events
 from cmb.errors import NotFoundError
 from cmb.sql import Statement, lock_pair
+from matching.contacts.hiding import not_hiding
 from matching.decisions.events import PassUndone
 from matching.decisions.models import Decision, Source, Verdict
 from matching.decisions.recording import Outcome, Swipe, record
@@ -40,17 +41,18 @@ def decide(viewer: int, candidate: int, verdict: Verdict, *, source: int = Sourc
 def undo_last_pass(viewer: int, *, public_id: str | None = None) -> int:
     """Take back the last pass, and return whom it was on. A repeat returns the same person and goes no further back."""
     terms.require_undo(viewer)
-    history = Decision.objects.filter(viewer=viewer).order_by("-at", "-pk")
+    history = Decision.objects.filter(viewer=viewer, withdrawn=False).order_by("-at", "-pk")
     found = [row for verdict in (Verdict.PASS, Verdict.UNDONE) for row in history.filter(verdict=verdict)[:1]]
     last = max(found, key=lambda row: (row.at, row.pk), default=None)
     if last is None or (public_id and public_id != last.candidate.public_id):
         raise NotFoundError("There is no such pass to undo.", code="nothing_to_undo")
     lock_pair(viewer, last.candidate_id)
-    if Decision.objects.filter(pk=last.pk, verdict=Verdict.PASS).update(verdict=Verdict.UNDONE):
+    if Decision.objects.filter(pk=last.pk, verdict=Verdict.PASS, withdrawn=False).update(verdict=Verdict.UNDONE):
         _set_awaiting.rows(liker=last.candidate_id, liked=viewer, awaiting=True)
         events.publish(PassUndone(viewer))
     return last.candidate_id
 
 
 def likes_awaiting(member: int) -> QuerySet[Decision]:
-    return Decision.objects.filter(reachable(member, "viewer"), candidate=member, awaiting=True, viewer__held=False)
+    shown = reachable(member, "viewer") & not_hiding(member, "viewer")
+    return Decision.objects.filter(shown, candidate=member, awaiting=True, viewer__held=False)

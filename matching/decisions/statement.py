@@ -11,9 +11,10 @@ import msgspec
 
 from cmb.sql import pair_lock
 from cmb.steps import Step, Steps
+from matching.contacts.hiding import not_hiding_sql
 from matching.decisions.likes import UNKNOWN_ROOM, LikeLimit
 from matching.decisions.models import Source, Verdict
-from matching.decisions.rules import MY_VERDICT_SQL, SUITABLE_SQL, THEIR_VERDICT_SQL
+from matching.decisions.rules import MY_VERDICT_SQL, NOT_HIDING_SQL, SUITABLE_SQL, THEIR_VERDICT_SQL
 from matching.people.access import REACHABLE_SQL
 from matching.people.authentication import caller_sql
 from matching.people.cards import FIRST_GAP_SQL
@@ -32,6 +33,7 @@ class Wish(msgspec.Struct):
     passes: bool = False
     sees: bool = False
     note: str = ""
+    about: str = ""
     fresh_id: str = ""
 
 
@@ -48,7 +50,7 @@ class Judgement(NamedTuple):
 
 _WISHES = (
     "RECORDS(:wishes, profile text, place integer, at timestamptz, likes boolean, passes boolean, sees boolean,"
-    " note text, fresh_id text)"
+    " note text, about text, fresh_id text)"
 )
 
 
@@ -76,15 +78,16 @@ def steps_for(furthest: int, limits: tuple[LikeLimit, ...], beside: tuple[Step, 
 
 
 def _asked(furthest: int) -> Step:
-    facts = [THEIR_VERDICT_SQL, REACHABLE_SQL, SUITABLE_SQL] if furthest > SEEN else ["0", "false", "false"]
+    is_shown = f"member.sees_likes AND NOT c.held AND {NOT_HIDING_SQL}"
+    facts = [THEIR_VERDICT_SQL, REACHABLE_SQL, SUITABLE_SQL, is_shown] if furthest > SEEN else ["0", *["false"] * 3]
     return Step(
         "asked",
-        f"""SELECT w.place, c.id, w.at, w.likes, w.passes, w.sees, w.note, w.fresh_id, COALESCE({MY_VERDICT_SQL}, 0),
-            COALESCE({facts[0]}, 0), {facts[1]}, {facts[2]}, member.sees_likes AND NOT c.held,
+        f"""SELECT w.place, c.id, w.at, w.likes, w.passes, w.sees, w.note, w.about, w.fresh_id,
+            COALESCE({MY_VERDICT_SQL}, 0), COALESCE({facts[0]}, 0), {facts[1]}, {facts[2]}, {facts[3]},
             {FIRST_GAP_SQL if furthest == LIKE else "CAST(NULL AS double precision)"}
         FROM member CROSS JOIN {_WISHES} w CROSS JOIN people_profile v CROSS JOIN people_profile c
         WHERE v.id = member.id AND c.public_id = w.profile AND c.id <> v.id""",
-        "place id at likes passes sees note fresh_id mine theirs is_reachable suits is_shown gap",
+        "place id at likes passes sees note about fresh_id mine theirs is_reachable suits is_shown gap",
         is_returned=False,
     )
 
@@ -114,13 +117,13 @@ def _weighed(limits: Sequence[LikeLimit]) -> Step:
 _LIKES = "likes AND is_open AND refused_by IS NULL"
 _JUDGED = Step(
     "judged",
-    f"""SELECT place, id, at, likes, note, fresh_id, gap, mine, theirs, is_reachable, refused_by,
+    f"""SELECT place, id, at, likes, note, about, fresh_id, gap, mine, theirs, is_reachable, refused_by,
         CASE WHEN {_LIKES} THEN {LIKE} WHEN passes AND is_open THEN {PASS}
-            WHEN sees AND mine = 0 THEN {SEEN} ELSE 0 END,
+            WHEN sees AND mine < {SEEN} THEN {SEEN} ELSE 0 END,
         {_LIKES} AND theirs < {PASS},
         theirs = {LIKE} AND likes AND is_reachable AND (mine = {LIKE} OR {_LIKES})
     FROM weighed""",
-    "place id at likes note fresh_id gap mine theirs is_reachable refused_by verdict is_awaiting is_mutual",
+    "place id at likes note about fresh_id gap mine theirs is_reachable refused_by verdict is_awaiting is_mutual",
     is_returned=False,
 )
 _OUTCOMES = Step("outcomes", f"SELECT {', '.join(Judgement._fields)} FROM judged", " ".join(Judgement._fields))
@@ -128,13 +131,14 @@ _GOES_AHEAD = "NOT EXISTS (SELECT 1 FROM postponed)"
 # In the order of ids, since seen reports take no other lock. A row keeps the source that it was first given.
 _WRITTEN = Step(
     "written",
-    f"""INSERT INTO decisions_decision (viewer_id, candidate_id, source, verdict, awaiting, note, at, gap)
+    f"""INSERT INTO decisions_decision (viewer_id, candidate_id, source, verdict, awaiting, note, about, at, gap)
     SELECT :viewer, id, COALESCE(LOOK_UP(:sources, judged.id), {Source.UNKNOWN}), verdict, is_awaiting,
-        CASE WHEN verdict = {LIKE} THEN note ELSE '' END, at, CASE WHEN verdict = {LIKE} THEN gap END
+        CASE WHEN verdict = {LIKE} THEN note ELSE '' END, CASE WHEN verdict = {LIKE} THEN about ELSE '' END,
+        at, CASE WHEN verdict = {LIKE} THEN gap END
     FROM judged WHERE verdict > 0 AND {_GOES_AHEAD} ORDER BY id
     ON CONFLICT (viewer_id, candidate_id) DO UPDATE
     SET verdict = excluded.verdict, awaiting = excluded.awaiting, note = excluded.note, at = excluded.at,
-        gap = excluded.gap
+        about = excluded.about, gap = excluded.gap
     WHERE decisions_decision.verdict < {PASS} AND decisions_decision.verdict < excluded.verdict
     RETURNING candidate_id""",
 )
@@ -144,8 +148,11 @@ _ANSWERED = Step(
         WHERE d.viewer_id = judged.id AND d.candidate_id = :viewer)
     FROM judged WHERE theirs = {LIKE} AND verdict >= {PASS} AND {_GOES_AHEAD}) RETURNING id""",
 )
+# Someone whom the liker hides from is not told.
 _ADMIRED = Step(
-    "admired", f"SELECT id, fresh_id FROM judged WHERE is_awaiting AND {_GOES_AHEAD}", "id fresh_id", is_returned=False
+    "admired",
+    f"SELECT id, fresh_id FROM judged WHERE is_awaiting AND {_GOES_AHEAD} AND {not_hiding_sql(':viewer', 'judged.id')}",
+    "id fresh_id",
 )
 _MATCHING = Step(
     "matching",

@@ -1,13 +1,13 @@
 """What webhooks say of likes and matches."""
 
 from cmb.webhooks.payloads import Data, webhook
-from matching.decisions.events import Liked, Matched, MatchEnded, MatchEvent
+from matching.decisions.events import Liked, LikeWithdrawn, Matched, MatchEnded, MatchEvent
 from matching.decisions.models import Match
 from matching.people.webhooks import members
 
 
-@webhook(Liked)
-def describe_like(like: Liked) -> Data:
+@webhook(Liked, LikeWithdrawn)
+def describe_like(like: Liked | LikeWithdrawn) -> Data:
     liker, liked = members(like.liker, like.liked)
     return {"liker": liker, "liked": liked}
 

@@ -44,16 +44,24 @@ def limit_sql(column: str, member: str) -> str:
 
 
 _limits = Statement(f"SELECT {', '.join(limit_sql(column, ':viewer') for column in Limits._fields)}")
+
+
+def _withdrawn_sql(member: str, since: str) -> str:
+    """A like stays spent, or withdrawing would be a way round every limit."""
+    return f"(SELECT COUNT(*) FROM decisions_decision WHERE viewer_id = {member} AND withdrawn AND at >= {since})"
+
+
 # Of `v`, at the `timestamp` `:now`. Someone with an id from a file was a member before they were loaded.
 IS_NEW_SQL = "(v.external_id = v.public_id AND v.created_at > DAYS_BEFORE(:now, 1))"
 _BELOW_CEILING_SQL = f"""NULLIF(CAST(CASE WHEN {IS_NEW_SQL} THEN :first_ceiling ELSE :ceiling END AS integer), 0)
     - (SELECT COUNT(*) FROM (SELECT 1 FROM decisions_decision WHERE viewer_id = v.id AND verdict = {Verdict.LIKE}
-        AND at > DAYS_BEFORE(:now, 1) LIMIT :ceiling) liked)"""
+        AND at > DAYS_BEFORE(:now, 1) LIMIT :ceiling) liked) - {_withdrawn_sql("v.id", "DAYS_BEFORE(:now, 1)")}"""
 
 
 def _likes_spent_sql(member: str, since: str) -> str:
     """Answers are free for those who can tell that they are answering."""
-    return f"""(SELECT COUNT(*) FROM decisions_decision mine WHERE mine.viewer_id = {member}
+    return f"""(SELECT COUNT(*) + {_withdrawn_sql(member, since)}
+        FROM decisions_decision mine WHERE mine.viewer_id = {member}
         AND mine.verdict = {Verdict.LIKE} AND mine.at >= {since} AND NOT ({terms.sees_likes_sql(member)} AND COALESCE((
             SELECT theirs.verdict = {Verdict.LIKE} AND theirs.at < mine.at FROM decisions_decision theirs
             WHERE theirs.viewer_id = mine.candidate_id AND theirs.candidate_id = {member}), false)))"""
@@ -136,7 +144,7 @@ def _present_day(viewer: int, *, begin: bool) -> AllowanceDay:
 
 
 def _cards_spent(viewer: int, day: AllowanceDay) -> int:
-    verdicts = Verdict.SEEN, Verdict.PASS, Verdict.LIKE
+    verdicts = Verdict.REOPENED, Verdict.SEEN, Verdict.PASS, Verdict.LIKE
     return Decision.objects.filter(viewer=viewer, verdict__in=verdicts, at__gte=day.began).count()
 
 

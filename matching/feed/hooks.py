@@ -6,7 +6,7 @@ from cmb.durability.restore_steps import RESTORE_STEPS, RestoreStep
 from cmb.events import batch_subscriber, subscriber
 from cmb.indexes import Index
 from cmb.redis.client import get_bulk_client, get_client
-from matching.decisions.events import PassUndone
+from matching.decisions.events import LookingAgain, PassUndone
 from matching.feed import deck, jobs, list_copies, supply, tightest
 from matching.feed.api.serializers import AllowanceSerializer
 from matching.feed.models import AllowanceDay, Recommender
@@ -40,6 +40,11 @@ MORE_ABOUT_ME.add("allowance", AllowanceSerializer)
 @subscriber("feed.return_card", PassUndone, writes_index=True)
 def return_card(undone: PassUndone) -> None:
     supply.put_back_undone(undone.viewer)
+
+
+@subscriber("feed.look_again", LookingAgain, writes_index=True)
+def look_again(asked: LookingAgain) -> None:
+    deck.drop_unserved(get_client(), [asked.viewer], restart=True)
 
 
 @batch_subscriber("feed.drop_unserved", Changed, writes_index=True)

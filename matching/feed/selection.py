@@ -45,6 +45,9 @@ _ADMIRERS_SQL = (
 )
 _admirers = Statement(_ADMIRERS_SQL)
 _undone = Statement(_UNDONE_SQL)
+_REOPENED_SQL = f"FROM decisions_decision WHERE viewer_id = :viewer AND verdict = {Verdict.REOPENED}"
+# The seen filter forgets nobody, so these come from SQL. Those seen longest ago are first.
+_reopened = Statement(f"SELECT candidate_id {_REOPENED_SQL} ORDER BY at, id")
 # All that a deal reads before it starts, as (kind, three values, time).
 _inputs = Statement(
     f"""SELECT 'undone', id, 0, 0, at FROM ({_UNDONE_SQL}) undone
@@ -52,6 +55,7 @@ _inputs = Statement(
     UNION ALL SELECT 'model', id, weight, trial_weight, NULL FROM feed_recommender WHERE NOT retired
     UNION ALL SELECT 'settings', trial_percent, admirer_weight, dormant_after_days, NULL FROM feed_feedsettings
     UNION ALL SELECT 'seed', trial_seed, 0, 0, NULL FROM feed_feedsettings WHERE trial_percent > 0
+    UNION ALL SELECT 'looking again', 0, 0, 0, NULL WHERE (SELECT 1 {_REOPENED_SQL} ORDER BY at LIMIT 1) = 1
     UNION ALL SELECT 'likes withheld', 0, 0, 0, NULL WHERE NOT {terms.sees_likes_sql(":viewer")}
     ORDER BY 5 DESC, 2"""
 )
@@ -103,7 +107,10 @@ class CardSelector:
             for model, weight in weights.items()
             if weight
         )
-        strangers = chain(recommended, self._nearby(int(dormant_days)))
+        strangers: Iterator[DealtCard] = chain(recommended, self._nearby(int(dormant_days)))
+        if inputs["looking again"]:
+            again = self._confirmed(Source.SECOND_LOOK, [[one for (one,) in _reopened.rows(viewer=self.viewer)]])
+            strangers = interleave([(1, again), (1, strangers)])
         latest = [row[0] for row in inputs["admirer"]] if self.sees_likes else []
         admirers = self._confirmed(Source.ADMIRER, self._admirers(latest))
         undone = self._confirmed(Source.UNDO, [[row[0] for row in inputs["undone"]]])
@@ -174,7 +181,7 @@ class CardSelector:
         # An admirer's place among the nearby, or on a list made from them, would tell where they are now.
         if (
             self.sees_likes
-            and source not in (Source.ADMIRER, Source.UNDO)
+            and source not in (Source.ADMIRER, Source.UNDO, Source.SECOND_LOOK)
             and (admirers := {one for one, _, _, likes_me in rows if likes_me})
         ):
             self.met_admirer = True

@@ -168,7 +168,7 @@ class _Reading:
         self.passed_over += len(refused)
         if refused and (kept := [card.candidate for card in self.deck.withdraw(window.generation, refused)]):
             # Those who are seen cannot come back, so they need no place kept.
-            seen = Decision.objects.filter(viewer=self.claim.viewer, candidate__in=kept).exclude(verdict=Verdict.UNDONE)
+            seen = Decision.objects.filter(viewer=self.claim.viewer, candidate__in=kept, verdict__gte=Verdict.SEEN)
             if gone := list(seen.values_list("candidate", flat=True)):
                 self.deck.take(gone)
 

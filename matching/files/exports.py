@@ -61,7 +61,8 @@ def profiles(database: Database, progress: IO[str] | None, *, password_hashes: b
 
 
 def decisions(database: Database, progress: IO[str] | None) -> Iterator[str]:
-    page = f"""SELECT viewer_id, candidate_id, verdict, CAST(at AS text), note FROM decisions_decision
+    page = f"""SELECT viewer_id, candidate_id, verdict, CAST(at AS text), CASE WHEN withdrawn THEN '' ELSE note END
+        FROM decisions_decision
         WHERE (viewer_id, candidate_id) > (:first, :second) AND verdict >= {min(VERDICTS.values())}
         ORDER BY viewer_id, candidate_id"""
     decision = " ".join(f"WHEN {number} THEN '{name}'" for name, number in VERDICTS.items())

@@ -48,7 +48,7 @@ def _write_chunk(chunk: list[tuple[int, int, str, str | None]]) -> dict[str, int
     unknown = [pair for pair in times if pair not in known]
     gone = pairs.deleted_among(person for pair in unknown for person in pair)
     earlier = _decided.rows(pairs=packed([*unknown, *((high, low) for low, high in unknown)]))
-    passed = {ordered(one, other) for one, other, verdict in earlier if verdict in (Verdict.PASS, Verdict.UNDONE)}
+    passed = {ordered(one, other) for one, other, verdict in earlier if verdict not in (Verdict.SEEN, Verdict.LIKE)}
     new = {pair: times[pair] for pair in unknown if gone.isdisjoint(pair) and (times[pair][1] or pair not in passed)}
     like = Verdict.LIKE.value
     likes = [(*way, like, False, at, "") for (low, high), (at, _) in new.items() for way in ((low, high), (high, low))]

@@ -20,7 +20,7 @@ DECISIONS_PER_READ = 500_000
 
 # One text per read, because a Python tuple per row would take longer than training does.
 _ROWS = "CAST(viewer_id AS bigint) * 8589934592 + CAST(candidate_id AS bigint) * 4 + verdict"
-_RANGE = f"FROM decisions_decision WHERE id BETWEEN :first AND :last AND verdict <> {Verdict.UNDONE}"
+_RANGE = f"FROM decisions_decision WHERE id BETWEEN :first AND :last AND verdict >= {Verdict.SEEN}"
 _read = {
     "sqlite": Statement(f"SELECT group_concat({_ROWS}, ' ') {_RANGE}"),
     "postgresql": Statement(f"SELECT string_agg(CAST({_ROWS} AS text), ' ') {_RANGE}"),

@@ -20,6 +20,9 @@ FIRST_GAP_SQL = f"COALESCE(({_THEIR_GAP_SQL}), {GAP_SQL})"
 # All that `v` may learn of where `c` is. It stops following either of them once `v` may know that `c` has liked them:
 # before that, a distance that stood still would give the like away.
 KNOWN_GAP_SQL = f"COALESCE(({_THEIR_GAP_SQL} AND (NOT awaiting OR {terms.sees_likes_sql('v.id')})), {GAP_SQL})"
+# Nor does it follow someone whom `v` has liked. No feed has those, so only `cards_for` need ask.
+_MY_GAP_SQL = "SELECT gap FROM decisions_decision WHERE viewer_id = v.id AND candidate_id = c.id"
+_SINCE_MY_LIKE_SQL = f"COALESCE(({_MY_GAP_SQL}), {GAP_SQL})"
 CARD_SQL = (
     f"c.public_id, c.name, (:today - c.born) / 10000, c.gender, {KNOWN_GAP_SQL}, c.bio, c.prompts_json, c.photo_keys,"
     " c.shown_attributes_json"
@@ -27,7 +30,7 @@ CARD_SQL = (
 
 _decode = msgspec.json.Decoder().decode
 _cards = Statement(
-    f"SELECT c.id, c.held, {CARD_SQL} FROM people_profile v, people_profile c"
+    f"SELECT c.id, c.held, {CARD_SQL.replace(GAP_SQL, _SINCE_MY_LIKE_SQL)} FROM people_profile v, people_profile c"
     f" WHERE v.id = :viewer AND c.id IN INTEGERS(:ids) AND {REACHABLE_SQL}"
 )
 

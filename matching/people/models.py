@@ -43,6 +43,7 @@ class Profile(models.Model):
     status = models.CharField(max_length=8, choices=Status, default=Status.ACTIVE)
     # In nobody's feed or likes until a moderator has looked. Only `screening.holds` writes it.
     held = models.BooleanField(db_default=False, default=False, editable=False)
+    incognito = models.BooleanField(db_default=False, default=False, help_text="Seen only by those whom they like.")
 
     name = models.CharField(max_length=100)
     gender = models.SmallIntegerField(choices=GENDER_NAMES)

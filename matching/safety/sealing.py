@@ -28,13 +28,15 @@ from matching.safety.models import SealedRecord
 KEPT_FOR = timedelta(days=30)
 WRITTEN_AT_ONCE = 200
 
+_WAS_LIKE = Q(verdict=Verdict.LIKE) | Q(withdrawn=True)
+
 # Takes a deleted member, and yields each person they dealt with and what that person's report may copy.
 Source = Callable[[int], Iterable[tuple[int, Any]]]
 SOURCES: Registry[Source] = Registry("sections of sealed evidence")
 
 
 def likes_of(member: int) -> Iterator[tuple[int, str]]:
-    return Decision.objects.filter(viewer=member, verdict=Verdict.LIKE).values_list("candidate", "note").iterator()
+    return Decision.objects.filter(_WAS_LIKE, viewer=member).values_list("candidate", "note").iterator()
 
 
 def blocks_of(member: int) -> Iterator[tuple[int, bool]]:
@@ -110,7 +112,7 @@ def drop_expired() -> None:
 def _dealt_with(record: SealedRecord, reporter: int) -> bool:
     """Only what came before the deletion counts. The sealed rows are asked last, as they replace erased ones."""
     member, until = record.member_id, record.deleted_at
-    decided = Q(viewer=reporter, candidate=member) | Q(viewer=member, candidate=reporter, verdict=Verdict.LIKE)
+    decided = Q(viewer=reporter, candidate=member) | Q(_WAS_LIKE, viewer=member, candidate=reporter)
     proofs = (
         between(member, reporter),
         Decision.objects.filter(decided, at__lte=until),

@@ -8,7 +8,7 @@ from django.utils import timezone
 from cmb.redis.client import get_client
 from cmb.sql import Statement, timestamp
 from matching.decisions.models import Match, Source, Verdict
-from matching.decisions.rules import KNOWN_CONDITIONS_SQL, MY_VERDICT_SQL, UNSEEN_SQL
+from matching.decisions.rules import KNOWN_CONDITIONS_SQL, MY_VERDICT_SQL, NOT_HIDING_SQL, NOT_INCOGNITO_SQL, UNSEEN_SQL
 from matching.feed import allowance, history
 from matching.feed.blend import feed_settings, in_trial
 from matching.feed.deck import Deck
@@ -32,6 +32,7 @@ _FIXED_SOURCES = {
     Source.NEARBY.value: "Nearby",
     Source.ADMIRER.value: "Already likes them",
     Source.UNDO.value: "Undone pass",
+    Source.SECOND_LOOK.value: "Second look",
     Source.UNKNOWN.value: "Imported or unknown",
 }
 _NEGATIONS = {
@@ -45,7 +46,8 @@ _NEGATIONS = {
 }
 
 _pair_checks = Statement(
-    f"SELECT {MY_VERDICT_SQL}, {UNSEEN_SQL}, {AWAKE_SQL}, {', '.join(KNOWN_CONDITIONS_SQL.values())}"
+    f"SELECT {MY_VERDICT_SQL}, {UNSEEN_SQL}, {AWAKE_SQL}, {NOT_INCOGNITO_SQL}, {NOT_HIDING_SQL},"
+    f" {', '.join(KNOWN_CONDITIONS_SQL.values())}"
     " FROM people_profile v, people_profile c WHERE v.id = :viewer AND c.id = :candidate"
 )
 
@@ -137,7 +139,7 @@ def explain_feed(viewer: Profile) -> Feed:
 def explain_pair(viewer: Profile, candidate: Profile) -> Pair:
     """Every condition for the viewer to be shown the candidate."""
     now = timestamp(timezone.now())
-    verdict, unseen, awake, *suits = _pair_checks.rows(
+    verdict, unseen, awake, not_incognito, not_hiding, *suits = _pair_checks.rows(
         viewer=viewer.pk, candidate=candidate.pk, today=today(), now=now
     )[0]
     blockers = set(blocks_between(viewer.pk, candidate.pk).values_list("blocker", flat=True))
@@ -158,6 +160,12 @@ def explain_pair(viewer: Profile, candidate: Profile) -> Pair:
         Check("the viewer has not blocked the candidate", viewer.pk not in blockers),
         Check("the candidate has not blocked the viewer", candidate.pk not in blockers),
         Check(
+            "the candidate is not incognito, or likes the viewer",
+            bool(not_incognito),
+            opposite="the candidate is incognito",
+        ),
+        Check("the candidate is not hiding from the viewer's number or address", bool(not_hiding)),
+        Check(
             "the viewer has not seen or decided on the candidate",
             bool(unseen),
             opposite=_past(viewer, candidate, verdict),
@@ -168,7 +176,7 @@ def explain_pair(viewer: Profile, candidate: Profile) -> Pair:
     for position, card in enumerate(CardSelector(viewer.pk).deal(DEEPEST_SEARCH), 1):
         if card.candidate == candidate.pk:
             return Pair(checks, position, source_names()[card.source])
-    return Pair([*checks, *_index_checks(viewer, candidate)])
+    return Pair([*checks, *_index_checks(viewer, candidate, verdict)])
 
 
 def _broken(seeker: Profile, sought: Profile) -> str:
@@ -192,9 +200,10 @@ def _viewer_checks(viewer: Profile) -> list[Check]:
     return checks
 
 
-def _index_checks(viewer: Profile, candidate: Profile) -> list[Check]:
+def _index_checks(viewer: Profile, candidate: Profile, verdict: int | None) -> list[Check]:
     """What Redis may hold against someone whom SQL allows."""
     claimed = history.seen_by(viewer.pk).contains([candidate.pk])[0] and candidate.pk not in undone_by(viewer.pk)
+    claimed = claimed and verdict != Verdict.REOPENED
     index = GeoIndex(get_client())
     held, due = index.traits_of([candidate.pk]), active_records([candidate.pk])
     if len(held) and len(due) and held["last_here"] > due["last_here"]:  # Awaiting demotion, which hides nobody.

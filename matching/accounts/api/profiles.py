@@ -14,7 +14,8 @@ from matching.people.authentication import member_id
 class ProfileViewSet(ViewSet):
     @extend_schema(
         summary="Open someone's profile",
-        description="For a match, someone who likes me, or someone in my feed. Anyone else is a 404.",
+        description="For someone in my feed, likes, sent likes or matches, or whom I saw in the last day. "
+        "Anyone else is a 404.",
         responses=CardSerializer,
     )
     def retrieve(self, request: Request, id: str) -> Response:

@@ -66,7 +66,7 @@ class SignUpSerializer(MeSerializer):
     class Meta(MeSerializer.Meta):
         fields = [
             *("ticket", "password", "device", "name", "gender", "birth_date", "seeks", "latitude", "longitude"),
-            *("min_age", "max_age", "max_distance_km", "bio", "timezone", "country", "paused"),
+            *("min_age", "max_age", "max_distance_km", "bio", "timezone", "country", "paused", "incognito"),
             *("attributes", "hidden_attributes", "dealbreakers"),
         ]
         read_only_fields: list[str] = []

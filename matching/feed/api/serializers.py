@@ -7,6 +7,7 @@ from matching.decisions.api.serializers import MatchSerializer
 from matching.feed import allowance
 from matching.people.api.serializers import CardSerializer, ProfileReferenceSerializer, PublicIdField
 from matching.people.models import Profile
+from matching.people.validators import LONGEST_IN_PROMPT
 
 MOST_SEEN_AT_ONCE = 1000
 
@@ -32,6 +33,15 @@ class SeenSerializer(BodySerializer):
 class DecisionSerializer(ProfileReferenceSerializer):
     decision = serializers.ChoiceField(["like", "pass"])
     note = serializers.CharField(max_length=300, allow_blank=True, required=False, help_text="Shown with a like.")
+    photo = serializers.CharField(max_length=24, required=False, help_text="The `key` of the photo that a like is for.")
+    prompt = serializers.CharField(
+        max_length=LONGEST_IN_PROMPT["question"], required=False, help_text="Or the `question` of the prompt."
+    )
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if "photo" in attrs and "prompt" in attrs:
+            raise serializers.ValidationError({"prompt": "A like names a photo or a prompt, not both."})
+        return attrs
 
 
 class DecisionOutcomeSerializer(serializers.Serializer[Any]):

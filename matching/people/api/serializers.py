@@ -157,7 +157,7 @@ class MeSerializer(BodySerializer, serializers.ModelSerializer[Profile]):
         model = Profile
         fields = [
             *("id", "name", "gender", "birth_date", "bio", "email", "timezone", "country", "latitude", "longitude"),
-            *("seeks", "min_age", "max_age", "max_distance_km", "paused", "prompts", "photos"),
+            *("seeks", "min_age", "max_age", "max_distance_km", "paused", "incognito", "prompts", "photos"),
             *("attributes", "hidden_attributes", "dealbreakers"),
         ]
         read_only_fields = ["birth_date", "email"]

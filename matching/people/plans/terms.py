@@ -63,8 +63,12 @@ def describe(member: int) -> dict[str, Any] | None:
     return None
 
 
+def may_undo(member: int) -> bool:
+    return bool(_may_undo.rows(member=member)[0][0])
+
+
 def require_undo(member: int) -> None:
-    if not _may_undo.rows(member=member)[0][0]:
+    if not may_undo(member):
         raise NotInPlanError("Your plan does not include undo.")
 
 

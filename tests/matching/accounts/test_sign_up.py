@@ -137,3 +137,12 @@ def test_a_member_cannot_enter_the_admin(client):
     client.post("/admin/login/", {"username": EMAIL, "password": PASSWORD})
     assert client.get("/admin/", headers={"Authorization": f"Bearer {token}"}).status_code == 302
     assert not User.objects.exists()
+
+
+def test_sign_up_can_start_paused():
+    other = person()
+    token = sign_up(paused=True)
+    me = call(token, "get", "me/").json()
+    assert (me["paused"], other.feed()) == (True, [])
+    call(token, "patch", "me/", {"paused": False})
+    assert other.feed() == [me["id"]]
