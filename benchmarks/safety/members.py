@@ -12,7 +12,13 @@ from matching.people.services import create_profile
 
 def join(latitude: float, *, days_ago: int = 0, **fields: Any) -> Profile:
     """Everyone at one latitude suits everyone else there."""
-    usual = {"name": "Invented", "gender": 1, "seeks": 7, "birth_date": date(1995, 5, 5), "longitude": 10}
+    usual: dict[str, Any] = {
+        "name": "Invented",
+        "gender": 1,
+        "seeks": 7,
+        "birth_date": date(1995, 5, 5),
+        "longitude": 10,
+    }
     return create_profile(latitude=latitude, created_at=timezone.now() - timedelta(days=days_ago), **usual | fields)
 
 

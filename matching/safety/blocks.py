@@ -15,6 +15,7 @@ from cmb.errors import NotFoundError
 from matching.decisions.matches import end_match
 from matching.decisions.visibility import is_visible
 from matching.people import identities
+from matching.people.cards import shown_name
 from matching.people.models import Block, LiftedBlock, Profile, Status
 
 
@@ -30,7 +31,8 @@ def block(blocker: int, blocked: int) -> Block:
     if blocker == blocked:
         raise NotFoundError()
     identities.hold_links()
-    name = Profile.objects.values_list("name", flat=True).get(pk=blocked) if is_visible(blocker, blocked) else ""
+    name, held = Profile.objects.values_list("name", "held").get(pk=blocked)
+    name = shown_name(name, held=held) if is_visible(blocker, blocked) else ""
     end_match(blocker, blocked)  # Its lock on the pair also keeps a like from making one now.
     if earlier := made_by(blocker).filter(blocked=blocked).first():
         return earlier

@@ -7,7 +7,7 @@ from cmb import indexes, personal_data
 from cmb.events import Delivery, subscriber
 from cmb.redis.client import get_bulk_client
 from matching.people.api.serializers import MORE_ABOUT_ME
-from matching.people.events import CardChanged, Joined, PhotoRemoved
+from matching.people.events import CardChanged, Joined, MemberEvent, PhotoRemoved
 from matching.safety.events import Reported, Sanctioned
 from matching.screening import barred_photos, checks, copies, pasting, profiles, reported, rules
 from matching.screening.api.serializers import ReviewSerializer, as_told
@@ -38,7 +38,7 @@ def check_names(**_: Any) -> list[system_checks.CheckMessage]:
 
 
 @subscriber("screening.screen_profile", Joined, CardChanged, delivery=Delivery.IN_TRANSACTION)
-def screen_profile(event: Joined | CardChanged) -> None:
+def screen_profile(event: MemberEvent) -> None:
     if not (isinstance(event, CardChanged) and event.by_hold):
         profiles.screen(event.profile)
 
