@@ -13,6 +13,7 @@ from cmb.api.input import BodySerializer, validated
 from cmb.api.pagination import LARGEST_LIMIT
 from cmb.errors import DomainError
 from matching.contacts.mutual import full_cards
+from matching.decisions import subjects
 from matching.decisions.api.serializers import MatchSerializer, match_body
 from matching.decisions.models import Verdict
 from matching.decisions.recording import Outcome, Swipe
@@ -128,7 +129,7 @@ class SwipeViewSet(ClaimViewSet):
 class SeenViewSet(ClaimViewSet):
     @extend_schema(
         summary="Report cards as seen",
-        description="They leave the feed for good. Unknown ids are ignored.",
+        description="They leave the feed, until I ask to look again. Unknown ids are ignored.",
         request=SeenSerializer,
         responses={204: None},
         examples=[OpenApiExample("One card", {"profiles": [EXAMPLE_ID]})],
@@ -156,7 +157,8 @@ class DecisionViewSet(ClaimViewSet):
 
 
 def _swipe(item: dict[str, Any]) -> Swipe:
-    return Swipe(item["profile"], VERDICTS[item["decision"]], item.get("note", ""))
+    about = subjects.about(photo=item.get("photo", ""), prompt=item.get("prompt", ""))
+    return Swipe(item["profile"], VERDICTS[item["decision"]], item.get("note", ""), about)
 
 
 def _match_bodies(viewer: int, outcomes: Sequence[Outcome]) -> list[dict[str, Any] | None]:

@@ -79,7 +79,7 @@ def test_my_like_does_not_reach_them(liked_first):
         me.like(ex)
     hide(me, EX)
     me.like(ex)
-    assert (ex.get("likes/")["count"], ex.get("unread/")["likes"], ex.get("changes/")["changes"]) == (0, 0, [])
+    assert (ex.get("likes/")["count"], ex.get("unread/")["likes"], ex.get("changes/")["results"]) == (0, 0, [])
     assert liked_first or ex.get("notifications/")["results"] == []
     assert not sees(ex, me)
     assert ex.decide(me, "like").status_code == 404

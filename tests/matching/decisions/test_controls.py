@@ -81,7 +81,7 @@ def test_a_withdrawn_like_leaves_no_trace_and_makes_no_match():
     me.like(other, note="Hello")
     assert [withdraw(me, other).status_code for _ in range(2)] == [204, 204]
     assert ids(me.get("likes/sent/")) == ids(other.get("likes/")) == []
-    assert other.get("changes/")["changes"] == other.get("notifications/")["results"] == []
+    assert other.get("changes/")["results"] == other.get("notifications/")["results"] == []
     assert other.like(me) is None
     assert me.get("account/export/")["decisions"][0]["decision"] == "withdrawn"
 
@@ -177,7 +177,7 @@ def test_a_like_names_a_photo_or_a_prompt(path):
         return [(like["liked_photo"] and like["liked_photo"]["key"], like["liked_prompt"]) for like in likes]
 
     assert named_in(me.get("likes/")["results"]) == [(None, PROMPT), (KEY, None)]
-    assert named_in(change["like"] for change in me.get("changes/")["changes"]) == [(KEY, None), (None, PROMPT)]
+    assert named_in(change["like"] for change in me.get("changes/")["results"]) == [(KEY, None), (None, PROMPT)]
     assert named_in(by_photo.get("likes/sent/")["results"]) == [(KEY, None)]
     me.change(prompts=[])
     assert named_in(me.get("likes/")["results"]) == [(None, None), (KEY, None)]
