@@ -10,7 +10,7 @@ from benchmarks.feed import attributes
 from benchmarks.figures import Figure
 from benchmarks.servers import product
 
-PARTS = ("postgresql", "release", "sqlite", "loaders", "attributes")
+PARTS = ("postgresql", "release", "swipes", "sqlite", "loaders", "attributes")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,7 +35,8 @@ def run(options: argparse.Namespace) -> Iterator[Figure]:
 
 def _on_database(part: str, quick: bool, density: Path | None) -> list[Figure]:
     with product(postgres=part != "sqlite", settings="benchmarks.feed.settings"):
-        from benchmarks.feed import figures, release
+        from benchmarks.feed import figures, release, swiping
 
         measure = {"postgresql": figures.on_postgresql, "release": release.first_feed, "sqlite": figures.on_sqlite}
+        measure["swipes"] = swiping.beside_release
         return list(measure[part](quick, density))

@@ -16,12 +16,13 @@ from benchmarks.feed.city import Member
 from cmb.api.input import validated
 from cmb.api.pagination import read_limit
 from cmb.sql import Statement
-from matching.decisions import services
 from matching.decisions.models import Verdict
+from matching.decisions.recording import Swipe, record
+from matching.feed.allowance import LIKE_LIMITS
 from matching.feed.api.serializers import DecisionSerializer, SeenSerializer
 from matching.feed.api.views import next_link
-from matching.people.access import find_id, find_ids
-from matching.people.authentication import claim_of, member_id, rejected
+from matching.people.api.claims import ClaimViewSet
+from matching.people.authentication import claim_of, rejected
 from matching.people.cards import CARD_SQL, make_card
 from matching.people.preferences import CONDITIONS, DEALBREAKERS, GENDER_NAMES, conditions_sql, today
 from matching.people.tokens import SIGNED_IN_SQL
@@ -85,7 +86,9 @@ class FeedViewSet(ViewSet):
         return Response({"results": cards[:limit], "next": next_link(request, limit, "0")})
 
 
-class WritingViewSet(ViewSet):
+class WritingViewSet(ClaimViewSet):
+    claim_actions = ("seen", "decide")
+
     def seen(self, request: Request) -> Response:
         report_seen(request)
         return Response(status=204)
@@ -96,16 +99,17 @@ class WritingViewSet(ViewSet):
 
 def report_seen(request: Request) -> list[int]:
     """Both baselines write to SQL as the product does."""
-    ids = find_ids(validated(SeenSerializer, request)["profiles"])
-    services.record_seen(member_id(request), dict.fromkeys(ids, 0))
-    return ids
+    swipes = [Swipe(one, Verdict.SEEN) for one in validated(SeenSerializer, request)["profiles"]]
+    return [one.candidate for one in record(claim_of(request), swipes, sources={}) if one.candidate]
 
 
 def decide(request: Request) -> tuple[int, Response]:
     body = validated(DecisionSerializer, request)
-    candidate = find_id(body["profile"])
-    match = services.decide(member_id(request), candidate, Verdict[body["decision"].upper()]).match
-    return candidate, Response({"match": match and {"id": match.public_id}})
+    swipe = Swipe(body["profile"], Verdict[body["decision"].upper()])
+    (outcome,) = record(claim_of(request), [swipe], sources={}, limits=LIKE_LIMITS)
+    if outcome.error:
+        raise outcome.error
+    return outcome.candidate or 0, Response({"match": outcome.match and {"id": outcome.match.public_id}})
 
 
 def store_members(members: Sequence[Member]) -> None:

@@ -18,7 +18,7 @@ from benchmarks.feed import postgres_alone
 from benchmarks.feed.city import MODELS, Columns, Member
 from cmb.redis.client import get_bulk_client
 from matching.people import grid
-from matching.people.authentication import member_id
+from matching.people.authentication import claim_of, member_id
 from matching.people.links import photo_links
 from matching.people.models import Block, Profile
 from matching.people.preferences import GENDER_NAMES, age, today
@@ -125,12 +125,12 @@ class FeedViewSet(ViewSet):
         return Response({"results": cards, "next": None})
 
     def create(self, request: Request) -> Response:
-        _mark_seen(member_id(request), postgres_alone.report_seen(request))
+        _mark_seen(claim_of(request).viewer, postgres_alone.report_seen(request))
         return Response(status=204)
 
     def decide(self, request: Request) -> Response:
         candidate, response = postgres_alone.decide(request)
-        _mark_seen(member_id(request), [candidate])
+        _mark_seen(claim_of(request).viewer, [candidate])
         return response
 
 
