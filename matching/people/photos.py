@@ -91,7 +91,6 @@ def reorder_photos(profile_id: int, keys: Sequence[str]) -> None:
         raise ConflictError("List the key of each of your photos, once.", code="photos_changed", field="keys")
     _set_order(profile_id, keys)
     events.publish(CardChanged(profile_id))
-    events.publish(Changed(profile_id))
 
 
 def delete_files(key: str) -> None:
