@@ -129,9 +129,9 @@ def _publish_alike(published: list[Event]) -> None:
             _try_each(best_effort, published)
 
 
-def needs_transaction(event_type: type[Event]) -> bool:
+def needs_transaction(event_type: type[Event], *, but: str = "") -> bool:
     """Whether any subscriber must share the publisher's commit. If none does, a one-statement write needs no BEGIN."""
-    return any(one.delivery is not Delivery.BEST_EFFORT for one in _subscribers_of(event_type))
+    return any(one.delivery is not Delivery.BEST_EFFORT and one.name != but for one in _subscribers_of(event_type))
 
 
 def _subscribers_of(event_type: type[Event]) -> Sequence[Subscriber]:

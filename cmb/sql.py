@@ -53,6 +53,7 @@ class Statement:
     `FROM SPLIT(text)` is a table of the parts between commas. The text is not empty, and has no `"` or backslash.
     `RECORDS(:name, column type, ...)` is a table, from a list of dictionaries or structs.
     `LOOK_UP(:name, column)` is the integer that a dictionary has for a column's value, or NULL.
+    `JSON_OBJECT(key, value, ...)` suits a JSON column.
     `:wall_clock` is the present moment, and needs no argument.
     Values arrive as the driver gives them, without the ORM's conversions.
     """
@@ -70,6 +71,7 @@ class Statement:
         postgresql = _DAYS_BEFORE.sub(_POSTGRESQL_DAYS_BEFORE, with_lists(_POSTGRESQL_LISTS))
         postgresql = _SPLIT.sub(_POSTGRESQL_SPLIT, postgresql)
         postgresql = _RECORDS.sub(_POSTGRESQL_RECORDS, _LOOK_UP.sub(_POSTGRESQL_LOOK_UP, postgresql))
+        postgresql = postgresql.replace("JSON_OBJECT(", "jsonb_build_object(")
         self._postgresql = _PARAMETER.sub(r"%(\1)s", postgresql.replace("%", "%%"))
 
     def rows(self, **parameters: Any) -> list[tuple[Any, ...]]:

@@ -19,12 +19,13 @@ from cmb.redis.scripts import Script
 from cmb.sql import Statement
 
 _count = Script(Path(__file__).with_suffix(".lua"))
-_count_in_sql = Statement(
-    """INSERT INTO cmb_throttlewindow AS w (key, used, ends) VALUES (:key, 1, :ends) ON CONFLICT (key) DO UPDATE
-    SET used = CASE WHEN w.ends > :now THEN w.used + 1 ELSE 1 END,
-        ends = CASE WHEN w.ends > :now THEN w.ends ELSE excluded.ends END
+# Counts a use if the query that it is given has a row. It takes `Throttle.parameters`.
+COUNT_SQL = """INSERT INTO cmb_throttlewindow AS w (key, used, ends) SELECT :key, 1, :ends {}
+    ON CONFLICT (key) DO UPDATE
+    SET used = CASE WHEN w.ends > :millis THEN w.used + 1 ELSE 1 END,
+        ends = CASE WHEN w.ends > :millis THEN w.ends ELSE excluded.ends END
     RETURNING used, ends"""
-)
+_count_in_sql = Statement(COUNT_SQL.format("WHERE true"))
 _drop_window = Statement("DELETE FROM cmb_throttlewindow WHERE key = :key")
 _drop_ended = Statement("DELETE FROM cmb_throttlewindow WHERE ends <= :now")
 # Some proxies write 203.0.113.9:51234 or [2001:db8::1]:51234.
@@ -44,8 +45,20 @@ class Throttle:
     def spend(self, who: object) -> None:
         """Count one use, or raise ThrottledError. Call it outside a transaction, whose rollback would undo a count."""
         if wait := self._count(self._key(who), int(self.per.total_seconds() * 1000)):
-            seconds = math.ceil(wait / 1000)
-            raise ThrottledError(f"Too many requests ({self.name}). Try again in {seconds} s.", retry_after=seconds)
+            raise self._refusal(wait)
+
+    def parameters(self, who: object) -> dict[str, object]:
+        """For a durable limit that is counted by `COUNT_SQL` within another statement. `check` gets what it returns."""
+        now = _now()
+        return {"key": self._key(who), "millis": now, "ends": now + int(self.per.total_seconds() * 1000)}
+
+    def check(self, used: int, ends: int) -> None:
+        if used > self.limit:
+            raise self._refusal(max(1, ends - _now()))
+
+    def _refusal(self, milliseconds: int) -> ThrottledError:
+        seconds = math.ceil(milliseconds / 1000)
+        return ThrottledError(f"Too many requests ({self.name}). Try again in {seconds} s.", retry_after=seconds)
 
     def reset(self, who: object) -> None:
         if not self.guards_a_secret or self.durable:
@@ -62,7 +75,7 @@ class Throttle:
                 if self.guards_a_secret:
                     raise
         now = _now()
-        ((used, ends),) = _count_in_sql.rows(key=key, now=now, ends=now + window)
+        ((used, ends),) = _count_in_sql.rows(key=key, millis=now, ends=now + window)
         return int(ends - now) if used > self.limit else 0
 
     def _key(self, who: object) -> str:

@@ -17,9 +17,9 @@ django.setup()
 
 from cmb.events import Delivery, subscriber  # noqa: E402
 from matching.chat import messages  # noqa: E402
-from matching.chat.api.conversations import SENDING  # noqa: E402
 from matching.chat.events import MessageSent  # noqa: E402
 from matching.chat.live import frames, signals  # noqa: E402
+from matching.chat.messages import SENDING  # noqa: E402
 from matching.people.authentication import sign_in  # noqa: E402
 from matching.people.tokens import read_claim  # noqa: E402
 

@@ -30,13 +30,11 @@ _take_numbers = Statement(
 )
 _drop_outdated = Statement("DELETE FROM chat_change WHERE match IN TEXTS(:matches) AND kind = :kind")
 
-# `record`, for the message that the step `said` wrote in `:match`, from `:sender` to `:recipient`, at `:micros`.
+# `record`, for the message that the step `said` wrote in `:match`, for the two `sides`, at `:micros`.
 MESSAGE_STEPS = (
     Step(
         "numbered",
-        _TAKE_NUMBERS.format(
-            "SELECT column1, :micros + 1 FROM (VALUES (:sender), (:recipient)) pair, said ORDER BY column1"
-        ),
+        _TAKE_NUMBERS.format("SELECT owner, :micros + 1 FROM sides WHERE true ORDER BY owner"),
         "id last",
     ),
     Step(

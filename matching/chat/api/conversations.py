@@ -1,4 +1,3 @@
-from datetime import timedelta
 from typing import Any
 
 from drf_spectacular.utils import OpenApiExample, OpenApiParameter, extend_schema
@@ -10,13 +9,11 @@ from cmb.api.input import validated
 from cmb.api.pagination import LIMIT_PARAMETER, NewestFirst, link_with_cursor, read_limit
 from cmb.errors import NotFoundError
 from cmb.sql import Statement
-from cmb.throttling import Throttle
 from matching.chat import change_pages, cursors, messages, reading
 from matching.chat.api import serializers
 from matching.decisions import matches
-from matching.people.authentication import member_id
-
-SENDING = Throttle("messages", 120, timedelta(minutes=1))
+from matching.people.api.claims import ClaimViewSet
+from matching.people.authentication import claim_of, member_id
 
 _MATCH_ID = OpenApiParameter("id", str, "path", description="The match's id.")
 _EXAMPLE = {"text": "Coffee on Saturday?", "client_id": "0b0e7c0e-6f0b-4f55-9d3c-1b6f3f0c2a11"}
@@ -67,7 +64,7 @@ def _page_of_matches(statement: Statement, request: Request) -> Response:
     return pages.get_paginated_response(reading.describe_matches(viewer, public_ids))
 
 
-class MessageViewSet(GenericViewSet[Any]):
+class MessageViewSet(ClaimViewSet, GenericViewSet[Any]):
     serializer_class = serializers.MessageSerializer
 
     @extend_schema(summary="List a match's messages, newest first", parameters=[_MATCH_ID])
@@ -85,9 +82,8 @@ class MessageViewSet(GenericViewSet[Any]):
         examples=[OpenApiExample("An invitation", _EXAMPLE, request_only=True)],
     )
     def create(self, request: Request, id: str) -> Response:
-        body = validated(serializers.NewMessageSerializer, request)
-        SENDING.spend(member_id(request))
-        message, is_new = messages.send_message(member_id(request), id, **body)
+        claim, body = claim_of(request), validated(serializers.NewMessageSerializer, request)
+        message, is_new = messages.send_message(claim, id, **body)
         return Response(message, 201 if is_new else 200)
 
     @extend_schema(

@@ -8,13 +8,14 @@ from matching.people.authentication import claim_of, sign_in
 
 
 class ClaimViewSet(ViewSet):
-    """Its actions pass `claim_of(request)` to a service, which checks the token in a statement that it runs anyway."""
+    """`claim_actions` pass `claim_of(request)` to a service, which checks the token in its own statement."""
 
-    permission_classes = ()
+    claim_actions: tuple[str, ...] = ("create",)
+    permission_classes = ()  # Authentication itself refuses a request without a token.
 
     def perform_authentication(self, request: Request) -> None:
-        if self.action in (None, "metadata"):
-            sign_in(claim_of(request))
+        if self.action not in self.claim_actions:
+            super().perform_authentication(request)
 
     def handle_exception(self, exc: Exception) -> Response:
         """A stranger is told 401, and not what else is wrong with their request."""

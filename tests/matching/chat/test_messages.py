@@ -8,10 +8,9 @@ from django.utils import timezone
 from cmb import personal_data
 from cmb.errors import NotFoundError
 from cmb.queue.models import DurableItem
-from matching.chat.api.conversations import SENDING
 from matching.chat.importing import import_messages
 from matching.chat.jobs import drop_messages
-from matching.chat.messages import send_message
+from matching.chat.messages import SENDING, send_message
 from matching.chat.models import LONGEST_MESSAGE, Change, Message, Notification, Thread
 from matching.decisions.models import Match
 from matching.safety import sanctions

@@ -13,7 +13,7 @@ from matching.decisions.events import Liked
 from matching.decisions.models import Decision, Match, Source, Verdict
 from matching.feed.models import FeedSettings
 from matching.people.models import Token
-from tests.people import crowd, ids, person
+from tests.people import crowd, ids, matched_pair, person
 
 
 def send(member, *swipes, **more):
@@ -173,3 +173,16 @@ def test_trips_of_one_swipe(town, monkeypatch, settings, decision, likes):
     # A lock shares the round trip of the statement behind it.
     assert len([one for one in queries if not one["sql"].startswith("SELECT count(pg_advisory")]) == 1
     assert len(sent) == 2
+
+
+def test_trips_of_a_message(town, monkeypatch):
+    if connection.vendor != "postgresql":
+        pytest.skip("SQLite has no round trips.")
+    ann, bo, match = matched_pair()
+    bo.post(f"matches/{match}/messages/", {"text": "Hello", "client_id": "1"})
+    sent, plain = [], AbstractConnection.send_packed_command
+    monkeypatch.setattr(AbstractConnection, "send_packed_command", lambda *a, **k: sent.append(plain(*a, **k)))
+    with CaptureQueriesContext(connection) as queries:
+        assert ann.post(f"matches/{match}/messages/", {"text": "Hi", "client_id": "1"}).status_code == 201
+    assert len([one for one in queries if not one["sql"].startswith("SELECT count(pg_advisory")]) == 1
+    assert len(sent) == 1
