@@ -8,6 +8,7 @@ import dj_database_url
 import django_stubs_ext
 import platformdirs
 from corsheaders.defaults import default_headers
+from django.urls import reverse_lazy
 
 from cmb.config import environment as env
 from cmb.redis.embedded import socket_path
@@ -35,6 +36,9 @@ SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if TRUSTED_PROXIES
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _public.scheme == "https"
 SECURE_HSTS_SECONDS = 365 * 86400 if SECURE_SSL_REDIRECT else 0
 SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = SECURE_SSL_REDIRECT
+STAFF_SECOND_FACTOR = env.flag("CMB_STAFF_SECOND_FACTOR") or _public.scheme == "https"
+AUTHENTICATION_BACKENDS = ["cmb.dashboard.second_factor.PasswordBackend"]
+OTP_TOTP_ISSUER = _public.hostname
 # New passwords get the first. The others read loaded hashes, which are replaced at their owner's next sign-in.
 PASSWORD_HASHERS = [
     f"django.contrib.auth.hashers.{name}PasswordHasher"
@@ -194,6 +198,9 @@ INSTALLED_APPS = [
     "django.contrib.humanize",
     "django.contrib.messages",
     "django.contrib.staticfiles",
+    "django_otp",
+    "django_otp.plugins.otp_static",
+    "django_otp.plugins.otp_totp",
     "rest_framework",
     "corsheaders",
     "drf_spectacular",
@@ -252,6 +259,7 @@ PAGE_MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "cmb.dashboard.second_factor.Middleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
@@ -286,7 +294,17 @@ TIME_ZONE = "UTC"
 USE_I18N = False
 FORMAT_MODULE_PATH = "cmb.dashboard.formats"
 LOGIN_REDIRECT_URL = "admin:index"
-UNFOLD = {"SITE_TITLE": "cmb", "SITE_HEADER": "cmb", "SITE_URL": "/api/docs/"}
+UNFOLD = {
+    "SITE_TITLE": "cmb",
+    "SITE_HEADER": "cmb",
+    "SITE_URL": "/api/docs/",
+    "ACCOUNT": {
+        "navigation": [
+            {"title": "Change password", "link": reverse_lazy("admin:password_change")},
+            {"title": "Second factor", "link": reverse_lazy("admin:second_factor")},
+        ]
+    },
+}
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["matching.people.authentication.BearerAuthentication"],

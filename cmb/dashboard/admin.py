@@ -1,9 +1,13 @@
+from typing import Any
+
 from django.contrib import admin
 from django.contrib.admin.models import LogEntry
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group, User
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpRequest, HttpResponse
+from django_otp.plugins.otp_static.models import StaticDevice
+from django_otp.plugins.otp_totp.models import TOTPDevice
 from unfold import forms
 from unfold.admin import ModelAdmin
 
@@ -13,6 +17,7 @@ from cmb.dashboard.panels import VIEW_HEALTH, read_panels
 from cmb.models import OutboxRow
 
 admin.site.unregister([User, Group])
+admin.site.unregister([TOTPDevice, StaticDevice])  # Their pages would show one person the secrets of another.
 
 
 @page("health/", "health", VIEW_HEALTH)
@@ -25,10 +30,15 @@ class UserAdmin(auth_admin.UserAdmin[User], ModelAdmin):  # type: ignore[misc]
     form = forms.UserChangeForm
     add_form = forms.UserCreationForm
     change_password_form = forms.AdminPasswordChangeForm
-    list_display = ["username", "email", "in_groups", "may_sign_in", "last_login"]
+    list_display = ["username", "email", "in_groups", "may_sign_in", "second_factor", "last_login"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
-        return super().get_queryset(request).prefetch_related("groups")
+        apps = TOTPDevice.objects.filter(user=OuterRef("pk"), confirmed=True)
+        return super().get_queryset(request).prefetch_related("groups").annotate(is_enrolled=Exists(apps))
+
+    @admin.display
+    def second_factor(self, user: Any) -> str:
+        return "Set up" if user.is_enrolled else "None"
 
     @admin.display(description="groups")
     def in_groups(self, user: User) -> str:

@@ -29,6 +29,7 @@ class ThrottledSignInForm(AuthenticationForm):  # type: ignore[misc]
         except ThrottledError as error:
             self.retry_after = error.retry_after
             raise ValidationError(f"Too many attempts. Try again in {-(-error.retry_after // 60)} min.") from error
+        self.request.second_factor_follows = True
         try:
             with PASSWORD_HASHING.taken():
                 cleaned = super().clean()

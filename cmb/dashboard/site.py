@@ -4,14 +4,17 @@ from typing import Any
 from django.contrib.admin import ModelAdmin
 from django.contrib.auth.decorators import login_not_required
 from django.core.exceptions import PermissionDenied
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.loader import render_to_string
 from django.templatetags.static import static
 from django.urls import URLPattern, path
 from django.utils.decorators import method_decorator
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_protect
 from unfold.sites import UnfoldAdminSite
 
 from cmb.api.errors import OUTAGES
+from cmb.dashboard import second_factor_pages
 from cmb.dashboard.confirmation import UnconfirmedError
 from cmb.dashboard.defaults import SiteDefaults
 from cmb.dashboard.menu import sidebar
@@ -34,7 +37,9 @@ class StaffSite(UnfoldAdminSite):  # type: ignore[misc]
         super().register(model_or_iterable, base, **options)
 
     def extra_urls(self) -> list[URLPattern]:
-        return [path(page.route, self.admin_view(page.view), name=page.name) for page in PAGES.values()]
+        second_step = login_not_required(never_cache(csrf_protect(_outage_as_503(second_factor_pages.view))))
+        pages = [path(page.route, self.admin_view(page.view), name=page.name) for page in PAGES.values()]
+        return [path("second-factor/", second_step, name="second_factor"), *pages]
 
     def extra_context(self, context: dict[str, Any], request: HttpRequest) -> dict[str, Any]:
         return context | {
@@ -52,10 +57,16 @@ class StaffSite(UnfoldAdminSite):  # type: ignore[misc]
 
     @method_decorator(login_not_required)
     def login(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
-        response = _outage_as_503(super().login)(request, extra_context)
+        response = _outage_as_503(self._sign_in)(request, extra_context)
         form = getattr(response, "context_data", {}).get("form")
         if form and form.retry_after:
             response.status_code, response["Retry-After"] = 429, form.retry_after
+        return response
+
+    def _sign_in(self, request: HttpRequest, extra_context: dict[str, Any] | None) -> HttpResponse:
+        response: HttpResponse = super().login(request, extra_context)
+        if request.method == "POST" and isinstance(response, HttpResponseRedirect):
+            return second_factor_pages.after_password(request, response)
         return response
 
 
