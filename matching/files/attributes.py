@@ -107,7 +107,7 @@ class Writer:
         """Call it in the chunk's transaction, before any other lock."""
         if not self.has_work:
             return chunk
-        if definitions.held().version != self.defined.version:
+        if definitions.held().unlabelled != self.defined.unlabelled:
             raise BadFile("The attributes' definitions changed during the load. Load the file again.")
         before = {pk: stored for pk, *stored in _stored.rows(ids=chunk["id"])} if "id" in chunk else {}
         ids = chunk.get("id") or [None] * len(chunk["cells"])

@@ -1,7 +1,7 @@
 """The attributes as they are now defined. Each process keeps a copy, and asks SQL only whether it is still good."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
 from cmb.sql import Lock, Statement
@@ -51,6 +51,14 @@ class Definitions:
     def attributes(self) -> dict[str, Definition]:
         """Those in use, by key and in the file's order."""
         return {key: one for key, one in self.with_retired.items() if not one.retired}
+
+    @cached_property
+    def unlabelled(self) -> dict[str, Definition]:
+        """All that decides what may be stored, and how."""
+        return {
+            key: replace(one, label="", options={name: replace(o, label="") for name, o in one.options.items()})
+            for key, one in self.with_retired.items()
+        }
 
 
 def current() -> Definitions:

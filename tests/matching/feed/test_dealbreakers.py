@@ -4,6 +4,7 @@ from django.db import connection, transaction
 from matching.feed import blend, rare_wishes, tightest
 from matching.learning.refills import pool_of
 from matching.people import geo
+from matching.people.attributes import packing
 from matching.people.geo import GeoIndex
 from matching.people.indexing import active_traits
 from matching.people.models import Profile
@@ -190,3 +191,9 @@ def test_the_search_for_a_rare_wish_can_use_its_index():
             f" AND {rare_wishes._TERMS_SQL} @@ '1.1.130'"
         )
         assert "Index Cond: (array_to_tsvector" in str(cursor.fetchall())
+
+
+def test_a_hidden_answer_leaves_no_trace_in_what_searches_read():
+    hiding = person(attributes={"faith": "buddhist", "height": 190, "tongues": ["en"]})
+    hiding.change(hidden_attributes=["faith", "height", "tongues"])
+    assert set(Profile.objects.values_list(*packing.COLUMNS).get(pk=hiding.pk)) == {""}

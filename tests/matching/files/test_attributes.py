@@ -1,6 +1,10 @@
+from types import SimpleNamespace
+
 import pytest
 from django.core.management import CommandError
 
+from cmb.batch.problems import BadFile
+from matching.files.attributes import Writer
 from matching.people.attributes import answers, declarations, definitions
 from matching.people.models import Attribute, Profile
 from tests.attributes import ANSWERS, FILE, define
@@ -132,3 +136,13 @@ def test_an_export_leaves_out_what_is_retired(run, tmp_path):
     define(FILE.replace("min = 100", "min = 100\nretired = true"))
     run("export_profiles", "people.csv")
     assert "height" not in (tmp_path / "people.csv").read_text()
+
+
+def test_a_load_outlasts_a_new_label_but_not_a_new_meaning():
+    define()
+    writer = Writer(SimpleNamespace(headers={"dealbreakers": "dealbreakers"}), definitions.current())
+    define(FILE.replace("Height in cm", "Stature").replace("English", "Inglês"))
+    assert writer.complete({"cells": ["{}"]})["dealbreakers_json"] == ["{}"]
+    define(FILE.replace("max = 250", "max = 240"))
+    with pytest.raises(BadFile, match="changed during the load"):
+        writer.complete({"cells": ["{}"]})
