@@ -42,7 +42,7 @@ def invent_people(random: np.random.Generator, count: int) -> list[Profile]:
         person.gender, person.seeks, person.min_age, person.max_age = gender, seeks, 22, 45
         person.latitude, person.longitude, person.max_distance_km = LATITUDE, LONGITUDE, 50
         person.birth_date = timezone.now().date() - timedelta(days=31 * 366)
-    invent_answers(random.spawn(1)[0], people)
+    invent_answers(random.spawn(1)[0], people, logins=len(LOGINS))
     for person in people:
         person.fill_derived()
     Profile.objects.bulk_create(people, batch_size=500)

@@ -28,6 +28,7 @@ def test_demo_gives_logins_a_past_and_people_who_answer(town):
     assert "invented" in card["bio"]
     assert len(card["photos"]) == 1
     assert card["attributes"]
+    assert Profile.objects.exclude(packed_dealbreakers="").exists()
 
     newcomer = person(latitude=38.72, longitude=-9.14)
     liked = Person(Profile.objects.filter(public_id__in=newcomer.feed(), email="").first())
