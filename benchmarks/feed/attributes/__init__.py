@@ -12,14 +12,16 @@ from typing import Any
 from benchmarks.figures import Figure
 from benchmarks.servers import product, progress
 
-# In each of the two processes.
+VILLAGE = 5000  # Enough of each gender for 50 decisions a person.
+
+# In each process.
 _servers = ExitStack()
 _services: list[Any] = []
 
 
 def figures(quick: bool, density: Path | None) -> Iterator[Figure]:
     if not quick:
-        yield from _measure(200_000, 5, density)
+        yield from _measure(200_000, 3, density)
         return
     # In a small city, fixed costs outweigh what the targets are about.
     for figure in _measure(20_000, 2, density):
@@ -28,13 +30,19 @@ def figures(quick: bool, density: Path | None) -> Iterator[Figure]:
 
 def _measure(people: int, rounds: int, density: Path | None) -> Iterator[Figure]:
     with ExitStack() as stack:
-        both = ours, plain = [
-            stack.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))) for _ in range(2)
-        ]
-        for process in both:
+        ours, plain, village = (
+            stack.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))) for _ in range(3)
+        )
+        both = ours, plain
+        for process in (*both, village):
             stack.callback(process.submit, _stop)
         progress(f"Inventing {people:,} people, with attributes and without")
-        _all([process.submit(_start, people, density, process is ours) for process in both])
+        starting = [process.submit(_start, people, density, process is ours) for process in both]
+        # A village trains first, so that neither side is timed compiling its loops.
+        village.submit(_start, VILLAGE, None, False).result()
+        village.submit(_call, "compile_loops").result()
+        village.submit(_stop).result()
+        _all(starting)
 
         def in_turn(method: str) -> list[Any]:
             return [process.submit(_call, method).result() for process in both]
@@ -52,7 +60,6 @@ def _measure(people: int, rounds: int, density: Path | None) -> Iterator[Figure]
 
         progress("Storing decisions for the nightly run")
         _all([process.submit(_call, "prepare_night") for process in both])
-        plain.submit(_call, "night").result()  # So that neither side is timed compiling its loops.
         mine, theirs = in_turn("night")
         yield Figure.within("Nightly run with attributes against none", "s", mine, theirs, times=1.25)
 

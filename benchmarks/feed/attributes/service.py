@@ -88,6 +88,10 @@ class Service:
         self.serving.close()
         nightly.store_decisions(self.city)
 
+    def compile_loops(self) -> None:
+        self.prepare_night()
+        nightly.measure(*nightly.OURS, "--force")
+
     def night(self) -> float:
         seconds = nightly.measure(*nightly.OURS).seconds
         run = TrainingRun.objects.latest("pk")
