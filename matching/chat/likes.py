@@ -14,9 +14,10 @@ from matching.chat import changes, kinds
 from matching.chat.events import Notified
 from matching.chat.live import signals
 from matching.chat.models import Change
-from matching.chat.reading import AWAITING_LIKES_SQL, Body, in_utc
+from matching.chat.reading import Body, in_utc
 from matching.contacts.mutual import full_cards
 from matching.decisions import subjects
+from matching.decisions.awaiting import AWAITING_LIKES_SQL
 from matching.decisions.likes import LikeWrites
 from matching.people.plans.terms import sees_likes_sql
 

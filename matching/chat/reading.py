@@ -9,9 +9,9 @@ from typing import Any
 from cmb.api.pagination import newest_first_sql
 from cmb.errors import NotFoundError
 from cmb.sql import Statement
-from matching.contacts.hiding import not_hiding_sql
 from matching.contacts.mutual import full_cards
-from matching.people.access import REACHABLE_SQL, unblocked_sql
+from matching.decisions.awaiting import AWAITING_LIKES_SQL
+from matching.people.access import REACHABLE_SQL
 from matching.people.cards import shown_name
 
 Body = dict[str, Any]
@@ -21,12 +21,6 @@ LARGEST_BADGE = 100
 
 MESSAGE_SQL = "g.public_id, g.sender_id, g.client_id, g.text, g.retracted_at IS NOT NULL, g.created_at"
 _OTHER_IS_PRESENT = "(SELECT status FROM people_profile WHERE id = other_id) IN ('active', 'paused')"
-# The likes `d` that are in the `likes/` of `:viewer`.
-AWAITING_LIKES_SQL = (
-    "FROM decisions_decision d WHERE d.candidate_id = :viewer AND d.awaiting"
-    " AND (SELECT status FROM people_profile WHERE id = d.viewer_id AND NOT held) IN ('active', 'paused')"
-    f" AND {unblocked_sql(':viewer', 'd.viewer_id')} AND {not_hiding_sql('d.viewer_id', ':viewer')}"
-)
 
 _CONVERSATIONS = (
     "SELECT m.id, m.public_id, m.created_at, v.id, v.public_id, v.name, c.id, c.public_id,"

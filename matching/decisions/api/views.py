@@ -11,6 +11,7 @@ from cmb.api.pagination import PAGE_PARAMETERS, NewestFirst
 from matching.contacts.mutual import full_cards
 from matching.decisions import second_look, sent_likes, services, subjects
 from matching.decisions.api.serializers import LikePageSerializer, LikeSerializer, LookAgainSerializer
+from matching.decisions.awaiting import count_awaiting
 from matching.decisions.models import Verdict
 from matching.people.access import find_ids
 from matching.people.authentication import member_id
@@ -41,7 +42,7 @@ class LikeViewSet(ViewSet):
             if like.viewer_id in cards
         ]
         is_whole = shown and not pages.next and not request.query_params.get("cursor")
-        count = len(results) if is_whole else awaiting.count()
+        count = len(results) if is_whole else count_awaiting(viewer)
         return Response({"results": results, "next": pages.next, "count": count, "withheld": not shown})
 
 

@@ -158,3 +158,20 @@ def test_no_reply_depends_on_which_person_likes_me(free, redis, with_model):
             worlds.append(list(visit()))
     assert worlds[0] == worlds[1]
     assert [one for one in worlds[0] if isinstance(one, int)] == [429, 429, 404, 404]
+
+
+def test_blocking_does_not_find_out_a_withheld_admirer(free, plus, clock):
+    viewer, admirer = crowd(2)
+    start = viewer.get("changes/")["cursor"]
+    admirer.like(viewer)
+
+    def counts():
+        likes = [one for one in viewer.get("changes/?cursor=" + start)["results"] if one["type"] == "like"]
+        return viewer.get("likes/")["count"], viewer.get("unread/")["likes"], len(likes)
+
+    viewer.block(admirer)
+    assert counts() == (1, 1, 1)
+    give(viewer, plus, timezone.now() + timedelta(hours=1))
+    assert counts() == (0, 0, 0)
+    clock.shift(timedelta(days=8))
+    assert counts() == (0, 0, 0)
