@@ -74,7 +74,7 @@ def release_twin(city: City, members: Sequence[Member], *, with_worker: bool) ->
         if with_worker:
             stack.enter_context(running([sys.executable, "-m", "cmb", "worker"], cwd=folder, env=environment))
         url = f"http://127.0.0.1:{port}"
-        wait_until(lambda: httpx.get(f"{url}/healthz").is_success, "0.1.0's web server")
+        wait_until(lambda: httpx.get(f"{url}/healthz").is_success, "0.1.0's web server", 180)
         if httpx.post(f"{url}/api/v1/swipes/").status_code != 404:
             raise RuntimeError("The baseline's server does not run 0.1.0")
         yield Service(url, connect(redis_url, timeout=60))
