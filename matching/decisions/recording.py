@@ -102,8 +102,10 @@ class _Batch:
     def _try(self, *, in_transaction: bool) -> bool:
         """False if it was postponed, and wrote nothing."""
         parameters = self.parameters | {"now": timestamp(timezone.now()), "today": today()}
-        for part in (*self.limits, *self.beside):
-            parameters |= part.parameters()
+        for limit in self.limits:
+            parameters |= limit.parameters()
+        for writes in self.beside:
+            parameters |= writes.parameters()
         results = self.steps.run(in_transaction=in_transaction, **parameters)
         self.member = results["member"]
         if results["postponed"]:
