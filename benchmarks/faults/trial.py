@@ -35,7 +35,7 @@ FEWEST_FOR_P99 = 500
 
 
 def _invent(gender: str, **fields: Any) -> Member:
-    usual = {"name": "Invented", "birth_date": date(1990, 1, 1), "latitude": 40.7, "longitude": -74.0}
+    usual: dict[str, Any] = {"name": "Invented", "birth_date": date(1990, 1, 1), "latitude": 40.7, "longitude": -74.0}
     usual |= {"seeks": GENDERS["man" if gender == "woman" else "woman"], "max_age": 70, "max_distance_km": 50}
     profile = create_profile(gender=GENDERS[gender], **usual | fields)
     return Member(profile.public_id, tokens.issue(profile.pk))

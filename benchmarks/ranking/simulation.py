@@ -43,7 +43,7 @@ class Simulation:
         genders = 1 + rows % 2
         self.suits = genders[:, None] != genders
         places = (40.75, -73.98) + self.random.normal(size=(people, 2)) * 0.04
-        usual = {"name": "Invented", "birth_date": date(1995, 1, 1), "max_distance_km": 100}
+        usual: dict[str, Any] = {"name": "Invented", "birth_date": date(1995, 1, 1), "max_distance_km": 100}
         with transaction.atomic():
             for gender, (latitude, longitude) in zip(genders.tolist(), places.tolist(), strict=True):
                 create_profile(gender=gender, seeks=3 - gender, latitude=latitude, longitude=longitude, **usual)

@@ -6,7 +6,7 @@ from matching.decisions.models import Match
 from matching.people.webhooks import members
 
 
-@webhook(Liked, LikeWithdrawn)
+@webhook(Liked, LikeWithdrawn)  # type: ignore[arg-type]
 def describe_like(like: Liked | LikeWithdrawn) -> Data:
     liker, liked = members(like.liker, like.liked)
     return {"liker": liker, "liked": liked}

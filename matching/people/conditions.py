@@ -107,7 +107,8 @@ class Tables(NamedTuple):
 
     @classmethod
     def of(cls, conditions: Sequence[Condition], people: Any, today: int) -> Tables:
-        words, runs, ranges, optional = [], [], [], []
+        words: list[Any] = []
+        runs, ranges, optional = [], [], []
         for one in conditions:
             if isinstance(one, Bits):
                 runs.append((len(words), 2**64 - 1, SHARES_NONE if one.refusal else SHARES))

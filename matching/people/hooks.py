@@ -40,7 +40,7 @@ personal_data.not_exported(IdentityHash, because="Keyed hashes would tell the me
 personal_data.not_erased(IdentityHash, because="Blocks and bans follow a person by them.")
 
 
-@batch_subscriber(indexing.SUBSCRIBER, Joined, Changed, Returned, Erased, Repacked, writes_index=True)
+@batch_subscriber(indexing.SUBSCRIBER, Joined, Changed, Returned, Erased, Repacked, writes_index=True)  # type: ignore[arg-type]
 def index_members(changes: list[MemberEvent | Repacked]) -> None:
     members = (change.profiles if isinstance(change, Repacked) else [change.profile] for change in changes)
     indexing.reindex(get_client(), list(set().union(*members)))
@@ -57,7 +57,7 @@ def index_attributes(_: AttributesChanged) -> None:
     indexing.reindex(get_bulk_client(), range(1, indexing.last_profile_id() + 1))
 
 
-@subscriber("people.limit_dealbreakers", PlansChanged, PlanEdited)
+@subscriber("people.limit_dealbreakers", PlansChanged, PlanEdited)  # type: ignore[arg-type]
 def limit_dealbreakers(change: PlansChanged | PlanEdited) -> None:
     dealbreakers.refresh(change.profiles if isinstance(change, PlansChanged) else dealbreakers.holders())
 

@@ -2,8 +2,9 @@
 
 import django.db.models.deletion
 import django.utils.timezone
-import matching.people.models
 from django.db import migrations, models
+
+import matching.people.models
 
 
 class Migration(migrations.Migration):

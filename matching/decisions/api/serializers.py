@@ -35,7 +35,7 @@ class LookAgainSerializer(BodySerializer):
         child=serializers.ChoiceField(["seen", "pass"]),
         min_length=1,
         max_length=2,
-        default=("seen", "pass"),
+        default=["seen", "pass"],
         help_text="Whom to bring back: those whom I only saw, those whom I passed, or both.",
     )
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 from numpy.typing import NDArray
 
 from matching.learning.numeric.choices import Grouped, Rows, hash_to_fraction
@@ -13,6 +13,8 @@ from matching.learning.numeric.compiled import compiled
 from matching.people import grid
 from matching.people.conditions import SHARES_NONE, SHARES_UNLESS_ALL, Condition, Tables
 from matching.people.preferences import CONDITIONS, Traits, today
+
+trailing_zeros: Any = numbers.trailing_zeros  # Compiled code calls an intrinsic without its first parameter.
 
 TILE = 512
 NOBODY = -1

@@ -91,7 +91,7 @@ def repack(ids: Iterable[int]) -> list[int]:
                 differing.append((pk, *due.values()))
         if differing:
             _write[connection.vendor].rows(rows=msgspec.json.encode(differing).decode())
-            changed += [row[0] for row in differing]
+            changed += [int(row[0]) for row in differing]
     return changed
 
 

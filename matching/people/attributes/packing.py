@@ -137,7 +137,7 @@ class Layout:
         return bytes.fromhex("".join((one[8:] if one[:8] == tag else unknown) if one else blank for one in stored))
 
     def _record(self, shown: Mapping[str, Any], dealbreakers: Mapping[str, Any]) -> bytes:
-        words, numbers = [0] * (2 * len(self.words)), []
+        words, numbers = [0] * (2 * len(self.words)), list[int]()
         for key, place in self.places.items():
             answer, wish, whole = shown.get(key), dealbreakers.get(key), (1 << place.run) - 1
             if place.bits:
