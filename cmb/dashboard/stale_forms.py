@@ -6,6 +6,7 @@ One that somebody else has changed too is refused once, with both values on the 
 
 import hashlib
 import json
+from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import Any
 
@@ -50,6 +51,8 @@ class RememberingField(forms.BoundField):
         value = self.field.prepare_value(self.initial)
         if isinstance(value, bool):
             return "on" if value else "off"
+        if isinstance(value, datetime):
+            return f"{value:%Y-%m-%d %H:%M}"
         values = value if isinstance(value, list) else [value]
         if isinstance(self.field, forms.ModelChoiceField):  # Its choices may be a whole table.
             rows: Any = self.field.queryset
@@ -63,16 +66,24 @@ class MergingForm(forms.BaseForm):
     """Mix it in before a form whose `initial` is read from storage on every request. Save only `changed_data`."""
 
     bound_field_class = RememberingField
+    # Fields that mean something only together. Changing one counts as changing them all.
+    saved_together: Collection[str] = ()
 
     def full_clean(self) -> None:
-        untouched, conflicting = [], []
-        for bound in self:
-            if isinstance(bound, RememberingField) and bound.is_tracked and (shown := self.data.get(bound.shown_name)):
-                typed = bound.typed_digest()
-                if typed == shown:
-                    untouched.append(bound.field)
-                elif typed and bound.digest(bound.initial) not in (shown, typed):
-                    conflicting.append(bound)
+        tracked = [
+            (bound, shown, bound.typed_digest())
+            for bound in self
+            if isinstance(bound, RememberingField) and bound.is_tracked and (shown := self.data.get(bound.shown_name))
+        ]
+        touched = {bound.name for bound, shown, typed in tracked if typed != shown}
+        if touched.intersection(self.saved_together):
+            touched.update(self.saved_together)
+        untouched = [bound.field for bound, _, _ in tracked if bound.name not in touched]
+        conflicting = [
+            bound
+            for bound, shown, typed in tracked
+            if bound.name in touched and typed and bound.digest(bound.initial) not in (shown, typed)
+        ]
         # Django cleans a disabled field from its initial value, and counts it as unchanged.
         for field in untouched:
             field.disabled = True

@@ -10,10 +10,11 @@ from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
 from cmb import events
 from cmb.dashboard.lists import LargeTableAdmin, StaffAdmin
+from cmb.dashboard.stale_forms import MergingForm
 from matching.people.events import PlanEdited
 from matching.people.models import Attribute, Membership, Plan, Profile, Status
 from matching.people.plans import memberships
-from matching.staff.audit import record
+from matching.staff.audit import PLAN_ENTRY, record
 from matching.staff.search import search
 
 
@@ -54,19 +55,8 @@ class PlanAdmin(StaffAdmin):
         events.publish(PlanEdited())
 
 
-class MembershipForm(forms.ModelForm[Membership]):
-    """A plan and its end belong together, so a stale form is refused whole."""
-
-    shown_as_of = forms.CharField(widget=forms.HiddenInput, required=False)
-
-    def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, **options)
-        self.initial["shown_as_of"] = str(self.instance.as_of or "")
-
-    def clean(self) -> None:
-        super().clean()
-        if self.cleaned_data.get("shown_as_of") != self.initial["shown_as_of"]:
-            raise forms.ValidationError("Their plan has changed since this page was opened. Open it again.")
+class MembershipForm(MergingForm, forms.ModelForm[Membership]):
+    saved_together = ("plan", "until")
 
 
 @admin.register(Membership)
@@ -79,8 +69,8 @@ class MembershipAdmin(LargeTableAdmin):
     empty_text = "Nobody has been given a plan. Give one from a member's page."
     list_select_related = ["profile", "plan"]
     search_fields = ["profile__name"]  # Shows the box; `get_search_results` does the work.
-    search_help_text = "E-mail, id, or the start of a name"
-    fields = ["member", "plan", "until", "shown_as_of"]
+    search_help_text = "E-mail, id, or any word of a name"
+    fields = ["member", "plan", "until"]
     readonly_fields = ["member"]
 
     @admin.display
@@ -104,8 +94,10 @@ class MembershipAdmin(LargeTableAdmin):
             memberships.overrule(obj.pk, obj.plan_id, obj.until)
 
     def log_change(self, request: HttpRequest, obj: Membership, message: Any) -> Any:
+        if not message:
+            return None
         end = f"until {timezone.localtime(obj.until):%Y-%m-%d %H:%M}" if obj.until else "for good"
-        return record(request, obj.profile, f"Plan: {obj.plan.key} {end}" if obj.plan else "Plan: none")
+        return record(request, obj.profile, PLAN_ENTRY + (f"{obj.plan.key} {end}" if obj.plan else "none"))
 
     def response_post_save_change(self, request: HttpRequest, obj: Membership) -> HttpResponse:
         if request.user.has_perm("people.view_profile"):

@@ -9,17 +9,18 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
+from django.shortcuts import get_object_or_404, redirect
 from django.template.defaultfilters import truncatechars
 
 from cmb.dashboard.pages import page, require, show
 from matching.people.attributes import answers, definitions
+from matching.people.photos import thumbnail_url
 from matching.safety.models import Report, ReportStatus, Sanction
 from matching.staff.admin.records import MemberRecordAdmin
 from matching.staff.models import READ_MESSAGES
 from matching.staff.pages import drafts
 from matching.staff.pages.describing import member_link, standing_of
-from matching.staff.pages.members import dossier, record_reading
+from matching.staff.pages.members import VIEW_MEMBERS, dossier, record_reading
 from matching.staff.review_kinds import VIEW_REPORTS
 
 # The template has a layout for each of these sections of evidence.
@@ -98,9 +99,14 @@ class ReportAdmin(MemberRecordAdmin):
 @page("safety/report/<int:pk>/photos/<int:place>/", "evidence_photo", VIEW_REPORTS)
 def evidence_photo(request: HttpRequest, pk: int, place: int) -> HttpResponse:
     """Browsers do not open a link to a data URL, which is how a report keeps a photo."""
-    kept = get_object_or_404(Report, pk=pk).evidence.get("profile", {}).get("photos", [])
+    report = get_object_or_404(Report, pk=pk)
+    kept = report.evidence.get("profile", {}).get("photos", [])
     if place >= len(kept):
         raise Http404("There is no such photo.")
+    if request.user.has_perm(VIEW_MEMBERS):  # The copy is small, but the member may still have the original.
+        for key in report.reported.photo_keys.split():
+            if thumbnail_url(key) == kept[place]:
+                return redirect("admin:photo", key, "large")
     return HttpResponse(b64decode(kept[place].partition(",")[2]), content_type="image/jpeg")
 
 

@@ -12,7 +12,8 @@ _DRAFT, _LIST = "moderation draft", "moderation list"
 
 def keep(request: HttpRequest, page: str) -> None:
     typed = {name: request.POST.get(name, "")[: 2 * LONGEST_DETAILS] for name in ("action", "message", "note", "days")}
-    request.session[_DRAFT] = typed | {"page": page.partition("?")[0], "people": request.POST.getlist("people")}
+    ticked = {name: request.POST.getlist(name) for name in ("people", "items")}
+    request.session[_DRAFT] = typed | ticked | {"page": page.partition("?")[0]}
 
 
 def take(request: HttpRequest) -> dict[str, Any]:

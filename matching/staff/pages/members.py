@@ -21,14 +21,15 @@ from matching.people.photos import file_name
 from matching.safety import appeals, sanctions
 from matching.safety.models import Report, ReportStatus, Sanction
 from matching.staff import review
-from matching.staff.audit import record
-from matching.staff.models import READ_MESSAGES, Note
+from matching.staff.audit import entries_about, record
+from matching.staff.models import MODERATE, READ_MESSAGES, Note
 from matching.staff.pages import drafts
 from matching.staff.pages.describing import member_link, preferences_of, standing_of
 
 VIEW_MEMBERS = "people.view_profile"
 LISTED = 20
 MESSAGES_PER_PAGE = 200
+LOG_ENTRIES_PER_PAGE = 100
 
 
 @page("people/profile/<int:pk>/overview/", "member", VIEW_MEMBERS)
@@ -94,6 +95,15 @@ def _answers_of(profile: Profile) -> list[tuple[str, str]]:
     own = answers.own(profile, defined)
     masked = {key: "Hidden by the member" for key in own["hidden_attributes"] if key in own["attributes"]}
     return answers.in_words(own["attributes"] | masked, defined)
+
+
+@page("people/profile/<int:pk>/log/", "member_log", MODERATE)
+def member_log(request: HttpRequest, pk: int) -> HttpResponse:
+    """One member's part of the staff log, for moderators, who may not read the whole."""
+    profile = get_object_or_404(Profile, pk=pk)
+    entries = entries_about(profile, with_plans=request.user.has_perm("people.view_membership"))
+    shown = Paginator(entries.select_related("user"), LOG_ENTRIES_PER_PAGE).get_page(request.GET.get("page"))
+    return show(request, "staff/member_log", "Staff log", profile=profile, shown=shown)
 
 
 @page("photos/<slug:key>/<slug:size>/", "photo", VIEW_MEMBERS)

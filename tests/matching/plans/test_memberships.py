@@ -12,6 +12,7 @@ from cmb.events import subscriber
 from matching.people.events import PlansChanged
 from matching.people.models import Membership, Plan
 from matching.people.plans import memberships
+from tests.admin_forms import form_on
 from tests.people import crowd, person
 
 pytestmark = pytest.mark.usefixtures("free", "plus")
@@ -152,7 +153,7 @@ def test_staff_define_plans_with_one_default(admin_client):
     assert Plan.objects.values_list("daily_likes", "sees_likes", "undo").get(key="gold") == (5, False, True)
 
 
-def test_staff_give_a_plan_and_a_stale_form_is_refused(client, plus):
+def test_staff_give_a_plan_and_a_stale_form_asks_before_it_replaces_one(client, plus):
     member, user = person(), User.objects.create_user("invented", is_staff=True)
     client.force_login(user)
     url = f"/admin/people/membership/{member.pk}/change/"
@@ -165,8 +166,13 @@ def test_staff_give_a_plan_and_a_stale_form_is_refused(client, plus):
     assert LogEntry.objects.get().change_message == "Plan: plus until 2090-01-01 00:00"
     assert member.id in client.get("/admin/people/membership/").text
 
+    opened = form_on(client.get(url), "until_0")
     memberships.set_plan(member.pk, "plus", until=None, as_of=datetime.now(UTC) + timedelta(minutes=2))
-    assert "has changed since" in client.post(url, form).text
-    shown = client.get(url).context["adminform"].form.initial["shown_as_of"]
-    assert client.post(url, {"shown_as_of": shown}).status_code == 302
-    assert plan_of(member) == ("free", None)
+    assert client.post(url, opened).status_code == 302
+    assert (plan_of(member), LogEntry.objects.count()) == (("plus", None), 1)
+
+    refused = client.post(url, opened | {"plan": Plan.objects.get(key="free").pk})
+    assert "This was changed to nothing" in refused.text
+    assert plan_of(member) == ("plus", None)
+    assert client.post(url, form_on(refused, "until_0")).status_code == 302
+    assert Membership.objects.values_list("plan__key", "until__year").get() == ("free", 2090)

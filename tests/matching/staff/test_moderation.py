@@ -9,7 +9,7 @@ from cmb.queue.worker import run_until_empty
 from matching.accounts.erasure import erase_account
 from matching.decisions.models import Match
 from matching.people import identities
-from matching.people.models import Block, Profile
+from matching.people.models import Block, Plan, Profile
 from matching.people.services import update_profile
 from matching.safety import sanctions
 from matching.safety.models import Report, Sanction
@@ -195,23 +195,40 @@ def test_an_erased_suspended_member_can_be_allowed_back(moderator):
 
 def test_evidence_has_a_likes_note_once_and_photos_that_open(moderator):
     reporter, reported = person(), person()
-    give_photo(reported)
+    key = give_photo(reported)
     reported.like(reporter, note="An opener")
     reporter.like(reported)
     report = file_report(reporter.pk, reported.pk, reason="spam")
     path = f"/admin/safety/report/{report.pk}"
     assert moderator.get(f"{path}/change/?messages").text.count("An opener") == 1
+    assert moderator.get(f"{path}/photos/0/").url == f"/admin/photos/{key}/large/"
+    act(moderator, reported, "remove_photo", photo=key)
+    give_photo(reported, "red")
     assert moderator.get(f"{path}/photos/0/").content.startswith(b"\xff\xd8")
     assert moderator.get(f"{path}/photos/1/").status_code == 404
 
 
 def test_an_erased_members_page_leads_to_their_log(moderator, admin_client):
     member = person()
+    plan = Plan.objects.create(key="gold", name="Gold")
+    admin_client.post(f"/admin/people/membership/{member.pk}/change/", {"plan": plan.pk})
+    act(moderator, person(), "ban")
     act(moderator, member, "erase")
     run_until_empty()
-    log = f"/admin/people/profile/{member.pk}/history/"
-    assert log in admin_client.get(f"/admin/people/profile/{member.pk}/overview/").text
-    assert "Erased the account" in admin_client.get(log).text
+    log = f"/admin/people/profile/{member.pk}/log/"
+    assert log in moderator.get(f"/admin/people/profile/{member.pk}/overview/").text
+    read = moderator.get(log).text
+    assert ["Erased the account" in read, "Banned the member" in read, "Plan: gold" in read] == [True, False, False]
+    assert "Plan: gold" in admin_client.get(log).text
+
+
+def test_what_was_unticked_stays_so_after_a_refusal(moderator):
+    _, member, report = reported_member()
+    file_report(person().pk, member.pk, reason="underage")
+    form = {"action": "warn", "items": [f"reports:{report.pk}"]}
+    refused = moderator.post(f"/admin/people/profile/{member.pk}/moderate/", form, follow=True)
+    assert "This needs a message" in refused.text
+    assert form_on(refused, "items")["items"] == form["items"]
 
 
 @pytest.mark.parametrize("from_the_old_page", [True, False])
