@@ -66,3 +66,7 @@ class OverloadedError(UnavailableError):
 
     def __init__(self) -> None:
         super().__init__(retry_after=1)
+
+
+class StorageDownError(Exception):
+    """The bucket does not answer. It is no `DomainError`, which a loader would hold against one row."""

@@ -18,7 +18,7 @@ from rest_framework import exceptions
 from rest_framework.response import Response
 from rest_framework.serializers import as_serializer_error
 
-from cmb.errors import DomainError, ForbiddenError, NotFoundError, TooLargeError, UnavailableError
+from cmb.errors import DomainError, ForbiddenError, NotFoundError, StorageDownError, TooLargeError, UnavailableError
 
 logger = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ def handle_exception(error: Exception, context: object) -> Response | None:
 
 
 def _translate(error: Exception) -> Exception:
-    if isinstance(error, OUTAGES):
+    if isinstance(error, (*OUTAGES, StorageDownError)):
         logger.warning("A request failed on %s: %s", type(error).__name__, error)
         return UnavailableError(retry_after=1)
     if isinstance(error, OSError) and error.errno in _NO_ROOM:
