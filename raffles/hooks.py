@@ -62,7 +62,7 @@ def rebuild_all() -> None:
             jobs.rebuild.enqueue_durably(str(pk))
 
 
-indexes.register(Index("raffle tickets", 1, [], rebuild_all))  # The set store owns the keys.
+indexes.register(Index(indexing.INDEX, 1, [], rebuild_all))  # The set store owns the keys.
 
 
 @batch_subscriber(indexing.SUBSCRIBER, EntriesChanged, writes_index=True)

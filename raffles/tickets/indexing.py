@@ -18,6 +18,7 @@ from raffles.events import EntriesChanged
 from raffles.models import UNFROZEN, Draw, Raffle, State
 from raffles.tickets.sets import TicketSets, Totals
 
+INDEX = "raffle tickets"
 # It keeps the sets in step. Whoever reads them may wait for it.
 SUBSCRIBER = "raffles.index_entries"
 PAGE = 10_000
@@ -101,6 +102,6 @@ def totals(raffles: Sequence[Raffle]) -> dict[int, Totals]:
         found |= {pk: Totals(entries, tickets) for pk, entries, tickets in rows}
     live = [raffle for raffle in raffles if raffle.state in UNFROZEN and raffle.indexed]
     with suppress(Unavailable, RedisError):
-        if live and repair.is_consistent():
+        if live and repair.is_consistent(INDEX):
             found |= {raffle.pk: sets_of(raffle).totals() for raffle in live}
     return found

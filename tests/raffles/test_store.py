@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from cmb import indexes
 from cmb.durability import repair
 from cmb.errors import ConflictError, DomainError, UnavailableError
 from cmb.queue.worker import run_until_empty
@@ -102,3 +103,13 @@ def test_store_totals_and_manifest_agree_with_brute_force(seed):
     assert stored(raffle) == (len(expected), sum(expected))
     close(raffle)
     assert indexing.totals([Raffle.objects.get()])[raffle.pk] == (len(expected), sum(expected))
+
+
+def test_totals_are_shown_while_another_index_cannot_be_rebuilt(own_hooks, monkeypatch):
+    raffle = open_raffle()
+    enter(person())
+    monkeypatch.setattr(repair, "_retry_at", {})
+    indexes.register(indexes.Index("broken", 1, [], lambda: 1 / 0))
+    repair.rebuild_indexes()
+    assert repair.outdated_indexes() == ["broken"]
+    assert indexing.totals([Raffle.objects.get()]) == {raffle.pk: (1, 1)}
