@@ -2,6 +2,7 @@ import base64
 import hmac
 import json
 import time
+from contextlib import nullcontext
 from datetime import timedelta
 
 import pytest
@@ -261,3 +262,15 @@ def test_a_kind_that_cannot_work_is_refused(name, fields, cause):
 def test_an_unregistered_kind_is_refused():
     with pytest.raises(ValueError, match="no kind of notification"):
         notify([], "gift", "1", {})
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize("redis_is_up", [True, False])
+def test_a_like_outside_a_transaction_is_pushed_and_needs_sql_only_without_redis(gateway, redis_down, redis_is_up):
+    ann, bo = crowd(2)
+    register(ann, "phone")
+    with nullcontext() if redis_is_up else redis_down():
+        bo.like(ann)
+    assert DurableItem.objects.filter(job="push.deliver").count() == (0 if redis_is_up else 1)
+    durable.restore_all()
+    assert [(one["member"], one["kind"]) for one in gateway.pushes()] == [(ann.id, "like")]
