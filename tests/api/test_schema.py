@@ -22,6 +22,7 @@ from cmb.durability import repair
 
 ROOT = Path(__file__).parents[2]
 FOR_STAFF = {"already_banned", "not_banned", "erased", "already_drawn", "no_earlier_version", "not_live"}
+FOR_STAFF |= {"retired", "not_retired", "no_data"}
 CHECKS = [
     not_a_server_error,
     checks.status_code_conformance,

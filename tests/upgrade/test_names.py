@@ -4,8 +4,6 @@ from pathlib import Path
 import pytest
 from django.apps import apps
 
-from cmb.queue.registry import JOBS
-
 # Every Python name in the released docs.
 DOCUMENTED = {
     "cmb.batch.columns": [],
@@ -35,7 +33,6 @@ def test_the_released_docs_names_still_import(module):
 
 
 def test_every_job_is_declared_in_a_jobs_module():
-    files = [Path(app.path, "jobs.py") for app in apps.get_app_configs()]
-    sources = "".join(file.read_text() for file in files if file.exists())
-    assert JOBS
-    assert [name for name in JOBS if f'"{name}"' not in sources] == []
+    ours = [Path(app.path) for app in apps.get_app_configs() if "site-packages" not in app.path]
+    declaring = {file for app in ours for file in app.rglob("*.py") if "cmb.queue.jobs import" in file.read_text()}
+    assert {file.name for file in declaring} == {"jobs.py"}
