@@ -154,6 +154,18 @@ IDENTITY_PROVIDERS: dict[str, dict[str, Any]] = {
     },
 }
 
+# Text messages
+
+SMS_SENDER = env.text("CMB_SMS_SENDER", "console")
+SMS_COUNTRIES = env.phone_countries("CMB_SMS_COUNTRIES", [DEFAULT_COUNTRY])
+SMS_PER_DAY = env.count("CMB_SMS_PER_DAY", 2000)
+TWILIO = {
+    "url": "https://api.twilio.com",
+    "account_sid": env.text("CMB_TWILIO_ACCOUNT_SID"),
+    "auth_token": env.text("CMB_TWILIO_AUTH_TOKEN"),
+    "from": env.text("CMB_TWILIO_FROM"),
+}
+
 # E-mail
 
 _smtp_host = env.text("CMB_SMTP_HOST")
@@ -218,6 +230,7 @@ INSTALLED_APPS = [
     "matching.feed",
     "matching.chat",
     "matching.accounts",
+    "matching.verification",
     "matching.learning",
     "matching.files",
     "matching.staff",

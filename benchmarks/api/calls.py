@@ -18,6 +18,8 @@ from matching.chat import messages
 from matching.chat.models import Notification
 from matching.people.links import photo_links
 from matching.safety import appeals, sanctions
+from matching.verification import phone_codes, selfies
+from matching.verification.models import PhoneCode, PhoneNumber, Selfie
 
 PAGE = 5
 
@@ -96,6 +98,33 @@ def _report(scene: Scene) -> Call:
     return Call({"profile": partner.profile.public_id, "reason": "spam", "message": scene.message_from(partner)})
 
 
+def _new_number() -> str:
+    return f"+1{secrets.choice([212, 312, 415, 617])}55501{secrets.randbelow(100):02}"  # Set aside for fiction.
+
+
+def _ask_for_text(scene: Scene) -> Call:
+    PhoneCode.objects.filter(profile=scene.member).delete()
+    return Call({"phone": _new_number()})
+
+
+def _verify_phone(scene: Scene) -> Call:
+    PhoneNumber.objects.filter(profile=scene.member).delete()
+    asked, _ = PhoneCode.objects.update_or_create(profile=scene.member, defaults={"number": _new_number()})
+    return Call({"code": phone_codes.code_of(asked)})
+
+
+def _ask_for_pose(scene: Scene) -> Call:
+    scene.only_photos(1)
+    selfies.withdraw(scene.member.pk)
+    return Call()
+
+
+def _send_selfie(scene: Scene) -> Call:
+    _ask_for_pose(scene)
+    Selfie.objects.update_or_create(profile=scene.member, defaults={"pose": "thumb_up.smile", "state": "posing"})
+    return Call(file=picture())
+
+
 CALLS: dict[str, Callable[[Scene], Call]] = {
     "POST auth/code/": lambda s: Call({"email": s.email}),
     "POST auth/verify/": lambda s: Call({"ticket": s.ticket(s.email)}),
@@ -112,6 +141,12 @@ CALLS: dict[str, Callable[[Scene], Call]] = {
     "GET account/devices/": _page,
     "DELETE account/devices/": _plain,
     "DELETE account/devices/{id}/": lambda s: Call(path={"id": s.device()}),
+    "GET verification/": _plain,
+    "POST verification/phone/code/": _ask_for_text,
+    "POST verification/phone/": _verify_phone,
+    "POST verification/pose/": _ask_for_pose,
+    "POST verification/selfie/": _send_selfie,
+    "DELETE verification/selfie/": _plain,
     "GET attributes/": _plain,
     "GET me/": _plain,
     "PATCH me/": lambda s: Call({"bio": secrets.token_hex(8), "prompts": [{"question": "Tea?", "answer": "Yes."}]}),

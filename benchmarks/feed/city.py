@@ -64,6 +64,7 @@ def store_people(columns: Columns) -> None:
 
 
 def traits_of(columns: Columns) -> Traits:
+    columns = {"badge": np.zeros_like(columns["id"])} | columns
     return np.rec.fromarrays([columns[name] for name in TRAIT_COLUMNS], dtype=TRAITS).view(np.ndarray)
 
 

@@ -70,6 +70,16 @@ def phone_country(name: str, default: str) -> str:
     return read(name, lambda value: codes[value.upper()], default, countries.EXPECTED)
 
 
+def phone_countries(name: str, default: list[str]) -> list[str]:
+    def parse(value: str) -> list[str]:
+        codes = value.upper().replace(",", " ").split()
+        if not countries.WITH_PHONE_NUMBERS.issuperset(codes):
+            raise ValueError(value)
+        return codes
+
+    return read(name, parse, default, "countries' two-letter ISO codes, such as US,CA,GB")
+
+
 def redis_url(name: str, default: str = "") -> str:
     def parse(value: str) -> str:
         RedisURL.parse(value)

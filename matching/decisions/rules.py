@@ -23,7 +23,7 @@ UNSEEN_SQL = f"COALESCE({MY_VERDICT_SQL}, 0) <= {Verdict.UNDONE}"
 # The candidate's own choice of who sees them.
 NOT_INCOGNITO_SQL = f"(NOT c.incognito OR COALESCE({THEIR_VERDICT_SQL}, 0) = {Verdict.LIKE})"
 NOT_HIDING_SQL = not_hiding_sql("c.id", "v.id")
-_ON_SHOW_SQL = f"c.status = 'active' AND NOT c.held AND {NOT_INCOGNITO_SQL}"
+_ON_SHOW_SQL = f"c.status = 'active' AND NOT c.held AND NOT c.needs_phone AND {NOT_INCOGNITO_SQL}"
 SUITABLE_SQL = f"{_ON_SHOW_SQL} AND {_SUIT_SQL} AND {NOT_HIDING_SQL}"
 ELIGIBLE_SQL = f"{SUITABLE_SQL} AND {UNBLOCKED_SQL}"
 # The same for candidates known in advance (`:ids`, for `:viewer`).

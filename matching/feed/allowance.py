@@ -14,7 +14,7 @@ from zoneinfo import ZoneInfo
 from django.conf import settings
 from django.utils import timezone
 
-from cmb.errors import ThrottledError
+from cmb.errors import ForbiddenError, ThrottledError
 from cmb.sql import Statement, timestamp
 from matching.decisions.likes import UNKNOWN_ROOM, LikeLimit
 from matching.decisions.models import Decision, Verdict
@@ -148,9 +148,14 @@ def _cards_spent(viewer: int, day: AllowanceDay) -> int:
     return Decision.objects.filter(viewer=viewer, verdict__in=verdicts, at__gte=day.began).count()
 
 
+def _phone_is_required(_: int) -> ForbiddenError:
+    return ForbiddenError("Verify your phone number before you like anyone.", code="phone_required")
+
+
 # A like that several of them refuse gets the first one's error.
 LIKE_LIMITS = (
     LikeLimit("CASE WHEN v.held THEN 0 END", lambda _: UnderReviewError(), spares_answers=False),
+    LikeLimit("CASE WHEN v.needs_phone THEN 0 END", _phone_is_required, spares_answers=False),
     LikeLimit(_BELOW_CEILING_SQL, lambda _: ceiling_reached(), ceiling_parameters),
     LikeLimit(_LIKES_LEFT_SQL, _likes_are_spent, prepare=partial(_present_day, begin=True)),
 )

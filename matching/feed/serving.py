@@ -26,9 +26,9 @@ from matching.feed.supply import STAMP_SQL, Deal, Supply, top_up
 from matching.feed.tightest import tightest_preference
 from matching.people.authentication import ACTIVITY_RESOLUTION, rejected, sign_in
 from matching.people.cards import CARD_SQL, Card, make_card
+from matching.people.models import Profile
 from matching.people.preferences import today
 from matching.people.tokens import SIGNED_IN_SQL, Claim
-from matching.screening.holds import is_held
 
 LOW_WATER = 28
 MOST_ROUNDS = 100
@@ -62,6 +62,11 @@ def read_feed(claim: Claim, limit: int, cursor: str = "") -> Page:
         raise
 
 
+def _why_closed(viewer: int) -> str:
+    held, needs_phone = Profile.objects.values_list("held", "needs_phone").get(pk=viewer)
+    return "under_review" if held else "phone_required" if needs_phone else "paused"
+
+
 class _Reading:
     def __init__(self, claim: Claim, limit: int, cursor: str) -> None:
         self.claim = claim
@@ -85,7 +90,7 @@ class _Reading:
             rows = self._confirm(window)
             stamp, daily_cards, is_new = rows[0][:3]
             if stamp is None:
-                return Page([], None, "under_review" if is_held(self.claim.viewer) else "paused")
+                return Page([], None, _why_closed(self.claim.viewer))
             if not self._is_usable(window, stamp):
                 deal = self._start_again(window, stamp)
                 continue

@@ -17,9 +17,9 @@ DEAL = 96  # A deck of these just fits an allocation of 1 KiB.
 MOST_UNREPORTED = 20_000
 
 # What a deck of the viewer `v` is good for: their place and preferences, the blend, and whether their plan shows
-# admirers. NULL while they are paused or held.
-STAMP_SQL = f"""CASE WHEN v.status = 'active' AND NOT v.held
-    THEN CAST(v.fingerprint AS bigint) + COALESCE((SELECT version FROM feed_feedsettings), 0)
+# admirers. NULL while they are paused or held, or need a phone number.
+STAMP_SQL = f"""CASE WHEN v.status = 'active' AND NOT v.held AND NOT v.needs_phone
+    THEN CAST(v.fingerprint AS bigint) + v.badge * {2**27} + COALESCE((SELECT version FROM feed_feedsettings), 0)
         + CASE WHEN {terms.sees_likes_sql("v.id")} THEN 0 ELSE {2**30} END END"""
 _stamps = Statement(f"SELECT v.id, {STAMP_SQL} FROM people_profile v WHERE v.id IN INTEGERS(:ids)")
 

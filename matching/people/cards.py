@@ -10,7 +10,7 @@ from matching.people.access import REACHABLE_SQL
 from matching.people.grid import km_of_gap
 from matching.people.links import photo_links
 from matching.people.plans import terms
-from matching.people.preferences import GAP_SQL, GENDER_NAMES, today
+from matching.people.preferences import GAP_SQL, GENDER_NAMES, VERIFIED, today
 
 Card = dict[str, Any]
 
@@ -25,7 +25,7 @@ _MY_GAP_SQL = "SELECT gap FROM decisions_decision WHERE viewer_id = v.id AND can
 _SINCE_MY_LIKE_SQL = f"COALESCE(({_MY_GAP_SQL}), {GAP_SQL})"
 CARD_SQL = (
     f"c.public_id, c.name, (:today - c.born) / 10000, c.gender, {KNOWN_GAP_SQL}, c.bio, c.prompts_json, c.photo_keys,"
-    " c.shown_attributes_json"
+    " c.shown_attributes_json, c.badge"
 )
 
 _decode = msgspec.json.Decoder().decode
@@ -37,7 +37,7 @@ _cards = Statement(
 
 def make_card(columns: Sequence[Any]) -> Card:
     """From the columns of CARD_SQL."""
-    public_id, name, age, gender, gap, bio, prompts, photo_keys, attributes = columns
+    public_id, name, age, gender, gap, bio, prompts, photo_keys, attributes, badge = columns
     return {
         "id": public_id,
         "name": name,
@@ -48,6 +48,7 @@ def make_card(columns: Sequence[Any]) -> Card:
         "prompts": _decode(prompts),
         "attributes": msgspec.Raw(attributes),  # Goes into the reply as it is stored, unparsed.
         "photos": photo_links(public_id, photo_keys),
+        "verified": bool(badge & VERIFIED),
     }
 
 
@@ -63,5 +64,5 @@ def shown_name(name: str, *, held: bool) -> str:
 
 def _bare(card: Card) -> Card:
     """What its matches see of a held profile."""
-    nothing = {"bio": "", "prompts": [], "attributes": {}, "photos": []}
+    nothing = {"bio": "", "prompts": [], "attributes": {}, "photos": [], "verified": False}
     return card | nothing | {"name": shown_name(card["name"], held=True)}

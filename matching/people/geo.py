@@ -1,10 +1,10 @@
 """Who is where. Redis GEO holds the occupied cells, and each cell's people are packed RECORDs.
 
-{geo}v2:people                 hash of id to record, to find what a move must remove; then a checksum of any attributes
-{geo}v2:cells:<group>          GEO set of the cells where someone of that group is
-{geo}v2:shelf:<group>:<cell>   their records, end to end
-{geo}v2:attrs:<group>:<cell>   a layout's tag, then the same people's packed attributes; absent if none are defined
-{geo}v2:log:ids, :position     the ids last written, and a count that rises with each from a random start
+{geo}v3:people                 hash of id to record, to find what a move must remove; then a checksum of any attributes
+{geo}v3:cells:<group>          GEO set of the cells where someone of that group is
+{geo}v3:shelf:<group>:<cell>   their records, end to end
+{geo}v3:attrs:<group>:<cell>   a layout's tag, then the same people's packed attributes; absent if none are defined
+{geo}v3:log:ids, :position     the ids last written, and a count that rises with each from a random start
 
 A group is a gender, and whether its people are prominent (see `activity`), so that those can be searched alone.
 """
@@ -31,7 +31,7 @@ RECORD = np.dtype([*TRAITS.descr, ("last_here", "<i4"), ("prominent", "u1")])
 LATELY = 9999_12_31
 Records = NDArray[np.void]
 
-VERSION = 2
+VERSION = 3
 PREFIX = f"{{geo}}v{VERSION}"
 KEYS = "{geo}*"
 DIRECTORY = f"{PREFIX}:people"

@@ -11,7 +11,15 @@ from django.utils import timezone as clock
 
 from cmb.countries import validate_country
 from matching.people import derived
-from matching.people.preferences import FARTHEST_KM, GENDER_NAMES, OLDEST, YOUNGEST, gender_names
+from matching.people.preferences import (
+    FARTHEST_KM,
+    GENDER_NAMES,
+    OLDEST,
+    ONLY_VERIFIED,
+    VERIFIED,
+    YOUNGEST,
+    gender_names,
+)
 from matching.people.validators import MOST_PROMPTS, validate_adult, validate_prompts, validate_time_zone
 
 
@@ -44,6 +52,10 @@ class Profile(models.Model):
     # In nobody's feed or likes until a moderator has looked. Only `screening.holds` writes it.
     held = models.BooleanField(db_default=False, default=False, editable=False)
     incognito = models.BooleanField(db_default=False, default=False, help_text="Seen only by those whom they like.")
+    # Has no feed and is in nobody's. Only `verification.phones` writes it.
+    needs_phone = models.BooleanField(db_default=False, default=False, editable=False)
+    # Use `verified` and `only_verified`. They share a column so as to share a byte of the geo index.
+    badge = models.SmallIntegerField(db_default=0, default=0, editable=False)
 
     name = models.CharField(max_length=100)
     gender = models.SmallIntegerField(choices=GENDER_NAMES)
@@ -124,6 +136,23 @@ class Profile(models.Model):
     def prompts(self, prompts: list[dict[str, str]]) -> None:
         validate_prompts(prompts)
         self.prompts_json = msgspec.json.encode(prompts).decode()
+
+    @property
+    def verified(self) -> bool:
+        """Only `verification.selfies` sets it."""
+        return bool(self.badge & VERIFIED)
+
+    @verified.setter
+    def verified(self, is_so: bool) -> None:
+        self.badge = self.badge & ~VERIFIED | VERIFIED * is_so
+
+    @property
+    def only_verified(self) -> bool:
+        return bool(self.badge & ONLY_VERIFIED)
+
+    @only_verified.setter
+    def only_verified(self, is_so: bool) -> None:
+        self.badge = self.badge & ~ONLY_VERIFIED | ONLY_VERIFIED * is_so
 
     def clean(self) -> None:
         if self.min_age is not None and self.max_age is not None and self.min_age > self.max_age:

@@ -20,6 +20,8 @@ GENDER_NAMES = {bit: name for name, bit in GENDERS.items()}
 YOUNGEST = 18
 OLDEST = 120
 FARTHEST_KM = 20_040  # Half way round the Earth.
+# The bits of `Profile.badge`.
+VERIFIED, ONLY_VERIFIED = 1, 2
 
 # All that the rule reads of a person but attributes. Each field is a column of Profile, and Redis stores this layout.
 TRAITS = np.dtype(
@@ -32,6 +34,7 @@ TRAITS = np.dtype(
         ("seeks", "u1"),
         ("min_age", "u1"),
         ("max_age", "u1"),
+        ("badge", "u1"),
     ]
 )
 TRAIT_COLUMNS: tuple[str, ...] = TRAITS.names or ()
@@ -64,12 +67,16 @@ def column(name: str) -> Value:
 
 
 AGE = Value("(:today - {person}.born) / 10000", lambda people, on: age(people["born"], on), np.dtype("u1"))
+# What someone is, and what they refuse, on the same bit.
+_UNVERIFIED = Value(f"(~{{person}}.badge & {VERIFIED})", lambda people, _: ~people["badge"] & VERIFIED, TRAITS["badge"])
+_INSISTS = Value(f"({{person}}.badge / {ONLY_VERIFIED})", lambda people, _: people["badge"] >> 1, TRAITS["badge"])
 DEALBREAKERS = Dealbreakers("the {sought} meets the {seeker}'s dealbreakers")
 
 # Each holds both ways. Its name is what "Explain a feed" shows.
 CONDITIONS: tuple[Condition, ...] = (
     Bits("the {seeker} seeks the {sought}'s gender", wish=column("seeks"), trait=column("gender")),
     Range("the {sought} is in the {seeker}'s age range", AGE, low=column("min_age"), high=column("max_age")),
+    Bits("the {sought} meets any wish of the {seeker}'s for the badge", _INSISTS, _UNVERIFIED, refusal=True),
     DEALBREAKERS,
 )
 

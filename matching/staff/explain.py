@@ -152,6 +152,7 @@ def explain_pair(viewer: Profile, candidate: Profile) -> Pair:
         *_viewer_checks(viewer),
         Check("the candidate is active", candidate.status == Status.ACTIVE, candidate.get_status_display()),
         Check("the candidate is not held for review", not candidate.held, ""),
+        Check("the candidate is not waiting to verify a phone number", not candidate.needs_phone),
         Check("the candidate is not dormant", bool(awake), f"Days away: {away}"),
         *(
             Check(condition, bool(holds), broken.get(condition, ""))
@@ -194,6 +195,7 @@ def _scores(viewer: int, candidates: list[int]) -> dict[int, dict[int, float]]:
 def _viewer_checks(viewer: Profile) -> list[Check]:
     checks = [Check("the viewer is active", viewer.status == Status.ACTIVE, viewer.get_status_display())]
     checks.append(Check("the viewer is not held for review", not viewer.held, ""))
+    checks.append(Check("the viewer is not waiting to verify a phone number", not viewer.needs_phone))
     if (daily := allowance.limits_of(viewer.pk).daily_cards) is not None:
         left = allowance.left_today(viewer.pk).cards_left or 0
         checks.append(Check("the viewer has cards left today", left > 0, f"{left} of {daily}"))

@@ -44,6 +44,7 @@ GROUPS = {
         "cmb.view_outboxrow",
         "crdt.*",
         "queue.*",
+        "verification.*_verificationsettings",
         "people.view_attribute",
         "people.change_attribute",
         "people.*_plan",

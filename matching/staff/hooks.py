@@ -25,6 +25,8 @@ menu.add("safety.Report", "Reports", icon="flag", section="Moderation", order=10
 menu.add("people.Profile", "Members", icon="person_search", section="Moderation", order=110)
 menu.add("safety.Sanction", "Sanctions", icon="gavel", section="Moderation", order=120)
 menu.add("accounts.AgeHold", "Age holds", icon="no_accounts", section="Moderation", order=130)
+menu.add("verification.PhoneNumber", "Phone numbers", icon="smartphone", section="Moderation", order=140)
+menu.add("verification.VerificationSettings", "Verification", icon="verified", section="Moderation", order=150)
 
 menu.add("people.Plan", "Plans", icon="workspace_premium", section="Plans", order=250)
 menu.add("people.Membership", "Members on plans", icon="card_membership", section="Plans", order=260)

@@ -9,6 +9,7 @@ from tests.people import person
 
 pytestmark = pytest.mark.usefixtures("town")
 
+UPLOADS = ("POST me/photos/", "POST verification/selfie/")
 WITH_BODY = [name for name in CALLS if name.startswith(("POST", "PUT", "PATCH")) and name != "POST auth/sign-out/"]
 BODIES = [
     b'{"a": "' + b"x" * LARGEST_BODY + b'"}',
@@ -66,13 +67,13 @@ def test_a_hostile_body_is_refused(attempt):
         assert_refused(attempt(b"a=1", other_type))
 
 
-@pytest.mark.parametrize("operation", [name for name in WITH_BODY if name != "POST me/photos/"])
+@pytest.mark.parametrize("operation", [name for name in WITH_BODY if name not in UPLOADS])
 def test_a_misspelt_field_is_named(attempt, call):
     assert list(attempt(json.dumps(call[0].body | {"maxAge": 30})).json()["error"]["fields"]) == ["maxAge"]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("operation", [name for name in WITH_BODY if name != "POST me/photos/"])
+@pytest.mark.parametrize("operation", [name for name in WITH_BODY if name not in UPLOADS])
 def test_a_hostile_value_in_a_good_body(attempt, call, schema, operations, operation):
     shape = operations[operation]["requestBody"]["content"]["application/json"]["schema"]["$ref"].rpartition("/")[2]
     for field in schema["components"]["schemas"][shape]["properties"]:

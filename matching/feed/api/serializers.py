@@ -16,7 +16,7 @@ class FeedPageSerializer(serializers.Serializer[Any]):
     results = CardSerializer(many=True)
     next = serializers.URLField(allow_null=True, help_text="The cards after these, whatever is reported meanwhile.")
     empty_reason = serializers.ChoiceField(
-        ["nobody_nearby", "seen_everyone", "paused", "under_review", "allowance_spent"],
+        ["nobody_nearby", "seen_everyone", "paused", "under_review", "phone_required", "allowance_spent"],
         allow_null=True,
         help_text="Why there are no results.",
     )

@@ -1,5 +1,5 @@
 from datetime import timedelta
-from typing import Any
+from typing import IO, Any
 
 from django.core.files.storage import FileSystemStorage, default_storage
 from django.http import HttpResponse, HttpResponseRedirect
@@ -41,6 +41,14 @@ class PhotosSerializer(serializers.Serializer[Any]):
     photos = PhotoSerializer(many=True)
 
 
+def uploaded_picture(request: Request) -> IO[bytes]:
+    # Before the form is read, which would copy it to disk.
+    images.refuse_large_file(int(request.META.get("CONTENT_LENGTH") or 0) - FORM_OVERHEAD_BYTES)
+    UPLOADS.spend(member_id(request))
+    file: IO[bytes] = validated(PhotoUploadSerializer, request)["file"]
+    return file
+
+
 class PhotoUploadViewSet(ViewSet):
     parser_classes = [MultiPartParser]
 
@@ -51,10 +59,7 @@ class PhotoUploadViewSet(ViewSet):
         responses={201: PhotoSerializer},
     )
     def create(self, request: Request) -> Response:
-        # Before the form is read, which would copy it to disk.
-        images.refuse_large_file(int(request.META.get("CONTENT_LENGTH") or 0) - FORM_OVERHEAD_BYTES)
-        UPLOADS.spend(member_id(request))
-        photo = photos.add_photo(member_id(request), validated(PhotoUploadSerializer, request)["file"])
+        photo = photos.add_photo(member_id(request), uploaded_picture(request))
         return Response(photo_links(photo.profile.public_id, photo.key)[0], 201)
 
 

@@ -74,6 +74,7 @@ class CardSerializer(serializers.Serializer[Any]):
     prompts = PromptSerializer(many=True)
     attributes = AnswersField()
     photos = PhotoSerializer(many=True)
+    verified = serializers.BooleanField(help_text="A moderator has compared these photos with a selfie.")
     mutual_friends = serializers.IntegerField(min_value=0, help_text="0 unless it reaches a threshold, 3 by default.")
 
 
@@ -152,13 +153,17 @@ class MeSerializer(BodySerializer, serializers.ModelSerializer[Profile]):
     )
     dealbreakers = DealbreakersField(required=False)
     photos = serializers.SerializerMethodField()
+    verified = serializers.BooleanField(read_only=True, help_text="Whether my card has the badge.")
+    only_verified = serializers.BooleanField(
+        required=False, help_text="Only people with the badge. It holds both ways."
+    )
 
     class Meta:
         model = Profile
         fields = [
             *("id", "name", "gender", "birth_date", "bio", "email", "timezone", "country", "latitude", "longitude"),
             *("seeks", "min_age", "max_age", "max_distance_km", "paused", "incognito", "prompts", "photos"),
-            *("attributes", "hidden_attributes", "dealbreakers"),
+            *("attributes", "hidden_attributes", "dealbreakers", "verified", "only_verified"),
         ]
         read_only_fields = ["birth_date", "email"]
 

@@ -1,3 +1,3 @@
-from matching.staff.pages import comparison, explanation, members, moderation, overview, places, review
+from matching.staff.pages import comparison, explanation, members, moderation, overview, places, review, selfies
 
-__all__ = ["comparison", "explanation", "members", "moderation", "overview", "places", "review"]
+__all__ = ["comparison", "explanation", "members", "moderation", "overview", "places", "review", "selfies"]

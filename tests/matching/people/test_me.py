@@ -26,6 +26,7 @@ def test_what_i_write_is_on_my_card_and_what_is_private_is_not():
         "prompts",
         "attributes",
         "photos",
+        "verified",
         "mutual_friends",
     }
     assert me.change(prompts=[])["prompts"] == []

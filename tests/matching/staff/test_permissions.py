@@ -9,7 +9,17 @@ from matching.staff.groups import GROUPS, create_groups
 from tests.matching.staff.scenes import give_photo, reported_member
 
 ANALYSTS = {"health", "models", "places", "refresh_figures", "train", "roll_back", "explain"}
-MODERATORS = {"review", "evidence_photo", "member", "member_log", "photo", "conversation", "moderate", "explain"}
+MODERATORS = {
+    "review",
+    "selfie",
+    "evidence_photo",
+    "member",
+    "member_log",
+    "photo",
+    "conversation",
+    "moderate",
+    "explain",
+}
 
 
 @pytest.fixture
