@@ -155,7 +155,7 @@ class MeSerializer(BodySerializer, serializers.ModelSerializer[Profile]):
     photos = serializers.SerializerMethodField()
     verified = serializers.BooleanField(read_only=True, help_text="Whether my card has the badge.")
     only_verified = serializers.BooleanField(
-        required=False, help_text="Only people with the badge. It holds both ways."
+        required=False, help_text="Only those with the badge, both ways."
     )
 
     class Meta:
