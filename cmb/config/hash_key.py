@@ -87,7 +87,12 @@ def model_in_use() -> type[Model] | None:
     """One whose rows show that the database is not new. The schema may be an earlier version's."""
     tables = set(connection.introspection.table_names())
     present = (one for one in apps.get_models() if one._meta.managed and one._meta.db_table in tables)
-    return next((one for one in present if not one._meta.label.startswith(_SELF_MADE) and _has_rows(one)), None)
+    return next((one for one in present if not _is_self_made(one) and _has_rows(one)), None)
+
+
+def _is_self_made(model: type[Model]) -> bool:
+    """An app's model whose rows `migrate` writes says so with `filled_by_migrate = True`."""
+    return model._meta.label.startswith(_SELF_MADE) or getattr(model, "filled_by_migrate", False)
 
 
 def _has_rows(model: type[Model]) -> bool:

@@ -151,6 +151,8 @@ class NameWord(models.Model):
 class GroupSettings(models.Model):
     """One row. See `groups`."""
 
+    filled_by_migrate = True
+
     last_permission = models.IntegerField(default=0, help_text="The newest one that the groups have been offered.")
 
     class Meta:
