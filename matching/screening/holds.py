@@ -30,10 +30,6 @@ def open_holds(member: int) -> QuerySet[Hold]:
     return Hold.objects.filter(profile=member, status=HoldStatus.OPEN)
 
 
-def is_held(member: int) -> bool:
-    return Profile.objects.filter(pk=member, held=True).exists()
-
-
 def hold_account(member: int, reason: str, *, key: str = "") -> Hold | None:
     """Hide a profile until a moderator looks. The member reads `reason`. A repeat with the same key does nothing."""
     return hold(member, HoldKind.CONDUCT, key, reason=reason)
