@@ -14,7 +14,7 @@ from matching.chat.models import Message
 from matching.decisions.models import Match
 from matching.feed import blend
 from matching.people.models import Profile
-from tests.api.worlds import CASES, Town, anyone_anywhere, branch, nearby_and_suitable, place
+from tests.api.worlds import CASES, SHOWN_BY_UNDO, Town, anyone_anywhere, branch, nearby_and_suitable, place
 
 pytestmark = pytest.mark.usefixtures("town")
 
@@ -115,13 +115,19 @@ def test_a_search_for_one_hidden_person(redis, send, way, past):
         ("POST", "decisions/", {"profile": sought, "decision": "pass"}),
         ("POST", "decisions/undo/", {}),
         ("POST", "reports/", {"profile": sought, "reason": "spam"}),
+        ("DELETE", f"likes/sent/{sought}/"),
+        (
+            "POST",
+            "decisions/look-again/",
+            {"decisions": ["seen"] if (way, past) in SHOWN_BY_UNDO else ["seen", "pass"]},
+        ),
     ]
     random.shuffle(acts)
     acts.append(("POST", "blocks/", {"profile": sought}))
     searches = [
         {"max_distance_km": km, "seeks": random.choice([["woman"], ["woman", "man", "nonbinary"]])}
         | place(random.choice([0, 0, 0, 20, 300]))
-        for km in random.sample([1, 5, 7, 15, 50, 500, 20_000], len(acts))
+        for km in random.sample([1, 3, 5, 7, 15, 30, 50, 500, 20_000], len(acts))
     ]
 
     def visit():
@@ -130,6 +136,7 @@ def test_a_search_for_one_hidden_person(redis, send, way, past):
             yield ask("PATCH", "me/", search)
             yield from read_feed()
             yield ask("GET", f"profiles/{sought}/")
+            yield ask("GET", "likes/sent/")
             yield ask(*act)
         for path in ("likes/", "matches/", "changes/", "notifications/", "unread/", "blocks/", "account/export/"):
             yield ask("GET", path)

@@ -11,7 +11,9 @@ from django.db import transaction
 
 from benchmarks.api.scene import CENTRE, Partner, Scene, invent
 from matching.accounts.erasure import erase_account, finish_erasure
+from matching.contacts import hiding
 from matching.contacts import services as contacts
+from matching.decisions import sent_likes
 from matching.decisions.matches import end_match
 from matching.decisions.models import Source, Verdict
 from matching.decisions.services import decide, record_seen
@@ -33,6 +35,11 @@ def _nothing(viewer, other):
 
 def _pause(viewer, other):
     update_profile(other.pk, paused=True)
+
+
+def _go_incognito(viewer, other):
+    sent_likes.withdraw(other.pk, viewer.pk)
+    update_profile(other.pk, incognito=True)
 
 
 def _block_and_lift(viewer, other):
@@ -62,17 +69,22 @@ WAYS = {
     "erased": Way(("stranger", "match"), after=_erase),
     "paused": Way(OUT_OF_LISTS, _pause),
     "held": Way(PASTS[:-1], lambda viewer, other: holds.hold_account(other.pk, "Invented.")),
+    "incognito": Way(PASTS[:-1], _go_incognito),
+    "hides from the viewer": Way(PASTS[:-1], lambda viewer, other: hiding.add(other.pk, [viewer.email])),
+    "like withdrawn": Way(("liked",), lambda viewer, other: sent_likes.withdraw(viewer.pk, other.pk)),
     "seeks others": Way(
         OUT_OF_LISTS, lambda viewer, other: update_profile(other.pk, seeks=NOT_WOMEN), keeps=("seeks",)
     ),
     "unmatched": Way(("match",), lambda viewer, other: end_match(viewer.pk, other.pk)),
     "blocked and unblocked": Way(("match",), _block_and_lift),
-    "decided on": Way(("passed", "liked", "passed admirer")),
+    "decided on": Way(("passed", "passed admirer")),
+    "in sent likes": Way(("liked",), only_place=True),
     "in likes or matches": Way(("admirer", "match"), only_place=True),
     "paused in likes or matches": Way(("admirer", "match"), _pause, only_place=True),
 }
 CASES = [(name, past) for name, way in WAYS.items() for past in way.pasts]
-# The last pass hides nobody, since it can be undone. In these cases the viewer passes on someone else afterwards.
+# The last pass hides nobody, since it can be undone. In these cases the viewer passes on someone else afterwards,
+# and does not ask to look again.
 SHOWN_BY_UNDO = {
     ("decided on", "passed"),
     *((way, "passed admirer") for way in ("decided on", "paused", "seeks others")),

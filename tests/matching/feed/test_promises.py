@@ -53,6 +53,7 @@ class World:
         self.random, self.redis, self.centre = random.Random(seed), redis, CENTRES[seed % len(CENTRES)]
         self.people, self.state, self.seen, self.blocks, self.last_pass = [], {}, set(), set(), {}
         self.snapshot, self.km_at_like, self.dormant, self.undone = {}, {}, set(), set()
+        self.likes, self.withdrawn, self.hides = set(), set(), set()
         for _ in range(30):
             self.join()
 
@@ -75,7 +76,8 @@ class World:
         }
 
     def join(self, *_):
-        one = person(self.random.choice(GENDERS), age=self.random.randint(26, 34), **self.place(), **self.preferences())
+        gender, age, email = self.random.choice(GENDERS), self.random.randint(26, 34), f"{len(self.state)}@example.com"
+        one = person(gender, age=age, email=email, **self.place(), **self.preferences())
         self.people.append(one)
         self.state[one.id] = one.get("me/")
 
@@ -129,6 +131,7 @@ class World:
         if one.decide(other, decision).status_code == 200:
             self.seen.add((one.id, other.id))
             if decision == "like":
+                self.likes.add((one.id, other.id))
                 self.km_at_like.setdefault((one.id, other.id), self.km(other, one))
             if (
                 decision == "pass"
@@ -137,6 +140,39 @@ class World:
             ):
                 self.seen.remove((one.id, other.id))
                 self.undone.add((one.id, other.id))
+
+    def go_incognito(self, one, _):
+        self.state[one.id] = one.change(incognito=self.random.random() < 0.7)
+
+    def hide(self, one, other):
+        """From one member, from the viewers, or from whoever joins next."""
+        viewers = [self.state[viewer.id]["email"] for viewer in self.people[:4]]
+        emails = self.random.choice([[self.state[other.id]["email"]], viewers, [f"{len(self.state)}@example.com"]])
+        assert one.post("hidden-from/", {"contacts": emails}).status_code == 200
+        self.hides |= {(one.id, email) for email in emails}
+
+    def stop_hiding(self, one, _):
+        one.request("delete", "hidden-from/")
+        self.hides = {entry for entry in self.hides if entry[0] != one.id}
+
+    def like_viewers(self, one, _):
+        for viewer in self.people[:4]:
+            if viewer is not one and one.decide(viewer, "like").status_code == 200:
+                self.seen.add((one.id, viewer.id))
+                self.likes.add((one.id, viewer.id))
+                self.km_at_like.setdefault((one.id, viewer.id), self.km(viewer, one))
+
+    def withdraw(self, one, _):
+        for pair in sorted(pair for pair in self.likes if pair[0] == one.id):
+            one.request("delete", f"likes/sent/{pair[1]}/")
+            if pair[::-1] not in self.likes:
+                self.likes.remove(pair)
+                self.withdrawn.add(pair)
+                del self.km_at_like[pair]
+
+    def look_again(self, one, _):
+        assert one.post("decisions/look-again/", {}).status_code == 204
+        self.seen = {pair for pair in self.seen if pair[0] != one.id} | self.likes | self.withdrawn
 
     def go_away(self, _, other):
         if other not in self.people[:4]:
@@ -180,6 +216,8 @@ class World:
             and not (me["paused"] or self.state[other.id]["paused"])
             and "See pics.com" not in (me["bio"], self.state[other.id]["bio"])
             and other.id not in self.dormant
+            and (not self.state[other.id]["incognito"] or (other.id, viewer.id) in self.likes)
+            and (other.id, me["email"]) not in self.hides
             and (viewer.id, other.id) not in self.seen
             and not {(viewer.id, other.id), (other.id, viewer.id)} & self.blocks
             and accepts(me, self.state[other.id], self.km(viewer, other))
@@ -210,6 +248,20 @@ def test_drained_feed_equals_brute_force(town, redis, monkeypatch, seed):
     world = World(seed, redis)
     steps = [world.join, world.move, world.prefer, world.pause, world.ban, world.block, world.see, world.decide]
     steps += [world.move, world.decide, world.go_away, world.recommend, world.take_snapshot, world.lose_redis]
+    if seed >= 4:
+        steps += [
+            world.go_incognito,
+            world.hide,
+            world.stop_hiding,
+            world.withdraw,
+            world.look_again,
+            world.like_viewers,
+        ]
+        for one in world.people[4:22]:
+            for _ in range(2):
+                world.step(
+                    [world.like_viewers, world.like_viewers, world.go_incognito, world.hide, world.withdraw], one
+                )
     if seed % 4 == 1:
         steps.append(world.hold_or_release)
     if seed % 3:
@@ -258,7 +310,8 @@ class Interleaving:
         elif chance < 0.5:
             self.step_out(other)
         elif chance < 0.75:
-            world.step([world.pause, world.decide, world.decide, world.move], other, viewer)
+            theirs = [world.pause, world.decide, world.decide, world.move, world.go_incognito, world.withdraw]
+            world.step(theirs, other, viewer)
         else:
             own = [self.glance, self.work, self.retire, world.recommend, world.see, world.decide, world.go_away]
             world.step(own, viewer, other)
