@@ -306,7 +306,7 @@ class Interleaving:
         world, viewer, other = self.world, self.viewer, self.random.choice(self.world.people[1:])
         chance = self.random.random()
         if chance < 0.4:
-            viewer.change(bio=str(chance))
+            viewer.change(bio=f"{chance:.0%} sure")  # A long run of digits would be held as a phone number.
         elif chance < 0.5:
             self.step_out(other)
         elif chance < 0.75:
