@@ -81,7 +81,7 @@ def running_rig() -> Iterator[Rig]:
 @contextmanager
 def _kill_web_server(rig: Rig, last_write: Action) -> Iterator[None]:
     last_write()
-    kill_family(rig.child("granian"))
+    kill_family(rig.child("cmb.web.server"))
     yield
 
 

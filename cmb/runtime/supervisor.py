@@ -1,6 +1,7 @@
 """Runs the web server and the worker side by side."""
 
 import logging
+import math
 import signal
 import subprocess
 import sys
@@ -11,16 +12,13 @@ from contextlib import suppress
 logger = logging.getLogger(__name__)
 
 GRACE_SECONDS = 20
+CONNECTIONS = 20_000
 
 
-def web_command(host: str, port: int, workers: int) -> list[str]:
+def web_command(host: str, port: int, workers: int, connections: int = CONNECTIONS) -> list[str]:
     return [
-        *(sys.executable, "-m", "granian", "--interface", "asginl", "--host", host, "--port", str(port)),
-        *("--workers", str(workers), "--loop", "uvloop"),
-        *("--http1-buffer-size", "65536", "--http2-max-headers-size", "65536"),
-        *("--backpressure", "65536"),  # The front refuses what it has no room for, in the API's own words.
-        *("--respawn-failed-workers", "--workers-kill-timeout", "10", "--log-level", "error"),
-        "cmb.asgi:application",
+        *(sys.executable, "-m", "cmb.web.server", "--host", host, "--port", str(port), "--workers", str(workers)),
+        *("--connections", str(math.ceil(connections / workers)), "cmb.asgi:application"),
     ]
 
 

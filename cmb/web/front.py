@@ -60,6 +60,8 @@ class Front:
                 status, headers, content = await self._reply(environ, receive)
             except DomainError as error:
                 status, headers, content = _refusal(error, environ)
+            if isinstance(content, bytes) and _lacks_length(status, headers):
+                headers.append((b"content-length", b"%d" % len(content)))
             await send({"type": "http.response.start", "status": status, "headers": headers})
             if isinstance(content, bytes):
                 await send({"type": "http.response.body", "body": content})
@@ -69,7 +71,8 @@ class Front:
     async def _reply(self, environ: Environ, receive: Receive) -> Reply:
         length = environ.get("CONTENT_LENGTH", "")
         declared = int(length) if length.isdecimal() and "HTTP_TRANSFER_ENCODING" not in environ else None
-        if declared == 0 or (declared is None and environ["REQUEST_METHOD"] in ("GET", "HEAD")):
+        is_bare_read = environ["REQUEST_METHOD"] in ("GET", "HEAD") and "HTTP_TRANSFER_ENCODING" not in environ
+        if declared == 0 or (declared is None and is_bare_read):
             environ["wsgi.input"] = BytesIO()
             return await self._in_turn(environ)
         body = Body()
@@ -121,6 +124,10 @@ class Front:
                 chunks.close()
         headers = [(name.encode("latin-1"), value.strip().encode("latin-1")) for name, value in started[1]]
         return int(started[0][:3]), headers, content
+
+
+def _lacks_length(status: int, headers: list[tuple[bytes, bytes]]) -> bool:
+    return status not in (204, 304) and b"content-length" not in [name.lower() for name, _ in headers]
 
 
 def _caller(environ: Environ) -> Hashable:

@@ -8,15 +8,15 @@ from typing import Any
 
 import httpx
 import psutil
+from django import db
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser, call_command
-from django.db import connections
 from redis import RedisError
 
 from cmb.config import environment
 from cmb.durability import repair
 from cmb.runtime import startup
-from cmb.runtime.supervisor import supervise, web_command
+from cmb.runtime.supervisor import CONNECTIONS, supervise, web_command
 
 EVERY_INTERFACE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
@@ -30,12 +30,14 @@ class Command(BaseCommand):
         parser.add_argument("--host", default="127.0.0.1", help="0.0.0.0 listens on every interface")
         parser.add_argument("--port", type=int, default=8000)
         parser.add_argument("--workers", type=int, default=min(os.cpu_count() or 1, 4), help="web processes")
+        parser.add_argument("--connections", type=int, default=CONNECTIONS, help="the most that may be open at once")
 
-    def handle(self, *, demo: bool, host: str, port: int, workers: int, **options: Any) -> None:
+    def handle(self, *, demo: bool, host: str, port: int, workers: int, connections: int, **options: Any) -> None:
         self.check()
         self.check(tags=["cmb"], include_deployment_checks=True)
-        if workers < 1:
-            raise CommandError("--workers must be 1 or more.")
+        for name, count in (("workers", workers), ("connections", connections)):
+            if count < 1:
+                raise CommandError(f"--{name} must be 1 or more.")
         address = _free_address(host, port)
         local_url = _url(EVERY_INTERFACE.get(host, host), port)
         url = _url(_network_address() if host in EVERY_INTERFACE else host, port)
@@ -49,7 +51,7 @@ class Command(BaseCommand):
         welcome.write(f"\nAPI docs  {url}/api/docs/\nAdmin     {url}/admin/\n")
         if demo:
             call_command(settings.DEMO_COMMAND, url, stdout=welcome)
-        connections.close_all()
+        db.connections.close_all()
 
         def announce() -> None:
             while not _is_up(local_url):
@@ -57,7 +59,7 @@ class Command(BaseCommand):
             print(welcome.getvalue(), flush=True)
 
         children = {
-            "web server": web_command(address, port, workers),
+            "web server": web_command(address, port, workers, connections),
             "worker": [sys.executable, "-m", "cmb", "worker"],
         }
         supervise(children, _environment(url, host, demo), announce)

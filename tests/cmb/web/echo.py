@@ -8,18 +8,22 @@ from django.http import StreamingHttpResponse
 
 django.setup()
 
-from cmb.web import bodies  # noqa: E402
+from cmb.web import bodies, protocols  # noqa: E402
 from cmb.web.front import Front  # noqa: E402
 from cmb.web.sockets import SOCKETS  # noqa: E402
 from cmb.web.threads import in_thread  # noqa: E402
 
 bodies.LONGEST_SILENCE_SECONDS = 3
+protocols.PATIENCE_SECONDS = 1
+protocols.MOST_IN_HEADS = 200_000
 
 
 def handler(environ, start_response):
     start_response("200 OK", [("Set-Cookie", " a=1"), ("Set-Cookie", " b=2")])
     if environ["PATH_INFO"] == "/long":
         return StreamingHttpResponse(bytes([number]) * 2**16 for number in range(64))
+    if environ["PATH_INFO"] == "/vast":
+        return [bytes(2**25)]
     body = environ["wsgi.input"].read(int(environ.get("CONTENT_LENGTH", 0)))
     texts = {name: value for name, value in environ.items() if isinstance(value, str)}
     return [json.dumps({**texts, "digest": hashlib.sha256(body).hexdigest()}).encode()]
@@ -29,8 +33,8 @@ def handler(environ, start_response):
 async def shout(scope, receive, send):
     await receive()
     await send({"type": "websocket.accept"})
-    await send({"type": "websocket.send", "text": await in_thread(str.upper, (await receive())["text"])})
-    await receive()
+    while text := (await receive()).get("text"):
+        await send({"type": "websocket.send", "text": await in_thread(str.upper, text)})
 
 
 application = Front(handler)

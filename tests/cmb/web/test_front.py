@@ -1,34 +1,36 @@
-"""The front on a real granian."""
+"""The front on a real web server."""
 
 import hashlib
 import os
 import random
 import socket
-from contextlib import ExitStack
+import time
+from contextlib import ExitStack, suppress
 
 import httpx
 import pytest
-from websockets.exceptions import InvalidStatus
+from websockets.exceptions import ConnectionClosedError, InvalidStatus
 from websockets.sync.client import connect
 
 from benchmarks.servers import free_port, running, wait_until
 from cmb.runtime.supervisor import web_command
 
+CONNECTIONS = 60
+
 
 @pytest.fixture(scope="module")
 def port(tmp_path_factory):
     port = free_port()
-    command = [*web_command("127.0.0.1", port, 1)[:-1], "tests.cmb.web.echo:application"]
+    command = [*web_command("127.0.0.1", port, 1, CONNECTIONS)[:-1], "tests.cmb.web.echo:application"]
     chosen = {"DJANGO_SETTINGS_MODULE": "cmb.settings", "CMB_DATA_DIR": str(tmp_path_factory.mktemp("front"))}
     with running(command, env=os.environ | chosen):
         wait_until(lambda: httpx.get(f"http://127.0.0.1:{port}/", timeout=30), "the front")
         yield port
 
 
-@pytest.fixture(params=["HTTP/1.1", "HTTP/2"])
-def http(request, port):
-    is_old = request.param == "HTTP/1.1"
-    with httpx.Client(base_url=f"http://127.0.0.1:{port}", http1=is_old, http2=not is_old, timeout=30) as client:
+@pytest.fixture
+def http(port):
+    with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=30) as client:
         yield client
 
 
@@ -83,3 +85,120 @@ def test_an_app_adds_a_websocket_route(port):
         assert stream.recv(30) == "HELLO"
     with pytest.raises(InvalidStatus, match="403"):
         connect(f"ws://127.0.0.1:{port}/other/", proxy=None)
+
+
+def opened(port, start=b""):
+    client = socket.create_connection(("127.0.0.1", port), timeout=30)
+    client.sendall(start)
+    return client
+
+
+def upgraded(port):
+    client = opened(
+        port,
+        b"GET /shout/ HTTP/1.1\r\nHost: localhost\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n"
+        b"Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n",
+    )
+    assert client.recv(4096).startswith(b"HTTP/1.1 101")
+    return client
+
+
+def keep_sending(client, piece, *, times, pause=0):
+    for _ in range(times):
+        client.sendall(piece)
+        time.sleep(pause)
+
+
+def test_an_offer_of_http2_is_passed_over_and_the_body_kept(http):
+    offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": ""}
+    for body in (b"", b"{}", bytes(300_000)):
+        assert http.post("/", content=body, headers=offer).json()["digest"] == hashlib.sha256(body).hexdigest()
+    assert http.request("CONNECT", "/").status_code == 400
+
+
+def test_a_reply_says_its_length(http):
+    reply = http.get("/")
+    assert int(reply.headers["Content-Length"]) == len(reply.content)
+
+
+@pytest.mark.parametrize("headers", [{"Long": "x" * 70_000}, {f"Header{number}": "x" for number in range(101)}])
+def test_a_head_that_is_too_large_is_refused(http, headers):
+    assert http.get("/", headers=headers).status_code in (400, 431)
+
+
+@pytest.mark.parametrize(
+    ("start", "piece"),
+    [
+        (b"GET /", b"x"),
+        (b"GET / HTTP/1.1\r\nLong: ", b"x"),
+        (b"POST / HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n0\r\nTrailer: ", b"x"),
+        (b"", b"GET /long HTTP/1.1\r\nHost: localhost\r\n\r\n"),
+    ],
+)
+def test_endless_heads_are_cut_off(port, start, piece):
+    with opened(port, start) as client, pytest.raises(ConnectionError):
+        keep_sending(client, piece * (2**20 // len(piece)), times=32)
+
+
+@pytest.mark.parametrize(
+    ("start", "piece"),
+    [
+        (b"GET / HTTP/1.1\r\nSlow: ", b"x"),
+        (b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n", b"\r\n"),
+        (b"GET /vast HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n", b"\r\n"),
+    ],
+    ids=["a slow head", "no next request", "a reply that is not read"],
+)
+def test_a_client_that_only_trickles_is_dropped(port, start, piece):
+    with opened(port, start) as client, pytest.raises(ConnectionError):
+        keep_sending(client, piece, times=300, pause=0.1)
+
+
+def test_large_heads_share_a_budget_which_usual_ones_do_not_need(port, http):
+    large = {"Long": "x" * 60_000}
+    start = b"POST / HTTP/1.1\r\nHost: a\r\nExpect: 100-continue\r\nContent-Length: 9\r\nLong: %b\r\n\r\n" % (
+        b"x" * 60_000
+    )
+    with ExitStack() as stack:
+        for _ in range(3):
+            assert stack.enter_context(opened(port, start)).recv(12) == b"HTTP/1.1 100"
+        assert http.get("/", headers=large).status_code in (400, 431)
+        assert http.get("/").is_success
+    wait_until(lambda: http.get("/", headers=large).is_success, "room")
+
+
+def test_a_large_frame_is_refused_from_its_header(port):
+    with upgraded(port) as client:
+        client.sendall(b"\x81\xff" + (10**7).to_bytes(8) + bytes(4))
+        closing = client.recv(4096)
+        assert (closing[0], int.from_bytes(closing[2:4])) == (0x88, 1009)
+
+
+def test_a_large_message_in_small_frames_is_refused(port):
+    with connect(f"ws://127.0.0.1:{port}/shout/", proxy=None) as stream:
+        with suppress(ConnectionClosedError):
+            stream.send(["x" * 1000] * 5)
+        with pytest.raises(ConnectionClosedError, match="1009"):
+            stream.recv(30)
+
+
+@pytest.mark.parametrize(
+    ("start", "frame"),
+    [(b"\x01\x80" + bytes(4), b"\x00\x80" + bytes(4)), (b"", b"\x89\xfd" + bytes(129))],
+    ids=["empty fragments", "pings whose pongs are not read"],
+)
+def test_frames_that_would_pile_up_end_the_connection(port, start, frame):
+    with upgraded(port) as client:
+        client.sendall(start)
+        with pytest.raises(ConnectionError):
+            keep_sending(client, frame * (2**20 // len(frame)), times=64)
+
+
+def test_connections_past_the_limit_are_told_to_come_back(port):
+    with ExitStack() as stack:
+        for _ in range(CONNECTIONS):
+            with suppress(AssertionError, ConnectionError):  # Those of earlier tests may still count.
+                stack.enter_context(upgraded(port))
+        with opened(port) as client:
+            assert client.recv(4096).startswith(b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 5")
+    wait_until(lambda: httpx.get(f"http://127.0.0.1:{port}/").is_success, "room")
