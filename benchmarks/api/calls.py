@@ -98,30 +98,30 @@ def _report(scene: Scene) -> Call:
     return Call({"profile": partner.profile.public_id, "reason": "spam", "message": scene.message_from(partner)})
 
 
-def _new_number() -> str:
-    return f"+1{secrets.choice([212, 312, 415, 617])}55501{secrets.randbelow(100):02}"  # Set aside for fiction.
+def _number(scene: Scene) -> str:
+    return f"+121255501{scene.member.pk % 100:02}"  # Set aside for fiction.
 
 
 def _ask_for_text(scene: Scene) -> Call:
     PhoneCode.objects.filter(profile=scene.member).delete()
-    return Call({"phone": _new_number()})
+    return Call({"phone": _number(scene)})
 
 
 def _verify_phone(scene: Scene) -> Call:
     PhoneNumber.objects.filter(profile=scene.member).delete()
-    asked, _ = PhoneCode.objects.update_or_create(profile=scene.member, defaults={"number": _new_number()})
+    asked, _ = PhoneCode.objects.update_or_create(profile=scene.member, defaults={"number": _number(scene)})
     return Call({"code": phone_codes.code_of(asked)})
 
 
 def _ask_for_pose(scene: Scene) -> Call:
     scene.only_photos(1)
     selfies.withdraw(scene.member.pk)
+    Selfie.objects.create(profile=scene.member, pose="thumb_up.smile")  # A new one would be random.
     return Call()
 
 
 def _send_selfie(scene: Scene) -> Call:
     _ask_for_pose(scene)
-    Selfie.objects.update_or_create(profile=scene.member, defaults={"pose": "thumb_up.smile", "state": "posing"})
     return Call(file=picture())
 
 
