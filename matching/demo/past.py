@@ -16,6 +16,7 @@ from matching.demo.people import HISTORY_DAYS, LOGINS
 from matching.feed import blend
 from matching.feed.models import FeedSettings, Recommender
 from matching.feed.supply import Supply
+from matching.learning.models import TRAINED_MODEL
 from matching.people.indexing import active_traits
 from matching.people.models import Profile
 from matching.people.preferences import suit_each_other
@@ -40,6 +41,7 @@ def invent_past(random: np.random.Generator, people: Sequence[Profile]) -> None:
     popularity = random.normal(size=len(people)) * 0.7
     appeal = taste @ look.T / 2 + popularity
     tastes, popular = blend.open_model(TASTES).pk, blend.open_model(POPULARITY).pk
+    blend.open_model(TRAINED_MODEL)  # Or the first training would add it, and so end the split.
     split = _start_split(tastes, now)
 
     def verdict(viewer: int, candidate: int) -> Verdict:

@@ -54,6 +54,8 @@ def test_demo_leaves_no_staff_page_empty(town, admin_client):
     for path, texts in expected.items():
         page = admin_client.get(f"/admin/{path}").text
         assert [text for text in texts if text not in page] == []
+    call_command("train", force=True, stdout=io.StringIO())
+    assert "Earlier splits" not in admin_client.get("/admin/models/").text
 
 
 def test_real_people_get_no_invented_neighbours_and_never_like_back(town):
