@@ -15,7 +15,7 @@ from matching.people.events import PlanEdited
 from matching.people.models import Attribute, Membership, Plan, Profile, Status
 from matching.people.plans import memberships
 from matching.staff.audit import PLAN_ENTRY, record
-from matching.staff.search import search
+from matching.staff.search import identified_by, search
 
 
 class PlanForm(forms.ModelForm[Plan]):
@@ -66,7 +66,7 @@ class MembershipAdmin(LargeTableAdmin):
     form = MembershipForm
     list_display = ["member", "plan", "until", "as_of"]
     list_filter = ["plan"]
-    empty_text = "Nobody has been given a plan. Give one from a member's page."
+    empty_text = "Nobody has been given a plan. To give one, search for the member's e-mail or id."
     list_select_related = ["profile", "plan"]
     search_fields = ["profile__name"]  # Shows the box; `get_search_results` does the work.
     search_help_text = "E-mail, id, or any word of a name"
@@ -76,6 +76,14 @@ class MembershipAdmin(LargeTableAdmin):
     @admin.display
     def member(self, membership: Membership) -> str:
         return f"{membership.profile.name} ({membership.profile.public_id})"
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        """The list lacks those who never had a plan, and an Operator may not open members' pages."""
+        found = identified_by(request.GET.get("q", "")).exclude(status=Status.DELETED)
+        if self.has_view_permission(request) and len(found) == 1:
+            return redirect("admin:people_membership_change", found[0].pk)
+        response: HttpResponse = super().changelist_view(request, extra_context)
+        return response
 
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Membership], search_term: str

@@ -7,6 +7,7 @@ from cmb.dashboard.pages import PAGES
 from matching.decisions.models import Match
 from matching.staff.groups import GROUPS, create_groups
 from tests.matching.staff.scenes import give_photo, reported_member
+from tests.people import person
 
 ANALYSTS = {"health", "models", "places", "refresh_figures", "train", "roll_back", "explain"}
 MODERATORS = {
@@ -47,6 +48,19 @@ def test_each_group_opens_its_own_pages_and_no_others(signed_in, paths, groups, 
     sidebar = client.get("/admin/").context["sidebar_navigation"]
     for link in (item["link"] for section in sidebar for item in section["items"]):
         assert client.get(link, follow=True).status_code == 200
+
+
+def test_a_dashboard_without_panels_names_pages_as_the_sidebar_does(signed_in):
+    sections = signed_in("operator", "Operator").get("/admin/").text.partition('id="sections"')[2]
+    assert [name in sections for name in ("Members on plans", "Outbox rows", "in no group")] == [True, False, False]
+    assert "You are in no group" in signed_in("newcomer").get("/admin/").text
+
+
+def test_an_operator_reaches_a_member_who_never_had_a_plan(signed_in):
+    member, search = person(email="al@example.com"), "/admin/people/membership/?q=Al@example.com"
+    found = signed_in("operator", "Operator").get(search, follow=True)
+    assert (found.status_code, found.request["PATH_INFO"]) == (200, f"/admin/people/membership/{member.pk}/change/")
+    assert signed_in("analyst", "Analyst").get(search).status_code == 403
 
 
 def test_strangers_are_sent_to_sign_in(client, paths):
