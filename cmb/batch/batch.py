@@ -104,11 +104,11 @@ class Batch:
         self.reject(rounded, column, "is a number that a spreadsheet has rounded: format the column as text")
 
     def repair_digits(self, column: str, *, unless: str = "false") -> None:
-        """For an id that was taken for a number: pandas' 101.0 is 101, and a rounded one is refused."""
+        """For an id taken for a number: pandas' 101.0 and SQL's 101.000 are 101, and a rounded one is refused."""
         self.reject_rounded(column)
         cell = identifier(column)
-        self.execute(rf"""UPDATE rows SET {cell} = {cell}[:-3]
-            WHERE ends_with({cell}, '.0') AND regexp_full_match({cell}, '\d+\.0') AND NOT ({unless})""")
+        self.execute(rf"""UPDATE rows SET {cell} = split_part({cell}, '.', 1)
+            WHERE contains({cell}, '.0') AND regexp_full_match({cell}, '\d+\.0+') AND NOT ({unless})""")
 
     def excuse(self, where: str, *, needed: Sequence[str]) -> None:
         """Take back the rows of `unread` that meet a condition, if the `needed` columns could be read.

@@ -11,7 +11,7 @@ from cmb.batch.problems import Advice
 # What databases, R and pandas write in place of a missing value. Where one is a valid value, it is that value.
 NULL_WORDS = r"('\n', 'null', 'na', 'n/a', 'nan', 'nat', 'none', '<na>', '0000-00-00', '0000-00-00 00:00:00')"
 # Those of them that, spelled just so, are more likely a program's than a person's.
-UNCLEAR_WORDS = "('NULL', 'null', 'NA', 'NaN', 'nan', 'None', '<NA>')"
+UNCLEAR_WORDS = ("NULL", "null", "NA", "NaN", "nan", "None", "<NA>")
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,8 @@ class Spelling:
     date_order: str
     #: In one unit of a date that is written as a number, or 0 if the file has none.
     epoch_milliseconds: int = 0
-    has_zone: bool = False
+    #: The one in which dates were stored as midnight, if it was given.
+    zone: str = ""
     null_is_unclear: bool = False
 
 
@@ -79,8 +80,8 @@ class Text(Column):
     def is_unclear(self, spelling: Spelling) -> str:
         if not (spelling.null_is_unclear and self.is_free):
             return "false"
-        words = "('NULL')" if self.required or self.essential else UNCLEAR_WORDS
-        return f"coalesce({self.cell} IN {words} AND {self.value(spelling)} IS NOT NULL, false)"
+        words = ", ".join(map(literal, ["NULL"] if self.required or self.essential else UNCLEAR_WORDS))
+        return f"coalesce({self.cell} IN ({words}) AND {self.value(spelling)} IS NOT NULL, false)"
 
     def value(self, spelling: Spelling) -> str:
         text = f"nfc_normalize({self.cell})"
@@ -128,7 +129,8 @@ class Number(Column):
         rules = [(f"isfinite({number})", unreadable)]
         if self.whole:
             if spelling.decimal_mark == "unknown":
-                rules.append((f"NOT could_be_thousands({self.cell}, '.')", unclear))
+                too_large = "false" if self.maximum is None else f"plain_number({self.cell}) * 1000 > {self.maximum}"
+                rules.append((f"({too_large} OR NOT could_be_thousands({self.cell}, '.'))", unclear))
             rules.append((f"{number} = trunc({number})", "'is not a whole number'"))
             rules.append((f"abs({number}) < {2**53}", "'is too large'"))
         if self.minimum is not None:
@@ -177,13 +179,15 @@ class Date(Column):
         return iso
 
     def _read(self, iso: str, spelling: Spelling) -> str:
-        return f"read_day({iso}, {spelling.has_zone})"
+        return f"read_day({iso}, {literal(spelling.zone)})"
 
     def complaint(self, spelling: Spelling) -> str:
+        midnight = f"may be the next day's midnight in the zone where it was entered: {Advice.TIMEZONE}"
+        if spelling.zone:
+            midnight = f"is near midnight in {spelling.zone}, so may be another zone's: write the day alone"
         return rf"""CASE WHEN '{spelling.date_order}' = 'unknown' AND could_be_either_order({self.cell})
                 THEN 'could be day first or month first: {Advice.DATE_ORDER}'
-            WHEN {type(self) is Date and not spelling.has_zone} AND may_be_next_midnight({self._iso(spelling)})
-                THEN 'may be the next day''s midnight in the zone where it was entered: {Advice.TIMEZONE}'
+            WHEN {type(self) is Date} AND may_be_next_midnight({self._iso(spelling)}) THEN {literal(midnight)}
             WHEN regexp_matches({self.cell}, '^\d\d?[-/. ]\w+[-/. ]\d\d\b') THEN 'needs a year of four digits'
             WHEN regexp_full_match({self.cell}, '\d{{5}}([.,]\d+)?')
                 THEN 'looks like a spreadsheet''s day number: format the column as dates and save again'

@@ -6,6 +6,7 @@ Nothing here chooses a dialect: `\\n` in a file may be a line break or two chara
 import re
 from collections.abc import Iterable, Iterator
 
+from cmb.batch.columns import UNCLEAR_WORDS
 from cmb.batch.options import Dialect
 from cmb.batch.problems import Advice
 
@@ -13,6 +14,7 @@ _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 _SPARK_QUOTED = re.compile(r'"((?:[^"\\]|\\.)*+)("?)', re.DOTALL)
 _NULL = re.compile(r"\\N(?![^\t,;|\n])")
 _QUOTED = re.compile(r'"[^"]*"')
+_NULL_WORD = re.compile("|".join(UNCLEAR_WORDS))
 _ESCAPED_QUOTE = re.compile(r'\\"[^",;|\n]')
 _DOUBLED_QUOTE = re.compile(r'(?<![^\t,;|\n])"[^"\\\t]*+""[^\\]')
 # A writer of CSV would not have put these values in quotes, and the last takes in the start of another row.
@@ -60,18 +62,25 @@ def quotes_all_text(header: str, first_row: str) -> bool:
 class Signs:
     """Watches a file that is being read as ordinary CSV for text that a dialect would read otherwise."""
 
-    def __init__(self, separator: str, *, header: str, from_spreadsheet: bool) -> None:
+    def __init__(self, separator: str, *, header: str, from_spreadsheet: bool, quotes_text: bool) -> None:
         self.is_tsv = separator == "\t"
         self.quotes = _QUOTES_IN_SPREADSHEET_TSV if from_spreadsheet else _QUOTES_IN_TSV
         self.is_ordinary = self.is_tsv and header.startswith('"')
+        # In COPY's text format, backslashes need no quotes around them.
+        self.may_be_copy = separator in "\t|"
         self.found = ""
+        self.quotes_text = quotes_text
+        #: Whether a file that seemed to quote all its text has a word such as NULL outside quotes.
+        self.has_bare_null = False
 
     def watch(self, block: str) -> None:
+        if self.quotes_text and not self.has_bare_null and any(word in block for word in UNCLEAR_WORDS):
+            self.has_bare_null = bool(_NULL_WORD.search(_QUOTED.sub("", block)))
         if self.is_ordinary:
             return
         if "\\" in block:
             has_nulls = _NULL.search(block)
-            everywhere = self.is_tsv or has_nulls
+            everywhere = self.may_be_copy or has_nulls
             escaped = set(_ESCAPE.findall(block if everywhere else "".join(_QUOTED.findall(block))))
             if not self.is_tsv and _ESCAPED_QUOTE.search(block):
                 self.found = "a backslash before a quote"

@@ -94,11 +94,14 @@ CREATE MACRO read_time(iso) AS CASE
 
 -- A day that was stored as a moment. Midnight further east is written as a round time late on the day before.
 CREATE MACRO may_be_next_midnight(iso) AS regexp_matches(iso, '[ T](1[1-9]|2[0-3]):(00|15|30|45)(:00(\.0+)?)?( ?[-+ZUG].*)?$');
-CREATE MACRO day_if_midnight(moment) AS CASE WHEN moment = date_trunc('day', moment) THEN CAST(moment AS DATE) END;
-CREATE MACRO read_day(iso, has_zone) AS CASE
+-- Within three hours of midnight, it may be that of a neighbouring zone. UTC has no neighbours: it asks for the day as written.
+CREATE MACRO day_in_zone(moment, as_written, zone) AS CASE
+    WHEN moment = date_trunc('day', moment) THEN CAST(moment AS DATE)
+    WHEN zone = 'UTC' OR moment IS NULL OR hour(moment) BETWEEN 3 AND 20 THEN as_written END;
+CREATE MACRO read_day(iso, zone) AS CASE
     WHEN NOT may_be_next_midnight(iso) THEN read_date(iso)
-    WHEN has_zone THEN coalesce(
-        day_if_midnight(read_time(if(regexp_matches(iso, ':[\d.]+ ?[-+ZUG]'), iso, iso || 'Z'))), read_date(iso)) END;
+    WHEN zone <> '' THEN list_transform([read_time(if(regexp_matches(iso, ':[\d.]+ ?[-+ZUG]'), iso, iso || 'Z'))],
+        lambda stored: day_in_zone(stored, read_date(iso), zone))[1] END;
 CREATE MACRO epoch_number(t) AS
     CASE WHEN regexp_full_match(t, '-?\d{1,13}(\.0)?') AND NOT regexp_full_match(t, '(19|20)\d{6}') THEN TRY_CAST(t AS BIGINT) END;
 CREATE MACRO epoch_spelling(t, milliseconds) AS CASE WHEN epoch_number(t) * milliseconds % 900000 = 0

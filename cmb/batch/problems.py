@@ -20,7 +20,7 @@ class Advice(StrEnum):
     RENAME = "pass --rename THEIRS=OURS for a column under another name"
     HEADER = "pass --header NAME,NAME,… if the file has no header"
     DEFAULT = "pass --default COLUMN=VALUE to give every row the same"
-    DIALECT = "pass --dialect postgres, mysql or spark if that wrote the file, or else --dialect csv"
+    DIALECT = "pass --dialect postgres (for COPY as text), mysql or spark if that wrote the file, or else --dialect csv"
     NULL = "pass --null WORD for each word that means no value, or --null '' if none does"
 
 

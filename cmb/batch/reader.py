@@ -1,6 +1,6 @@
 """The one reader of batch files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import IO
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -56,10 +56,11 @@ def read_batch(
             decimal_mark=options.decimal or _decimal_mark(database, present, stager.has_delimited_text),
             date_order=options.date_order or _date_order(database, present),
             epoch_milliseconds=_epoch_milliseconds(database, present),
-            has_zone=bool(options.timezone),
+            zone=options.timezone or "",
             null_is_unclear=stager.null_is_unclear,
         )
         database.execute(f"SET TimeZone = {literal(options.timezone or 'UTC')}")
+        _default_null_words(database, present, stager.matcher.defaults, spelling)
         _convert(database, columns, present, spelling)
         database.execute("SET TimeZone = 'UTC'")
         batch = Batch(database, scratch, columns, stager.headers, list(stager.ignored), progress)
@@ -110,6 +111,16 @@ def _epoch_milliseconds(database: Database, columns: Sequence[Column]) -> int:
     if _any_row(database, [f"{number} >= 1e10" for number in numbers]):
         return 1
     return 1000 if _any_row(database, [f"{number} >= 1e8 AND {number} % 86400000 <> 0" for number in numbers]) else 0
+
+
+def _default_null_words(
+    database: Database, columns: Sequence[Column], defaults: Mapping[str, str], spelling: Spelling
+) -> None:
+    """Empty cells got their default when staged. Whether NULL or NA is no value takes the column's own reading."""
+    for column in columns:
+        if column.name in defaults and not column.required:
+            database.execute(f"""UPDATE raw SET {column.cell} = {literal(defaults[column.name])}
+                WHERE {column.is_empty()} AND ({column.value(spelling)}) IS NULL""")
 
 
 def _convert(database: Database, columns: Sequence[Column], present: Sequence[Column], spelling: Spelling) -> None:

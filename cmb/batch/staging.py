@@ -124,9 +124,8 @@ class Stager:
         is_export = dialects.quotes_all_text(heading, lines.ahead.partition("\n")[0])
         dialect = "csv" if are_rejects else self.options.dialect or ("csv" if is_export else None)
         is_ordinary = dialect in (None, "csv")
-        self.null_is_unclear |= is_ordinary and not is_export and not self.null_words
-        if dialect == "mysql" and not self.null_words:
-            self.null_words = ["NULL"]
+        if dialect == "mysql" and "" not in self.null_words:
+            self.null_words.append("NULL")
         # A file of rejected rows guards every column.
         found = {} if are_rejects else self.matcher.find(header.names)
         guarded = {
@@ -145,7 +144,9 @@ class Stager:
         if separator == "\t" and not dialect:
             stray += f", or {Advice.DIALECT}"
         statement = self._insertion_of_cells(header, cells, stray)
-        signs = dialects.Signs(separator, header=heading, from_spreadsheet=lines.file.newlines == "\r\n")
+        signs = dialects.Signs(
+            separator, header=heading, from_spreadsheet=lines.file.newlines == "\r\n", quotes_text=is_export
+        )
         signs.is_ordinary |= bool(dialect)
         for block in text.records(lines, separator, dialect, signs.watch):
             self._offer(block)
@@ -153,6 +154,7 @@ class Stager:
             report()
             if self.refusals:
                 break
+        self.null_is_unclear |= is_ordinary and not self.null_words and (signs.has_bare_null or not is_export)
         if doubt := signs.doubt():
             self._refuse(doubt)
 
@@ -351,6 +353,9 @@ def _typed_cell(cell: str, kind: pa.DataType) -> str:
         return f"spark_vector({cell})"
     if pa.types.is_struct(kind) or pa.types.is_struct(getattr(kind, "value_type", pa.null())):
         return f"CAST(to_json({cell}) AS VARCHAR)"
+    if pa.types.is_binary(kind) or pa.types.is_large_binary(kind):
+        # Impala and older Hive do not mark their strings as such.
+        return f"trimmed(coalesce(try(decode({cell})), CAST({cell} AS VARCHAR)))"
     if pa.types.is_integer(kind) or pa.types.is_nested(kind):
         return cell
     return f"trimmed(CAST({cell} AS VARCHAR))"

@@ -21,8 +21,11 @@ _stored = Statement(f"SELECT id, {', '.join(_TYPES)} FROM people_profile WHERE i
 def find_members(batch: Batch) -> None:
     """Add `pk` to the rows of known people. A deletion or a known person's ban stands, whatever else its row holds."""
     if "status" in batch.headers:
-        look_up_ids(batch, "SELECT id FROM unread WHERE status = 'banned'")
-        batch.excuse("status = 'deleted' OR status = 'banned' AND id IN (SELECT id FROM by_text)", needed=["id"])
+        spellings = r"[id, regexp_replace(id, '^(\d+)\.0+$', '\1')]"
+        look_up_ids(batch, f"SELECT unnest({spellings}) FROM unread WHERE status = 'banned'")
+        spelled = f"(SELECT _line, unnest({spellings}) AS id FROM unread)"
+        known = f"_line IN (SELECT _line FROM {spelled} JOIN by_text USING (id))"
+        batch.excuse(f"status = 'deleted' OR status = 'banned' AND {known}", needed=["id"])
     repair_ids(batch, "id")
     look_up_ids(batch, "SELECT id FROM rows")
     batch.skip("id IN (SELECT id FROM by_text WHERE deleted)", "the member has been deleted")

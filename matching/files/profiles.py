@@ -151,6 +151,8 @@ def validate(batch: Batch, defined: Definitions, *, trust_coordinates: bool) -> 
 
 
 def _normalise(batch: Batch) -> None:
+    if "name" in batch.headers:
+        batch.execute("UPDATE rows SET name = replace(name, chr(160), ' ') WHERE contains(name, chr(160))")
     if "timezone" in batch.headers:
         batch.add_table("zones", {"zone": "VARCHAR"}, [[(zone,) for zone in time_zones()]])
         batch.execute(

@@ -14,21 +14,26 @@ from matching.safety.models import SanctionKind
 
 # The rows that `ban_and_erase` applies, instead of an update.
 BARRING = "(pk IS NOT NULL AND coalesce(status IN ('banned', 'deleted'), false))"
+BAN_REASON = "Banned in a loaded file."
 
 _stored_status = Statement(
     f"""SELECT id, status = 'banned', as_loaded,
         (SELECT 1 FROM safety_sanction WHERE profile_id = p.id AND kind = '{SanctionKind.UNBAN}' LIMIT 1) IS NOT NULL,
-        (SELECT 1 FROM people_token WHERE profile_id = p.id LIMIT 1) IS NOT NULL
+        (SELECT 1 FROM people_token WHERE profile_id = p.id LIMIT 1) IS NOT NULL,
+        (SELECT min(CAST(reason = '{BAN_REASON}' AS INTEGER)) FROM safety_sanction WHERE profile_id = p.id) = 1
     FROM people_profile p WHERE id IN INTEGERS(:ids)"""
 )
 
 
 def respect_members(batch: Batch) -> None:
     """Leave out the rows that would undo what has happened here."""
-    types = {"pk": "INTEGER"} | dict.fromkeys(("banned", "as_loaded", "unbanned", "signed_in"), "BOOLEAN")
+    types = {"pk": "INTEGER"} | dict.fromkeys(("banned", "as_loaded", "unbanned", "signed_in", "by_file"), "BOOLEAN")
     batch.add_table(
         "stored_status", types, (_stored_status.rows(ids=ids) for ids in batch.distinct("SELECT pk FROM rows"))
     )
+    # The service that banned someone may go on to delete them. They stay barred.
+    batch.execute("""DELETE FROM stored_status WHERE banned AND coalesce(by_file, as_loaded)
+        AND pk IN (SELECT pk FROM rows WHERE status = 'deleted')""")
     batch.skip("pk IN (SELECT pk FROM stored_status WHERE banned)", "the member is banned")
     batch.skip(
         """CASE status
@@ -90,7 +95,7 @@ def ban_and_erase(batch: Batch) -> None:
         for person, status in chunk:
             with suppress(ConflictError), batch.transaction():  # It has just been done by someone else.
                 if status == "banned":
-                    sanctions.ban(person, by=None, reason="Banned in a loaded file.")
+                    sanctions.ban(person, by=None, reason=BAN_REASON)
                 else:
                     erase_account(person)
             batch.count(status, 1)

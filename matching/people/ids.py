@@ -69,8 +69,8 @@ def repair_ids(batch: Batch, *columns: str) -> None:
     """Read pandas' 101.0 as 101, unless a profile was loaded under just that id. Refuse ids that were rounded."""
     for column in columns:
         cell = identifier(column)
-        if batch.scalar(f"SELECT bool_or(ends_with({cell}, '.0') OR contains({cell}, '+')) FROM rows"):
-            look_up_ids(batch, f"SELECT {cell} FROM rows WHERE ends_with({cell}, '.0')")
+        if batch.scalar(f"SELECT bool_or(contains({cell}, '.0') OR contains({cell}, '+')) FROM rows"):
+            look_up_ids(batch, f"SELECT {cell} FROM rows WHERE contains({cell}, '.0')")
             batch.repair_digits(column, unless=f"{cell} IN (SELECT by_text.id FROM by_text)")
 
 

@@ -21,7 +21,7 @@ import pytest
 from django.db import connection
 
 from cmb.batch import text
-from cmb.batch.columns import Date, Integer, Number, Text, Vector
+from cmb.batch.columns import Choice, Date, Integer, Number, Text, Vector
 from cmb.batch.options import ReadOptions
 from cmb.batch.problems import Advice, BadFile, advice_in, reword
 from cmb.batch.reader import read_batch
@@ -112,6 +112,7 @@ ESCAPED = {
     "COPY": ("postgres", "id\tbio\n1\ta\\nb \\\\n\n2\t\\N\n3\t\\\\N\n", ["a\nb \\n", None, "\\N"]),
     "COPY with quotes": ("postgres", 'id\tbio\n1\t"Carpe diem, you"\n', ['"Carpe diem, you"']),
     "COPY with an open quote": ("postgres", 'id\tbio\n1\t"a\n2\tb"\n', ['"a', 'b"']),
+    "COPY with bars": ("postgres", "id|bio\n1|a\\nb\n", ["a\nb"]),
     "mysql -B": ("mysql", "id\tbio\n1\ta\r\\nb\\tc\n2\tNULL\n", ["a\r\nb\tc", None]),
     "OUTFILE with tabs": ("mysql", "id\tbio\n1\ta\\\nb\\\tc\\\\\n2\t\\N\n", ["a\nb\tc\\", None]),
     "OUTFILE": ("mysql", 'id,bio\n1,"a\\\nb"\n2,\\N\n3,"5\'9\\" \\\\n"\n', ["a\nb", None, "5'9\" \\n"]),
@@ -150,6 +151,28 @@ def test_a_word_that_may_mean_no_value_is_never_guessed():
     assert read(content, Text("bio", required=False, is_free=False)) == [None] * 3
 
 
+def test_a_quoted_first_cell_does_not_make_null_a_text():
+    content = 'bio,id\n"Cook, reader",1\nNULL,2\n'
+    assert read(content) == ["Cook, reader", f"could be text or no value: {Advice.NULL}"]
+
+
+def test_another_word_for_no_value_adds_to_mysqls():
+    content = "id\tbio\n1\tNULL\n2\tNA\n"
+    assert read(content, dialect="mysql", null=["NA"]) == [None, None]
+    assert read(content, dialect="mysql", null=[""]) == ["NULL", "NA"]
+
+
+def test_a_default_also_stands_in_for_a_word_that_means_no_value():
+    content = "id,x\n1,NULL\n2,\n3,none\n"
+    assert read(content, Integer("x", required=False), default={"x": "7"}) == [7] * 3
+    choice = Choice("x", required=False, choices={"none": (), "some": ()})
+    assert read(content, choice, default={"x": "some"}) == ["some", "some", "none"]
+
+
+def test_parquet_text_that_is_not_marked_as_such():
+    assert read(parquet(id=[1], bio=["Zoë's \\".encode()])) == ["Zoë's \\"]
+
+
 def test_columns_can_be_ignored_filled_and_translated():
     assert read("id,bio\n1,Single\n2,\n3,x\n", map={"bio": {"single": "a", "x": ""}}, default={"bio": "b"}) == [*"abb"]
     assert read("id,bio\n1,a\n", ignore=["Bio"], default={"bio": "b"}) == ["b"]
@@ -179,6 +202,14 @@ def test_a_birthday_that_was_stored_as_midnight_keeps_its_day():
     assert read(in_utc, Date("day"), timezone="America/New_York") == [day]
 
 
+def test_the_midnight_of_a_neighbouring_zone_is_not_taken_for_the_day_before():
+    content = "id,day\n1,1994-03-09 12:00:00\n2,1994-03-08T22:00:00Z\n"
+    noon, cause = read(content, Date("day"), timezone="Europe/Berlin")
+    assert noon == date(1994, 3, 9)
+    assert "near midnight in Europe/Berlin" in cause
+    assert read(content, Date("day"), timezone="UTC") == [noon, date(1994, 3, 8)]
+
+
 def test_days_as_epoch_numbers():
     days = [date(1994, 3, 9), date(1970, 1, 13), date(1970, 1, 1)]
     assert read("id,day\n1,763171200000\n2,1036800000\n3,0\n", Date("day")) == days
@@ -189,6 +220,8 @@ def test_days_as_epoch_numbers():
 def test_numbers_with_one_reading():
     assert read("id;x\n1;48,137\n2;11.575\n", Number("x", is_small=True)) == [48.137, 11.575]
     assert read("id,x\n1,80.47\n", Integer("x", rounds=True)) == [80]
+    fifty_miles, cause = read("id,x\n1,80.467\n2,1.000\n", Integer("x", rounds=True, maximum=20_000))
+    assert (fifty_miles, advice_in(cause)) == (80, [Advice.DECIMAL])
 
 
 def test_vectors_of_spark_numpy_and_postgresql():

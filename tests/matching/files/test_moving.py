@@ -18,7 +18,9 @@ from cmb.runtime.programs import find_program
 from matching.chat.models import Message
 from matching.decisions.models import Decision, Verdict
 from matching.files import exports
+from matching.people import identities
 from matching.people.models import Profile
+from matching.safety import sanctions
 
 MANUAL = Path(__file__).parents[3] / "docs/batch-files.md"
 
@@ -40,6 +42,33 @@ def test_a_ban_or_a_deletion_needs_only_an_id(load, load_people):
     people = stored("status", "bio")
     assert people.pop("a") == people.pop("d") == ["banned", "Hello"]
     assert list(people.values()) == [["deleted", ""]] * 3
+
+
+def test_someone_whom_a_file_banned_can_be_deleted_by_one_and_stays_barred(load, load_people):
+    load_people(
+        *({"id": one, "email": f"{one}@example.com", "status": "banned" if one == "b" else ""} for one in "abc")
+    )
+    keys = dict(Profile.objects.values_list("external_id", "pk"))
+    load("profiles", "id,status\na,banned\n")
+    sanctions.ban(keys["c"], by=None, reason="Spam")
+    assert "1 skipped: the member is banned 2 deleted" in load(
+        "profiles", "id,status\na,deleted\nb,deleted\nc,deleted\n"
+    )
+    assert Profile.objects.get(pk=keys["c"]).status == "banned"
+    assert identities.is_barred([keys["a"]])
+    assert identities.is_barred([keys["b"]])
+
+
+def test_ids_from_a_decimal_column_name_the_same_people(load, load_people):
+    load_people({"id": "101"}, {"id": "102"})
+    assert "1 unchanged" in load_people({"id": "101.0000000000"})
+    load("profiles", "id,status,birth_date\n102.0,banned,unknown\n")
+    assert stored("status") == {"101": ["active"], "102": ["banned"]}
+
+
+def test_a_no_break_space_in_a_name_is_a_space(load_people):
+    load_people({"id": "a", "name": "Ana\u00a0Maria"})
+    assert stored("name") == {"a": ["Ana Maria"]}
 
 
 def test_a_file_updates_only_the_columns_that_it_has(load, load_people, run):
