@@ -25,7 +25,7 @@ class PoseSerializer(serializers.Serializer[Any]):
 class PhoneStatusSerializer(serializers.Serializer[Any]):
     verified = serializers.BooleanField()
     hint = serializers.CharField(allow_null=True, help_text="The last digits. The rest is not kept.")
-    required = serializers.BooleanField(help_text="Until I verify one, I have no feed and am in nobody's.")
+    required = serializers.BooleanField(help_text="Without one, I am in no feed.")  # type: ignore[assignment]
 
 
 class SelfieStatusSerializer(serializers.Serializer[Any]):
