@@ -5,6 +5,7 @@ import math
 import re
 import struct
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -50,8 +51,10 @@ class Cursor:
     key: Text | None = None
 
     def __post_init__(self) -> None:
-        if math.isnan(self.score):
-            raise InvalidInput("A cursor's score must not be NaN.")
+        with suppress(TypeError, OverflowError):
+            if not math.isnan(self.score):
+                return
+        raise InvalidInput(f"A cursor's score must be a number, not {self.score!r:.60}.")
 
     @classmethod
     def parse(cls, text: str) -> Self:

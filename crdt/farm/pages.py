@@ -98,12 +98,13 @@ class Span:
 
 
 def unanimous(answers: Iterable[list[Part]]) -> bool:
-    """Whether clusters gave the same vouched pages. If they skipped the same members, so would a merge."""
+    """Whether clusters gave the same pages, plain or vouched. If they skipped the same members, so would a merge."""
     first: dict[bytes, list[bytes]] = {}
     for part in chain.from_iterable(answers):
         if part.reply is None:
             raise too_many_records()
-        for key, page in zip(part.keys, part.reply[1::2], strict=True):
+        pages = part.reply if type(part.command) is Pipeline else part.reply[1::2]
+        for key, page in zip(part.keys, pages, strict=True):
             if first.setdefault(key, page) != page:
                 return False
     return True

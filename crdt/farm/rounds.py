@@ -44,6 +44,7 @@ class Round:
         "_failed",
         "_session",
         "_signal",
+        "_tracked",
         "_writes",
         "answers",
         "complete",
@@ -51,7 +52,8 @@ class Round:
         "first_at",
     )
 
-    def __init__(self, session: Session, *, writes: bool = False) -> None:
+    def __init__(self, session: Session, *, writes: bool = False, tracked: bool = False) -> None:
+        self._tracked = tracked
         self._writes = writes
         self.answers: dict[Cluster, list[Part]] = {}
         self.complete: list[Cluster] = []  # those that answered every part, in order of arrival
@@ -116,7 +118,7 @@ class Round:
 
     def _dispatch(self, part: Part, endpoint: Endpoint | None = None) -> None:
         part.endpoint = endpoint or part.cluster.endpoint(part.place)
-        self._session.link(part.endpoint).send(part)
+        self._session.link(part.endpoint, self._tracked).send(part)
 
     def _finish(self, part: Part) -> None:
         cluster = part.cluster

@@ -6,6 +6,8 @@ from time import monotonic
 from typing import NamedTuple
 
 from crdt.errors import InvalidInput
+from crdt.farm.agreements import deepen
+from crdt.farm.clusters import LIVE
 from crdt.farm.lookups import Element, State
 from crdt.farm.pages import MERGED, Pages, Span, too_many_records, unanimous
 from crdt.farm.repairs import settle
@@ -16,6 +18,7 @@ from crdt.records import Cursor, Entry
 
 _LARGEST_REFILL = 5000
 _PAST_ANY_SET = 2**48
+_DEEP_OFFSET = 100  # nearer the top, hashing costs too little to be worth remembering
 
 
 class Query(NamedTuple):
@@ -31,7 +34,7 @@ async def select(session: Session, keys: list[bytes], query: Query, calls: int =
     """A page for each key, or one under `MERGED`. `calls` is the number of requests that the keys came from."""
     limit, offset, start, stop, merged, backwards = query
     keys = list(dict.fromkeys(keys))
-    _check(keys, limit, offset, start or stop)
+    _check(keys, query)
     if not keys or not limit:
         return {lane: [] for lane in ([MERGED] if merged else keys)}
     began = monotonic()
@@ -70,10 +73,16 @@ async def select(session: Session, keys: list[bytes], query: Query, calls: int =
     return {MERGED: pages[keys[0]]} if merged and not span.merged else pages
 
 
-def _check(keys: list[bytes], limit: int, offset: int, cursor: Cursor | None) -> None:
+def _check(keys: list[bytes], query: Query) -> None:
+    limit, offset, start, stop, _, backwards = query
     if type(limit) is not int or type(offset) is not int or limit < 0 or offset < 0:
         raise InvalidInput("limit and offset must be whole numbers, and not negative.")
-    if offset and cursor:
+    for cursor in (start, stop):
+        if cursor is not None and not isinstance(cursor, Cursor):
+            raise InvalidInput(f"start and stop take a record's .cursor or Cursor.parse(text), not {cursor!r:.60}.")
+    if backwards not in (True, False, None):
+        raise InvalidInput(f"backwards must be True or False, not {backwards!r:.60}.")
+    if offset and (start or stop):
         raise InvalidInput("Give either an offset or cursors, not both.")
     if len(keys) > MAX_KEYS:
         raise InvalidInput(f"A select takes {MAX_KEYS:,} keys at most, not {len(keys):,}.")
@@ -86,11 +95,39 @@ async def _ask_past_offset(
     if offset and not whole.merged and not whole.backwards:
         vouched = len(session.clusters) > 1 and session.config.read_strategy != "SendOneReadOne"
         span = Span(min(limit, MAX_RECORDS + 1), skip=min(offset, _PAST_ANY_SET), vouched=vouched)
-        sent, needed = await _ask(session, keys, span)
-        if not vouched or unanimous(sent.answers.values()):
-            return sent, needed, span
+        deep = offset >= _DEEP_OFFSET and len(keys) * (offset + limit) <= MAX_RECORDS
+        if vouched and deep and session.farm.trackable and session.agreements.worth_keeping():
+            if agreed := await _ask_tracked(session, keys, span):
+                return agreed
+        else:
+            sent, needed = await _ask(session, keys, span)
+            if not vouched or unanimous(sent.answers.values()):
+                return sent, needed, span
     sent, needed = await _ask(session, keys, whole)
     return sent, needed, whole
+
+
+async def _ask_tracked(session: Session, keys: list[bytes], span: Span) -> tuple[Round, int, Span] | None:
+    """Has the skipped members hashed only if a key has changed since they last matched. None if clusters differ."""
+    config, clusters, agreements = session.config, session.clusters, session.agreements
+    names = clusters[0].names(keys, LIVE)
+    watched = agreements.watch(names)
+    if all(agreement.depth >= span.skip for agreement in watched):
+        plain = Span(span.count, skip=span.skip)
+        sent = Round(session, tracked=True).send(clusters, keys, plain.commands, config.select_gap)
+        await sent.wait()
+        if agreements.unchanged(names, watched) and unanimous(sent.answers.values()):
+            if not sent.errors:
+                deepen(watched, span.skip + span.count)
+            return sent, config.reads_needed, plain
+        watched = agreements.watch(names)
+    sent = Round(session, tracked=True).send(clusters, keys, span.commands, config.select_gap)
+    await sent.wait()
+    if not unanimous(sent.answers.values()):
+        return None
+    if not sent.errors:
+        deepen(watched, span.skip + span.count)
+    return sent, config.reads_needed, span
 
 
 async def _ask(session: Session, keys: list[bytes], span: Span) -> tuple[Round, int]:

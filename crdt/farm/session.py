@@ -5,6 +5,7 @@ from typing import Any
 
 from crdt.config import Config
 from crdt.errors import CrdtError, Unavailable
+from crdt.farm.agreements import Agreements
 from crdt.farm.clusters import Cluster, RedisCluster
 from crdt.farm.hashes import HASHES
 from crdt.farm.rates import Rate
@@ -14,6 +15,7 @@ from crdt.wire.endpoints import Endpoint
 from crdt.wire.link import Call, Link, Timeouts
 from crdt.wire.reactors import Loop, Signal, wake
 from crdt.wire.sentinels import PrimaryLink
+from crdt.wire.tracking import TrackedLink
 
 _MAX_BACKGROUND_TASKS = 100
 
@@ -25,6 +27,8 @@ class Farm:
         self.config = config
         self.metrics = metrics
         self.clusters = [self.cluster_of(shards) for shards in config.clusters]
+        plain = not any(shard.clustered or shard.service for shards in config.clusters for shard in shards)
+        self.trackable = plain and config.read_strategy == "SendAllReadAll"
         self.read_permits = Rate(config.read_threshold_rate)
         self.repair_permits = Rate({"AllRepairs": -1, "NoRepairs": 0}.get(config.repair_strategy, config.repair_rate))
 
@@ -34,7 +38,7 @@ class Farm:
 
 
 class Session:
-    """A farm as one event loop sees it, with one connection to each Redis."""
+    """A farm as one event loop sees it, with one connection to each Redis, and a second for deep offsets."""
 
     def __init__(self, farm: Farm, loop: Loop) -> None:
         self.farm = farm
@@ -43,6 +47,7 @@ class Session:
         self.clusters = farm.clusters
         self.loop = loop
         self.links: dict[str, Link] = {}
+        self.agreements = Agreements()
         self.background: dict[object, object] = {}  # asyncio itself holds tasks only weakly
         self.tasks: dict[object, object] = {}
         self._closed = False
@@ -51,11 +56,15 @@ class Session:
     def busy(self) -> bool:
         return bool(self.tasks) or any(link.busy for link in self.links.values())
 
-    def link(self, endpoint: Endpoint) -> Link:
-        if (link := self.links.get(endpoint.name)) is None:
+    def link(self, endpoint: Endpoint, tracked: bool = False) -> Link:
+        name = f"tracked {endpoint.name}" if tracked else endpoint.name
+        if (link := self.links.get(name)) is None:
             timeouts = Timeouts(self.config.connect_timeout, self.config.read_timeout, self.config.write_timeout)
-            kind = PrimaryLink if endpoint.service else Link
-            link = self.links[endpoint.name] = kind(endpoint, self.loop, timeouts, SOURCES)
+            if tracked:
+                link = TrackedLink(endpoint, self.loop, timeouts, SOURCES, self.agreements)
+            else:
+                link = (PrimaryLink if endpoint.service else Link)(endpoint, self.loop, timeouts, SOURCES)
+            self.links[name] = link
             if self._closed:
                 link.retire()
         return link

@@ -16,6 +16,7 @@ from crdt.limits import MAX_TUPLES
 from crdt.records import Cursor, Entry, finite
 
 _TRUE = ("1", "t", "T", "true", "True", "TRUE")
+_FALSE = ("", "0", "f", "F", "false", "False", "FALSE")
 
 
 class _Tuple(msgspec.Struct, gc=False):
@@ -46,6 +47,8 @@ def parse_query(query: bytes) -> Query:
     start, stop = (Cursor.parse(given[name]) if given.get(name) else None for name in ("start", "stop"))
     if given.get("offset") and (start or stop):
         raise InvalidInput("Give either an offset or cursors, not both.")
+    if given.get("backwards", "") not in _TRUE + _FALSE:
+        raise InvalidInput("backwards must be true or false.")
     limit, offset = _whole_number(given, "limit", 10), _whole_number(given, "offset", 0)
     return Query(limit, offset, start, stop, given.get("coalesce") in _TRUE, given.get("backwards") in _TRUE)
 

@@ -86,6 +86,7 @@ def test_windows(http, query, members):
         "limit=-1",
         "offset=-1",
         "limit=x",
+        "backwards=yes",
         "limit=%zz",
         "a;b",
         "start=1",

@@ -117,6 +117,9 @@ def test_one_bad_tuple_writes_nothing(store, bad):
         (["k"], {"limit": -1}),
         (["k"], {"offset": -1}),
         (["k"], {"limit": 1.5}),
+        (["k"], {"stop": str(Cursor(1)), "backwards": True}),
+        (["k"], {"start": 0}),
+        (["k"], {"backwards": "false"}),
         (["k"], {"offset": 1, "start": Cursor(1)}),
         ([str(n) for n in range(MAX_KEYS + 1)], {}),
     ],
@@ -124,6 +127,12 @@ def test_one_bad_tuple_writes_nothing(store, bad):
 def test_bad_selects_are_refused(store, keys, options):
     with pytest.raises(InvalidInput):
         store.select(keys, **options)
+
+
+@pytest.mark.parametrize("score", ["1", None, 10**400, float("nan")], ids=["text", "none", "vast", "nan"])
+def test_a_cursor_needs_a_number(score):
+    with pytest.raises(InvalidInput):
+        Cursor(score)
 
 
 @pytest.mark.parametrize("keys", [["a"], ["a", "b"]])
