@@ -44,6 +44,7 @@ class StaffSite(UnfoldAdminSite):  # type: ignore[misc]
     def extra_context(self, context: dict[str, Any], request: HttpRequest) -> dict[str, Any]:
         return context | {
             "styles": [*context["styles"], static("dashboard/staff.css")],
+            "scripts": [*context["scripts"], static("dashboard/unsent.js")],
             "show_history": False,  # That is the staff log, which has its own permission.
             "sidebar_navigation": sidebar(request, context["available_apps"]),
         }

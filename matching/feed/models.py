@@ -18,7 +18,10 @@ class Recommender(models.Model):
         default=1, validators=between(0, 1000), help_text="Its share of the cards, relative to the others. 0 is none."
     )
     trial_weight = models.FloatField(
-        default=1, validators=between(0, 1000), help_text="Its weight for the members in blend B of a split."
+        "weight in B",
+        default=1,
+        validators=between(0, 1000),
+        help_text="Its weight for the members in blend B of a split.",
     )
     retired = models.BooleanField(default=False, editable=False)
     created_at = models.DateTimeField(default=timezone.now, editable=False)

@@ -149,3 +149,16 @@ def test_a_moderator_follows_a_member_to_their_deleted_account(page, live_server
     page.locator("#accounts").get_by_role("link").click()
     expect(page.locator("#reports")).to_contain_text(old.id)
     look(page, "linked-accounts")
+
+
+def test_one_form_does_not_silently_drop_what_is_typed_in_another(page, visit, live_server):
+    member = person()
+    visit("Moderator")
+    page.goto(f"{live_server.url}/admin/people/profile/{member.pk}/overview/")
+    page.get_by_label("Message to the member").fill("Half written")
+    page.get_by_label("New note").fill("A note")
+    with page.expect_event("dialog") as asked:
+        page.once("dialog", lambda dialog: dialog.dismiss())
+        press(page, "Add the note")
+    assert "will be lost" in asked.value.message
+    expect(page.get_by_label("Message to the member")).to_have_value("Half written")
