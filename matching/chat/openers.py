@@ -12,10 +12,9 @@ def hold_if_flagged(conversation: Conversation, text: str, client_id: str) -> Bo
     if conversation.other_has_written:
         return None
     sender, recipient = conversation.pair
-    if conversation.viewer_is_held:
-        reason = "Your profile is waiting for a moderator."
-    else:
-        reason = checks.reasons(checks.TEXT_CHECKS, checks.Text(sender, "opener", text, recipient))
+    reason = checks.reasons(checks.TEXT_CHECKS, checks.Text(sender, "opener", text, recipient))
+    if not reason and conversation.viewer_is_held:
+        reason = holds.WAITS_FOR_PROFILE
     if not reason or Message.objects.filter(match=conversation.match_id, sender=sender, client_id=client_id).exists():
         return None
     held = holds.hold(

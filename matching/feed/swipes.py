@@ -17,7 +17,7 @@ from matching.feed.events import Swiped
 from matching.people.access import find_ids
 from matching.people.authentication import Caller, confirmed_id
 from matching.people.tokens import Claim
-from matching.screening import notes
+from matching.screening import bursts, notes
 
 
 def swipe(caller: Caller, swipes: Sequence[Swipe]) -> list[Outcome]:
@@ -59,6 +59,10 @@ def _tell_redis(deck: Deck, viewer: int, swipes: Sequence[Swipe], outcomes: Sequ
     for one in outcomes:
         if one.awaiting and one.candidate:
             make_room_for_admirer(deck.client, one.candidate)
+    # A queue that was kept offline comes all at once too, but has passes in it.
+    if all(one.verdict != Verdict.PASS for one in swipes):
+        liked = (outcome for one, outcome in zip(swipes, outcomes, strict=True) if one.verdict == Verdict.LIKE)
+        bursts.count(deck.client, viewer, sum(outcome.is_new for outcome in liked))
     events.publish_many(
         Swiped(viewer, liked=one.verdict == Verdict.LIKE)
         for one, outcome in zip(swipes, outcomes, strict=True)

@@ -29,8 +29,8 @@ TEXT_CHECKS: Registry[Callable[[Text], str | None]] = Registry("checks of text")
 PHOTO_CHECKS: Registry[Callable[[Photo], str | None]] = Registry("checks of photos")
 # These refuse a new account's address, and hold nothing.
 ADDRESS_CHECKS: Registry[Callable[[str], str | None]] = Registry("checks of e-mail addresses")
-# The one check that is in no registry.
-REPORTS = "reports"
+# These watch what a member does, and are in no registry.
+REPORTS, BURSTS = "reports", "bursts"
 
 
 def is_on(name: str) -> bool:

@@ -13,7 +13,7 @@ _WORD_ENDINGS = (
 _DOT = r"(?:[(\[{<*_-] ?(?:\.|d[o0]t|punto|point) ?[)\]}>*_-]|\bd[o0]t\b)"
 _LINK = re.compile(
     rf"""h(?:tt|xx)ps?\ ?:\ ?/ | \bwww\ ?(?:\.|dot\b)\ ?\w
-    | (?<=[a-z0-9]{{2}})\.(?:{_ENDINGS}|c0m)\b(?!')
+    | (?<=[a-z0-9]{{2}})(?!(?<=\basp)\.net)\.(?:{_ENDINGS}|c0m)\b(?!')
     | (?<=[a-z0-9])\ ?\.\ ?(?:{_ENDINGS}|{_WORD_ENDINGS})(?:/|\ /\ )\w
     | (?<=[a-z0-9])(?:\ \.\ |\.\ |\ ?,)(?:c[o0]m|xyz)(?=$|[/.!])
     | (?<=[a-z0-9])\ \.\ (?:{_ENDINGS})\b
@@ -45,20 +45,24 @@ _SPELLINGS = "".join(_LEET.get(letter, letter) for letter in _SERVICES).replace(
 _SERVICE = re.compile(rf"(?<![a-z0-9])(?:{_SPELLINGS})(?![a-z0-9'])")
 _ODD_NAME = r"(?:[a-z]{2,30}+(?:\d|_|\.[a-z]{1,30}+[\d_])\w*+|_\w{3})"
 _AFTER_SERVICE = re.compile(
-    rf" ?(?:[:=@]|-?>| -) ?@?[a-z_][\w.]{{2}}|(?: (?:is|me|at|id|name|handle|as))*+[ ,-]{{1,3}}@?{_ODD_NAME}"
+    rf" ?(?:[:=@]|-?>) ?@?[a-z_][\w.]{{2}}|(?: (?:is|me|at|id|name|handle|as))*+[ ,-]{{1,3}}@?{_ODD_NAME}"
 )
 _INVITATION = re.compile(
     r"\b(?:add|find|follow|dm|message|msg|text|write|reach|contact|hmu|hit)(?: me)?(?: up)? (?:on|at|via|in)(?: my)? $"
 )
 _MINE, _IS = re.compile(r"\bmy $"), re.compile(r"(?: (?:name|handle|id|username))? is [a-z_][\w.]{3,30}+(?: ?$|[,!)])")
+# "Insta - lilyx", and not "Charleston, SC - born and raised".
+_NEW_CLAUSE, _DASHED = re.compile(r"(?:^|[.!?|] |\bmy )$"), re.compile(r" - ?[a-z_][\w.]{2}")
 _NAME_ON = re.compile(rf"\b{_ODD_NAME} on $")
-_AT_NAME = re.compile(r"(?<![\w@#$%&*!])@(?!(?:home|work|night|least|times?|school|the)\b)[a-z_][\w.]{3}")
+_AT_NAME = re.compile(r"(?<![\w@#$%&*!])@(?!(?:home|work|night|noon|least|times?|school|the)\b)[a-z_][\w.]{3}")
+# Whatever the service is called.
+_LOOK_UP = re.compile(rf"\b(?:look up|search(?: for)?|(?:add|find|follow|dm) me(?: as| at)?):? {_ODD_NAME}")
 _PAID_PAGE = re.compile(r"\b[o0]n[l1]yf[a4]n[s5z]\b")
 
 
 def find(text: str) -> str | None:
     """What it holds, such as "a link", or None."""
-    text = closed_up(plain(text))
+    text = closed_up(plain(text.replace("\N{GHOST}", " snap ")))  # Snapchat's logo.
     if "@" in text or "mail" in text:
         if _MAILBOX.search(text):
             return "an e-mail address"
@@ -94,9 +98,11 @@ def _has_handle(text: str) -> bool:
         before = _before(service)
         if _AFTER_SERVICE.match(text, service.end()) or _INVITATION.search(before) or _NAME_ON.search(before):
             return True
+        if _NEW_CLAUSE.search(before) and _DASHED.match(text, service.end()):
+            return True
         if _MINE.search(before) and _IS.match(text, service.end()):
             return True
-    return bool(_PAID_PAGE.search(text))
+    return bool(_PAID_PAGE.search(text) or _LOOK_UP.search(text))
 
 
 def _before(found: re.Match[str]) -> str:

@@ -18,6 +18,8 @@ from matching.screening.models import SENT, Hold, HoldKind, HoldStatus
 
 # With this many notes and messages held, the account is too.
 MOST_SENT = 3
+# The reason of a message with no fault of its own, which goes out when its author mends their profile.
+WAITS_FOR_PROFILE = "Your profile is waiting for a moderator."
 CLOSED_KEPT_FOR = timedelta(days=90)
 
 
@@ -45,7 +47,7 @@ def hold(member: int, kind: HoldKind, key: str, **details: Any) -> Hold | None:
         events.publish(Held(opened.pk, member, kind.value))
         if kind not in SENT:
             _update_profile(member)
-        elif open_holds(member).filter(kind__in=SENT).count() >= MOST_SENT:
+        elif open_holds(member).filter(kind__in=SENT).exclude(reason=WAITS_FOR_PROFILE).count() >= MOST_SENT:
             hold_account(member, "Several of your notes or messages were held.")
     return opened
 
@@ -72,6 +74,11 @@ def close(holds: QuerySet[Hold], status: HoldStatus, *, by: User | None = None) 
                 _update_profile(one.profile_id)
             events.publish(HoldClosed(one.pk, one.profile_id, one.kind, status.value))
     return closed
+
+
+def release_waiting_messages(member: int) -> None:
+    if not open_holds(member).exclude(kind__in=SENT).exists():
+        close(open_holds(member).filter(kind=HoldKind.MESSAGE, reason=WAITS_FOR_PROFILE), HoldStatus.RELEASED)
 
 
 def drop_old() -> None:

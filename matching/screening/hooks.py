@@ -6,10 +6,11 @@ from django.core import checks as system_checks
 from cmb import indexes, personal_data
 from cmb.events import Delivery, subscriber
 from cmb.redis.client import get_bulk_client
+from matching.decisions.events import LikeWithdrawn
 from matching.people.api.serializers import MORE_ABOUT_ME
 from matching.people.events import CardChanged, Joined, MemberEvent, PhotoRemoved
 from matching.safety.events import Reported, Sanctioned
-from matching.screening import barred_photos, checks, copies, pasting, profiles, reported, rules
+from matching.screening import barred_photos, bursts, checks, copies, holds, pasting, profiles, reported, rules
 from matching.screening.api.serializers import ReviewSerializer, as_told
 from matching.screening.events import HoldClosed
 from matching.screening.models import BarredPhoto, Fingerprint, Hold, HoldKind, HoldStatus
@@ -22,13 +23,14 @@ checks.ADDRESS_CHECKS.add("throwaway", rules.check_throwaway)
 
 MORE_ABOUT_ME.add("review", ReviewSerializer)
 indexes.register(indexes.Index("pasted texts", 1, [pasting.KEYS]))
+indexes.register(indexes.Index("bursts of likes", 1, [bursts.KEYS]))
 personal_data.not_exported(Fingerprint, BarredPhoto, because="Hashes would tell the member nothing.")
 personal_data.not_erased(BarredPhoto, because="Deleting an account must not bring a barred photo back.")
 
 
 @system_checks.register()
 def check_names(**_: Any) -> list[system_checks.CheckMessage]:
-    known = sorted({*checks.TEXT_CHECKS, *checks.PHOTO_CHECKS, *checks.ADDRESS_CHECKS, checks.REPORTS})
+    known = sorted({*checks.TEXT_CHECKS, *checks.PHOTO_CHECKS, *checks.ADDRESS_CHECKS, checks.REPORTS, checks.BURSTS})
     hint = f"The checks are {', '.join(known)}."
     return [
         system_checks.Error(f"CMB_CHECKS_OFF names {name!r}, which is no check.", hint=hint, id="screening.E001")
@@ -66,6 +68,17 @@ def count_reports(report: Reported) -> None:
     reported.hold_if_enough(report.reported)
 
 
+@subscriber("screening.count_earlier_reports", Joined, delivery=Delivery.IN_TRANSACTION)
+def count_earlier_reports(joined: Joined) -> None:
+    reported.hold_if_enough(joined.profile)
+
+
+@subscriber("screening.drop_note", LikeWithdrawn, delivery=Delivery.IN_TRANSACTION)
+def drop_note(withdrawn: LikeWithdrawn) -> None:
+    note = holds.open_holds(withdrawn.liker).filter(kind=HoldKind.NOTE, recipient=withdrawn.liked)
+    holds.close(note, HoldStatus.WITHDRAWN)
+
+
 @personal_data.exporter("holds", Hold)
 def export_holds(member: int) -> list[dict[str, Any]]:
     return [as_told(hold) | {"status": hold.status} for hold in Hold.objects.filter(profile=member).order_by("pk")]
@@ -77,3 +90,4 @@ def erase_holds(member: int) -> None:
     for model in (Hold, Fingerprint):
         model.objects.filter(profile=member).delete()
     pasting.forget(get_bulk_client(), member)
+    get_bulk_client().unlink(bursts.key(member))

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
@@ -19,6 +20,7 @@ from matching.screening.models import Hold, HoldKind, HoldStatus
 
 # Enough to mend a profile, and too few to hunt for a disguise that passes.
 MOST_TRIES = 5
+_MARKS = ".,!?"
 _KINDS = (HoldKind.PROFILE, HoldKind.PHOTO)
 
 
@@ -31,16 +33,35 @@ def screen(member: int) -> None:
     earlier = Hold.objects.filter(profile=member, kind__in=_KINDS, status__in=(HoldStatus.OPEN, HoldStatus.RELEASED))
     known = set(earlier.values_list("key", flat=True))
     for key, text in texts.items():
-        if key not in known and (reason := checks.reasons(checks.TEXT_CHECKS, text)):
+        if key not in known and (reason := _reason_to_hold(text)):
             holds.hold(member, HoldKind.PROFILE, key, field=text.field, text=text.text, reason=reason)
     for photo in Photo.objects.filter(key__in=set(shown) - known):
         if reason := checks.reasons(checks.PHOTO_CHECKS, photo):
             holds.hold(member, HoldKind.PHOTO, photo.key, field="photos", reason=reason)
-    if known - {*texts, *shown}:
-        holds.close(earlier.exclude(key__in=[*texts, *shown]), HoldStatus.WITHDRAWN)
-        tries = Hold.objects.filter(profile=member, kind__in=_KINDS, status=HoldStatus.WITHDRAWN)
-        if tries.filter(closed_at__gt=timezone.now() - timedelta(days=1)).count() > MOST_TRIES:
+    if (gone := known - {*texts, *shown}) and holds.close(earlier.filter(key__in=gone), HoldStatus.WITHDRAWN):
+        if _tries(member) > MOST_TRIES:
             holds.hold_account(member, "Many versions of your profile were held today.")
+        holds.release_waiting_messages(member)
+
+
+def _reason_to_hold(text: Text) -> str:
+    """An edit of a released text is not held for the same reason again, if its new words pass."""
+    if not (reason := checks.reasons(checks.TEXT_CHECKS, text)):
+        return ""
+    alike = Hold.objects.filter(profile=text.author, field=text.field, reason=reason, status=HoldStatus.RELEASED)
+    if not (released := {word.strip(_MARKS) for one in alike for word in one.text.split()}):
+        return reason
+    added = " ".join(word for word in text.text.split() if word.strip(_MARKS) not in released)
+    return added and checks.reasons(checks.TEXT_CHECKS, text._replace(text=added))
+
+
+def _tries(member: int) -> int:
+    """At any one field, in the last day and since a moderator last released the account."""
+    own = Hold.objects.filter(profile=member, closed_at__gt=timezone.now() - timedelta(days=1))
+    tries = own.filter(kind__in=_KINDS, status=HoldStatus.WITHDRAWN)
+    if released := own.filter(kind=HoldKind.CONDUCT, status=HoldStatus.RELEASED).order_by("closed_at").last():
+        tries = tries.filter(closed_at__gt=released.closed_at)
+    return max(Counter(tries.values_list("field", flat=True)).values(), default=0)
 
 
 def texts_of(profile: Profile) -> Iterator[Text]:

@@ -26,7 +26,10 @@ def hold_if_enough(member: int) -> None:
 
 
 def _established_reporters(member: int) -> list[int]:
-    reports = Report.objects.filter(reported=member, reported__status__in=PRESENT, status=ReportStatus.OPEN)
+    """Of any of the member's accounts, so that deleting one and signing up again ends no hold."""
+    reports = Report.objects.filter(reported__in=identities.accounts_of(member), status=ReportStatus.OPEN)
+    if not (reports.exists() and Profile.objects.filter(pk=member, status__in=PRESENT).exists()):
+        return []
     if judged := Hold.objects.filter(profile=member, kind=HoldKind.REPORTS).exclude(closed_at=None).last():
         reports = reports.filter(created_at__gt=judged.closed_at)
     # Someone with an id from a file was a member before they were loaded.

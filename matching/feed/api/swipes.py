@@ -94,7 +94,8 @@ class SwipeViewSet(ClaimViewSet):
     @extend_schema(
         summary="Send a queue of swipes",
         description="They are stored in one commit, and a repeat gets the same outcomes. A refused swipe fails no"
-        " other: its `error` is one of those of `POST decisions/`. Given `limit`, the feed's next page follows.",
+        " other: its `error` is one of those of `POST decisions/`, such as `likes_spent`, `ceiling_reached`,"
+        " `under_review` or `phone_required`, in a reply of 200. Given `limit`, the feed's next page follows.",
         request=SwipesSerializer,
         responses={200: SwipedSerializer},
         examples=[

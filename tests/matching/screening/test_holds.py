@@ -15,7 +15,7 @@ from matching.decisions.models import Decision
 from matching.people import photos
 from matching.people.models import Profile
 from matching.safety import reports, sanctions
-from matching.screening import checks, holds
+from matching.screening import bursts, checks, holds
 from matching.screening.models import Hold
 from matching.staff import review
 from tests.people import crowd, ids, matched_pair, person
@@ -258,3 +258,64 @@ def test_cards_stop_at_the_ceiling_though_none_is_reported_and_the_deck_changes(
     reader.change(max_age=70)
     assert len(reader.feed()) == 3
     assert reader.get("feed/")["empty_reason"] == "allowance_spent"
+
+
+@pytest.mark.parametrize(("days", "first", "hidden"), [(0, "like", True), (0, "pass", False), (8, "like", False)])
+def test_a_new_account_that_only_likes_too_fast_is_held_once(settings, monkeypatch, days, first, hidden):
+    monkeypatch.setattr(bursts, "MOST_LIKES", 2)
+    settings.LIKES_CEILING = 0
+    liker, others = person(created_at=timezone.now() - timedelta(days=days)), crowd(5)
+    swipes = [{"profile": other.id, "decision": "like"} for other in others]
+    swipes[0]["decision"] = first
+    for _ in range(2):  # A retry adds nothing.
+        liker.post("swipes/", {"swipes": swipes[:2]})
+    liker.post("swipes/", {"swipes": swipes[:2] if first == "like" else swipes[:4]})
+    assert not is_hidden(liker)
+    liker.like(others[2])
+    assert is_hidden(liker) == hidden
+    assert ids(others[1].get("likes/")) == ([] if hidden else [liker.id])
+    holds.release(waiting(liker), by=None)
+    liker.like(others[4])
+    assert not is_hidden(liker)
+
+
+def test_openers_that_waited_for_a_profile_go_out_when_it_is_mended():
+    author, others = person(), crowd(3)
+    paths = [match(author, other) for other in others]
+    author.change(bio="I work at example.com")
+    assert all(say(author, path, "Hello")["is_held"] for path in paths)
+    assert author.change(bio="I work in a shop")["review"] == {"is_hidden": False, "holds": []}
+    assert [heard(other, path) for other, path in zip(others, paths, strict=True)] == [["Hello"]] * 3
+
+
+def test_a_release_starts_the_count_of_tries_again():
+    author = person()
+    for number in range(7):
+        author.change(bio=f"pics{number}.com")
+    holds.release(waiting(author), by=None)
+    assert not author.change(bio="Hello")["review"]["is_hidden"]
+    author.change(bio="pics.com")
+    assert not author.change(bio="Hello")["review"]["is_hidden"]
+
+
+def test_an_edit_of_a_released_text_is_held_only_for_what_it_adds():
+    author = person(bio="I work at example.com")
+    holds.release(waiting(author), by=None)
+    assert not author.change(bio="I work at example.com, and I cook")["review"]["is_hidden"]
+    assert author.change(bio="I work at example.com and pics.com")["review"]["is_hidden"]
+
+
+def test_a_held_note_goes_with_its_like():
+    author, other = crowd(2)
+    author.like(other, note="see pics.com")
+    author.request("delete", f"likes/sent/{other.id}/")
+    assert waiting(author) == []
+
+
+def test_deleting_and_returning_does_not_shed_reports():
+    target = person(email="target@example.com")
+    for _ in range(3):
+        reports.file_report(veteran().pk, target.pk, reason="scam")
+    erasure.erase_account(target.pk)
+    erasure.finish_erasure(str(target.pk))
+    assert is_hidden(person(email="target@example.com"))
