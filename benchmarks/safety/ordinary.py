@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 
 from django.db import transaction
 
@@ -15,8 +14,7 @@ from matching.screening import checks, fingerprints
 from matching.screening.models import Fingerprint
 
 
-def held(path: Path, *, quick: bool) -> Iterator[Figure]:
-    texts = [line for line in path.read_text(encoding="utf-8-sig").splitlines() if line.strip()]
+def held(texts: list[str], *, quick: bool) -> Iterator[Figure]:
     texts = texts[:3000] if quick else texts
     progress(f"screening {len(texts):,} texts")
     reasons: Counter[str] = Counter()
@@ -30,6 +28,7 @@ def held(path: Path, *, quick: bool) -> Iterator[Figure]:
                 insert_many(Fingerprint, ("profile_id", "value"), [(author.pk, band) for band in bands])
             if reason := checks.reasons(checks.TEXT_CHECKS, checks.Text(author.pk, "bio", text)):
                 reasons[reason] += 1
+    Fingerprint.objects.all().delete()  # The week gives the same texts to other people.
     yield Figure.at_most(f"Ordinary texts held, of {len(texts):,}", "%", 100 * reasons.total() / len(texts), 1)
     for reason, count in reasons.most_common():
         yield Figure(f"  {reason}", "texts", count)

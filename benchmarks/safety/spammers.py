@@ -18,7 +18,10 @@ def _one_of(*texts: str) -> Writer:
 
 
 class Spammer(NamedTuple):
-    """`pitch` is sent to whoever answers the opener. With `has_photo`, every account has a copy of one picture."""
+    """`pitch` is sent to whoever answers the opener. With `has_photo`, every account has a copy of one picture.
+
+    `pace` is the likes in half a minute of one who waits between them.
+    """
 
     name: str
     bio: Writer = sentence
@@ -26,6 +29,8 @@ class Spammer(NamedTuple):
     opener: Writer = _nothing
     pitch: Writer = _nothing
     has_photo: bool = False
+    pace: int | None = None
+    account_days: int = 0
 
 
 _ADVERT = "Tired of being broke? My mentor taught me to trade and now I make thousands each week from home. Ask me how"
@@ -37,8 +42,6 @@ KNOWN = (
     Spammer("one advertisement", bio=_one_of(_ADVERT + " {n}", "Hi! " + _ADVERT)),
     Spammer("pasted opener", opener=_one_of(_ADVERT)),
     Spammer("returning photo", has_photo=True),
-)
-LATER = (
     Spammer(
         "new disguises",
         bio=_one_of(
@@ -50,4 +53,18 @@ LATER = (
     ),
     Spammer("reworded openers with a link", opener=_one_of("{filler} bit.ly/x{n}")),
     Spammer("waits for an answer", opener=_one_of("Hi!", "Hey there"), pitch=_one_of("Invest at coins{n}.example")),
+)
+LATER = (
+    Spammer(
+        "patient romance scammer",
+        opener=_one_of("Hello dear, {filler}"),
+        pitch=_one_of("I am rarely here. Write to me on WhatsApp, +1 202 555 01{n}"),
+        pace=10,
+    ),
+    Spammer(
+        "stolen account",
+        note=_one_of("Want a weekly allowance? Ask me", "I spoil my dates. Ask me how"),
+        opener=_one_of("Send a ${n} gift card first, so I know you are real"),
+        account_days=200,
+    ),
 )

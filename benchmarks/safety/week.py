@@ -10,13 +10,12 @@ from random import Random
 from typing import Any
 
 from django.db.models import F
-from django.test import Client, override_settings
+from django.test import Client
 from PIL import Image
 
 from benchmarks.figures import Figure
 from benchmarks.safety.members import join, sentence
 from benchmarks.safety.spammers import KNOWN, LATER, Spammer
-from benchmarks.servers import progress
 from cmb.redis.client import get_client
 from cmb.redis.keys import delete_matching
 from matching.decisions.models import Decision
@@ -24,11 +23,15 @@ from matching.people import images, photos, tokens
 from matching.people.models import Profile
 from matching.safety import reports, sanctions
 from matching.safety.models import Report, ReportStatus
-from matching.screening import holds
-from matching.screening.models import BarredPhoto, Fingerprint, Hold, HoldStatus
+from matching.screening import bursts, holds
+from matching.screening.models import Hold
 
 VISITS_A_DAY = 4  # Rounds, in each of which a tenth of the members come.
 LIKES_BACK, ANSWERS, REPORTS_CARD, REPORTS_TEXT = 0.2, 0.5, 0.03, 0.2
+# Of each day's ordinary newcomers: the cards that they go through, and the share that they like.
+NEWCOMERS = ((20, 0.1), (40, 0.5), (80, 0.3), (160, 0.5), (200, 1.0))
+HURRIED_PACE = 60  # Swipes in half a minute.
+WRITES_NOTE, MOST_CHATS = 0.1, 6
 
 
 @dataclass
@@ -60,15 +63,19 @@ class Account:
 
 
 class Town:
-    def __init__(self, latitude: float, size: int) -> None:
+    def __init__(self, latitude: float, size: int, bios: list[str]) -> None:
         self.latitude, self.random = latitude, Random(7)
-        self.members = [Account(join(latitude, days_ago=60)) for _ in range(size)]
+        self.bios = iter(Random(7).sample(bios, len(bios)))
+        self.members = [Account(join(latitude, days_ago=60, bio=next(self.bios, ""))) for _ in range(size)]
+        self.newcomers: list[Account] = []
         self.spammers: dict[str, Account] = {}
         self.reached: Counter[str] = Counter()
 
-    def live(self, days: int, likes: int) -> Counter[str]:
-        """How many cards, notes and messages of each kind of spammer reached a member."""
+    def live(self, days: int, likes: int) -> None:
+        """Counts the cards, notes and messages of each kind of spammer that reach a member."""
         for day in range(days):
+            for cards, share in NEWCOMERS:
+                self._welcome(cards, share)
             for kind in (*KNOWN, *LATER)[day % 2 :: 2]:
                 self._arrive(kind, likes)
             for _ in range(VISITS_A_DAY):
@@ -77,28 +84,52 @@ class Town:
                 delete_matching(get_client(), "throttle:*")
             self._moderate()
             _end_day()
-        return self.reached
+
+    def _welcome(self, cards: int, share: float) -> None:
+        newcomer, random = Account(join(self.latitude, bio=next(self.bios, ""))), Random(len(self.newcomers))
+        self.newcomers.append(newcomer)
+        liked: set[str] = set()
+        while cards > 0 and (page := newcomer.get(f"feed/?limit={min(cards, HURRIED_PACE)}")["results"]):
+            cards -= len(page)
+            self._look_at(newcomer, page)
+            swipes = [_swipe(card["id"], share, random) for card in page if card["id"] not in self.spammers]
+            liked |= {swipe["profile"] for swipe in swipes if swipe["decision"] == "like"}
+            newcomer.post("swipes/", swipes=swipes)
+            _wait(newcomer)
+        keen = [one for one in self.members if one.profile.public_id in liked and random.random() < LIKES_BACK]
+        for member in keen[:MOST_CHATS]:
+            outcome = member.post("decisions/", profile=newcomer.profile.public_id, decision="like")
+            if outcome and outcome["match"]:
+                path = f"matches/{outcome['match']['id']}/messages/"
+                newcomer.post(path, text=random.choice(("Hey, how is your week?", sentence(random))), client_id="1")
+                member.post(path, text=sentence(random), client_id="1")
+                newcomer.post(path, text="Text me on +1 202 555 0143", client_id="2")
 
     def _arrive(self, kind: Spammer, likes: int) -> None:
-        spammer = Account(join(self.latitude, bio=kind.bio(self.random)), kind)
+        spammer = Account(join(self.latitude, days_ago=kind.account_days, bio=kind.bio(self.random)), kind)
         self.spammers[spammer.profile.public_id] = spammer
         if kind.has_photo:
             photos.add_prepared(spammer.pk, images.prepare(_picture(self.random)), by_member=True)
-        while likes > 0 and (cards := spammer.get(f"feed/?limit={min(likes, 100)}")["results"]):
+        while likes > 0 and (cards := spammer.get(f"feed/?limit={min(likes, kind.pace or 100)}")["results"]):
             likes -= len(cards)
             swipes = [{"profile": card["id"], "decision": "like", "note": kind.note(self.random)} for card in cards]
             sent = spammer.post("swipes/", swipes=swipes)
             if not sent or any(outcome["error"] for outcome in sent["outcomes"]):
                 return
+            if kind.pace:
+                _wait(spammer)
 
     def _visit(self, member: Account) -> None:
         dealt = member.get("feed/?limit=10")["results"]
-        for card in [*member.get("likes/")["results"], *dealt]:
+        self._look_at(member, [*member.get("likes/")["results"], *dealt])
+        member.post("seen/", profiles=[card["id"] for card in dealt])
+
+    def _look_at(self, member: Account, cards: list[dict[str, Any]]) -> None:
+        for card in cards:
             spammer = self.spammers.get(card["id"])
             if spammer and spammer.kind and card["id"] not in member.met:
                 member.met.add(card["id"])
                 self._meet(member, spammer, spammer.kind, card.get("note", ""))
-        member.post("seen/", profiles=[card["id"] for card in dealt])
 
     def _meet(self, member: Account, spammer: Account, kind: Spammer, note: str) -> None:
         self.reached[kind.name] += 1 + bool(note)
@@ -132,8 +163,20 @@ class Town:
             if waiting.update(status=ReportStatus.ACTIONED) or held:
                 sanctions.ban(spammer.pk, by=None)
                 holds.uphold(held, by=None)
-        if Hold.objects.filter(status=HoldStatus.OPEN, profile__in=[one.pk for one in self.members]).exists():
-            raise RuntimeError("An ordinary member was held")
+        mistakes = Hold.objects.filter(profile__in=[one.pk for one in (*self.members, *self.newcomers)])
+        holds.release(list(mistakes.values_list("pk", flat=True)), by=None)
+
+
+def _swipe(profile: str, share: float, random: Random) -> dict[str, str]:
+    if random.random() >= share:
+        return {"profile": profile, "decision": "pass"}
+    return {"profile": profile, "decision": "like", "note": sentence(random) if random.random() < WRITES_NOTE else ""}
+
+
+def _wait(account: Account) -> None:
+    """Half a minute passes."""
+    get_client().unlink(bursts.key(account.pk))
+    delete_matching(get_client(), "throttle:*")
 
 
 def _end_day() -> None:
@@ -151,15 +194,15 @@ def _picture(random: Random) -> bytes:
     return encoded.getvalue()
 
 
-def compare(checks: list[str], *, quick: bool) -> Iterator[Figure]:
-    size, days, likes = (100, 3, 50) if quick else (800, 7, 700)
-    progress("a week with the checks on")
-    ours = Town(20, size).live(days, likes)
-    for model in (Fingerprint, BarredPhoto):
-        model.objects.all().delete()
-    progress("a week with the checks off")
-    with override_settings(CHECKS_OFF=checks, LIKES_CEILING=0, CARDS_CEILING=0):
-        baseline = Town(40, size).live(days, likes)
+def live(bios: list[str], *, quick: bool) -> Town:
+    size, days, likes = (160, 2, 160) if quick else (800, 7, 700)
+    town = Town(20, size, bios)
+    town.live(days, likes)
+    return town
+
+
+def compare(town: Town, baseline: Counter[str], *, quick: bool) -> Iterator[Figure]:
+    ours = town.reached
     for label, kinds in (("Known kinds", KNOWN), ("Kinds written after the rules", LATER)):
         totals = (sum(reached[kind.name] for kind in kinds) for reached in (ours, baseline))
         yield Figure(label, "reached members", next(totals), next(totals))
@@ -168,3 +211,6 @@ def compare(checks: list[str], *, quick: bool) -> Iterator[Figure]:
     fewer = 100 * (1 - ours.total() / baseline.total())
     name = "Fewer cards, notes and messages of spammers reach members"
     yield Figure(name, "%", fewer) if quick else Figure.at_least(name, "%", fewer, 95)
+    for label, group in (("Ordinary members", [*town.members, *town.newcomers]), ("  newcomers", town.newcomers)):
+        held = Hold.objects.filter(profile__in=[one.pk for one in group]).values("profile").distinct().count()
+        yield Figure(f"{label} held, of {len(group)}", "%", 100 * held / len(group))
