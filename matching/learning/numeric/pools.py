@@ -173,7 +173,7 @@ def _find_meeting(
             while bits:
                 row = start + 64 * (part + n) + np.int64(trailing_zeros(bits))
                 found[np.uint32(count)] = row
-                count += row < end
+                count += int(row < end)
                 bits &= bits - one
     return count
 
