@@ -50,6 +50,11 @@ def test_transaction_mode_is_refused_until_it_is_set_and_then_works(tmp_path):
             passes = [{"profile": card["id"], "decision": "pass"} for card in cards]
             replies = [*threads.map(lambda body: client.post("decisions/", json=body), passes)]
             replies += threads.map(client.get, ["feed/", "me/", "matches/", "unread/"] * 20)
+            with psycopg.connect(database) as holder:
+                holder.execute("SELECT FROM people_profile FOR NO KEY UPDATE")
+                assert client.patch("me/", json={"bio": "Held up."}).status_code == 503
+                assert holder.execute("SELECT count(*) FROM pg_locks WHERE NOT granted").fetchone() == (0,)
+            replies.append(client.patch("me/", json={"bio": "Invented."}))
         assert cards
         assert [reply.text for reply in replies if not reply.is_success] == []
         with psycopg.connect(f"{url}transaction", autocommit=True, prepare_threshold=None) as client:
