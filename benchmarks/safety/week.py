@@ -33,6 +33,8 @@ NEWCOMERS = ((20, 0.1), (40, 0.5), (80, 0.3), (160, 0.5), (200, 1.0))
 HURRIED_PACE = 60  # Swipes in half a minute.
 WRITES_NOTE, MOST_CHATS = 0.1, 6
 
+_client = Client(SERVER_NAME="127.0.0.1")  # Shared, since each client loads the middleware anew.
+
 
 @dataclass
 class Account:
@@ -41,17 +43,17 @@ class Account:
     met: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
-        self.client = Client(SERVER_NAME="127.0.0.1", headers={"Authorization": f"Bearer {tokens.issue(self.pk)}"})
+        self.headers = {"Authorization": f"Bearer {tokens.issue(self.pk)}"}
 
     @property
     def pk(self) -> int:
         return self.profile.pk
 
     def get(self, path: str) -> Any:
-        return self._read(self.client.get(f"/api/v1/{path}"))
+        return self._read(_client.get(f"/api/v1/{path}", headers=self.headers))
 
     def post(self, path: str, **body: Any) -> Any:
-        return self._read(self.client.post(f"/api/v1/{path}", json.dumps(body), "application/json"))
+        return self._read(_client.post(f"/api/v1/{path}", json.dumps(body), "application/json", headers=self.headers))
 
     def _read(self, response: Any) -> Any:
         """None for a refusal that the week can bring about."""

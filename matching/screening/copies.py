@@ -32,7 +32,7 @@ def check(text: Text) -> str | None:
     shared = Counter(owner for (owner,) in _owners.rows(author=text.author, **named))
     others = {owner for owner, count in shared.items() if count >= fingerprints.ALIKE_FROM}
     others -= set(identities.accounts_of(text.author)) if others else set()
-    if others and _came_first(text.author, bands, others):
+    if not others or _came_first(text.author, bands, others):
         return None
     if len(others) >= COPIED_FROM or Profile.objects.filter(pk__in=others, status=Status.BANNED).exists():
         return "It is much like the text of other profiles."
