@@ -24,7 +24,7 @@ def sheets(path: Path) -> Iterator[CalamineSheet]:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
             for about in workbook.sheets_metadata:
                 is_shown = about.visible == SheetVisibleEnum.Visible and about.typ == SheetTypeEnum.WorkSheet
-                if is_shown and (sheet := workbook.get_sheet_by_name(about.name)).height:
+                if is_shown and (sheet := workbook.get_sheet_by_name(about.name, load_merged_cells=False)).height:
                     yield sheet
     except (CalamineError, zipfile.BadZipFile, RuntimeError) as error:
         raise BadFile(f"The file is a damaged Excel workbook or zip archive: {error}") from error

@@ -10,7 +10,7 @@ NOTICE = "The embedded Redis's append-only file was damaged."
 DAMAGED_KEPT_SECONDS = 18 * 3600
 
 
-def mend(program: str, folder: Path) -> bool:
+def repair(program: str, folder: Path) -> bool:
     """If the files are damaged, keep a copy, and cut them at the damage or else start empty. Says whether they were."""
     files = folder / "appendonlydir"
     if not files.is_dir() or (first := _check(program, files)).returncode == 0:

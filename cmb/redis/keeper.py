@@ -27,7 +27,8 @@ def keep(program: str, folder: Path, address: str) -> None:
     server = None
     while not unused.is_set():
         if server.poll() is not None if server else not is_locked(folder / "server.lock"):
-            if server and server.returncode > 0 and not append_only.mend(program, folder):
+            # Damaged files make some versions refuse to run, and others crash.
+            if server and server.returncode and not append_only.repair(program, folder) and server.returncode > 0:
                 sys.exit(1)  # It refused to run, and would again. The log says why.
             server = _start(program, folder, address)
         unused.wait(0.25)

@@ -29,7 +29,7 @@ class Command(BaseCommand):
         parser.add_argument("--demo", action="store_true", help="fill an empty service with invented people")
         parser.add_argument("--host", default="127.0.0.1", help="0.0.0.0 listens on every interface")
         parser.add_argument("--port", type=int, default=8000)
-        parser.add_argument("--workers", type=int, default=min(os.cpu_count() or 1, 4), help="web processes")
+        parser.add_argument("--workers", type=int, default=min(os.cpu_count() or 1, 2), help="web processes")
         parser.add_argument("--connections", type=int, default=CONNECTIONS, help="the most that may be open at once")
 
     def handle(self, *, demo: bool, host: str, port: int, workers: int, connections: int, **options: Any) -> None:

@@ -19,7 +19,9 @@ HOSTILE = {"id": "-007", "name": '=HYPERLINK("x")', "bio": '@one,\n"two";\t三',
 def service(load, load_people, monkeypatch):
     monkeypatch.setattr(exports, "PAGE_ROWS", 2)
     account = {"email": "b@example.com", "password_hash": make_password("x"), "last_active": "2025-01-01 01:02:03.25"}
-    load_people(HOSTILE, {"id": "b", "status": "paused"} | account, {"id": "c", "status": "banned"})
+    load_people(
+        HOSTILE, {"id": "b", "status": "paused"} | account, {"id": "c", "status": "banned"}, options=["--null", ""]
+    )
     load("decisions", "profile_id,candidate_id,decision\n-007,b,like\nb,-007,like\nb,c,pass\nc,b,seen\n")
 
 
