@@ -157,8 +157,7 @@ def test_one_form_does_not_silently_drop_what_is_typed_in_another(page, visit, l
     page.goto(f"{live_server.url}/admin/people/profile/{member.pk}/overview/")
     page.get_by_label("Message to the member").fill("Half written")
     page.get_by_label("New note").fill("A note")
-    with page.expect_event("dialog") as asked:
-        page.once("dialog", lambda dialog: dialog.dismiss())
-        press(page, "Add the note")
-    assert "will be lost" in asked.value.message
+    page.evaluate("() => { window.confirm = question => { window.asked = question; return false; }; }")
+    press(page, "Add the note")
+    assert "will be lost" in page.evaluate("window.asked")
     expect(page.get_by_label("Message to the member")).to_have_value("Half written")
