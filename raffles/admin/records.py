@@ -33,9 +33,13 @@ def entrants_named(text: str) -> QuerySet[Entrant]:
         text = text if _identified(text) else shown[1] or shown[2]
     if found := _identified(text):
         return Entrant.objects.filter(pk__in=found)
-    # Not `icontains`, which folds only ASCII on SQLite.
-    words = [Q(profile__name__iregex=re.escape(word)) for word in text.split()[:10]]
+    words = [Q(profile__name__regex=_in_any_case(word)) for word in text[:100].split()[:10]]
     return Entrant.objects.filter(*words) if words else Entrant.objects.none()
+
+
+def _in_any_case(word: str) -> str:
+    """The databases' own folding covers only ASCII, on SQLite and under PostgreSQL's C locale."""
+    return "".join(f"({re.escape(letter.lower())}|{re.escape(letter.upper())})" for letter in word)
 
 
 def _identified(text: str) -> list[int]:

@@ -125,6 +125,13 @@ def test_no_operation_is_hidden_from_the_schema(operations):
     assert sum(len(view.actions.keys() - {"head"}) for view in views) == len(operations)
 
 
+def swiped(reply):
+    """Each outcome repeats the id that was sent, and must give no match."""
+    outcomes = reply.json()["outcomes"]
+    assert [outcome["match"] for outcome in outcomes] == [None] * len(outcomes)
+    return {outcome["profile"] for outcome in outcomes}
+
+
 @pytest.mark.parametrize("operation", ACCESS)
 def test_access(town, send, undone, check_declared, operation):
     owner, another = invent(), invent(latitude=-33.9, longitude=151.2, password_hash="")
@@ -144,6 +151,8 @@ def test_access(town, send, undone, check_declared, operation):
                 private = [owner.public_id, owner.email, scene.secret, match, *known]
                 if operation == "POST blocks/" and their_token:  # It repeats the id that was sent.
                     private.remove(replies[role].json()["profile"])
+                if operation == "POST swipes/" and their_token:
+                    private = [text for text in private if text not in swiped(replies[role])]
                 assert [text for text in private if text.encode() in replies[role].content] == []
                 assert export_account(owner.pk) == before
     with undone():
@@ -153,6 +162,8 @@ def test_access(town, send, undone, check_declared, operation):
             blocks.block(person.pk, owner.pk)
         replies["blocked"] = send(*request, token)
         hidden = [scene.secret, *([] if operation in NAMES_BLOCKERS else known)]
+        if operation == "POST swipes/":
+            hidden = [text for text in hidden if text not in swiped(replies["blocked"])]
         assert [text for text in hidden if text.encode() in replies["blocked"].content] == []
     sanctions.ban(owner.pk, by=None)
     replies["banned"] = send(*request, token)

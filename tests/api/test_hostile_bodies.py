@@ -10,7 +10,8 @@ from tests.people import person
 pytestmark = pytest.mark.usefixtures("town")
 
 UPLOADS = ("POST me/photos/", "POST verification/selfie/")
-WITH_BODY = [name for name in CALLS if name.startswith(("POST", "PUT", "PATCH")) and name != "POST auth/sign-out/"]
+BODILESS = ("POST auth/sign-out/", "POST verification/pose/")
+WITH_BODY = [name for name in CALLS if name.startswith(("POST", "PUT", "PATCH")) and name not in BODILESS]
 BODIES = [
     b'{"a": "' + b"x" * LARGEST_BODY + b'"}',
     b"[" * 100_000,
@@ -87,7 +88,7 @@ def test_a_hostile_value_in_a_good_body(attempt, call, schema, operations, opera
 def test_hostile_addresses(send, operation):
     token, (method, path) = sign_in(invent()), operation.split()
     for text in ("%00", "%ff", "%C2%B2", "9" * 5000, "'%20OR%201=1"):
-        url = "/api/v1/" + path.format(id=text, key=text, slug=text, profile=text)
+        url = "/api/v1/" + path.format(id=text, key=text, slug=text, profile=text, message=text)
         for name in ("limit", "cursor", "state", "grant"):
             assert send(method, f"{url}?{name}={text}", b"", "application/json", token).status_code < 500
 

@@ -1,5 +1,5 @@
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 
 from cmb import events, indexes
 from cmb.events import Delivery, Event, subscriber
@@ -57,7 +57,8 @@ def test_a_bad_command_is_logged_and_holds_up_no_other_event(redis, caplog, deli
     @subscriber("count", Gave, delivery=delivery)
     def count(gave):
         if gave.what == "table":
-            connection.cursor().execute("SELECT 1 FROM never_migrated")
+            with transaction.atomic():  # On PostgreSQL the error would spoil the test's own transaction.
+                connection.cursor().execute("SELECT 1 FROM never_migrated")
         redis.sadd(gave.what, 1)
 
     events.publish(Gave(bad))

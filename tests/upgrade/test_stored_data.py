@@ -107,7 +107,7 @@ def test_what_the_release_stored_opens_and_its_work_is_done(released, source):
 
     worked = service.run(TODAY, "work.py")
     assert worked["before"]["outbox"]
-    assert worked["before"]["removed_photo"]
+    assert bool(worked["before"]["removed_photo"]) == (source == "data folder")  # A restore drops it by itself.
     assert worked["after"] == {"outbox": [], "removed_photo": [], "erased_photos": 0, "consistent": True}
     assert [item for item in items if item not in worked["ran"]] == []
     assert worked["movers_contacts"] == 1

@@ -154,9 +154,7 @@ class MeSerializer(BodySerializer, serializers.ModelSerializer[Profile]):
     dealbreakers = DealbreakersField(required=False)
     photos = serializers.SerializerMethodField()
     verified = serializers.BooleanField(read_only=True, help_text="Whether my card has the badge.")
-    only_verified = serializers.BooleanField(
-        required=False, help_text="Only those with the badge, both ways."
-    )
+    only_verified = serializers.BooleanField(required=False, help_text="Only those with the badge, both ways.")
 
     class Meta:
         model = Profile

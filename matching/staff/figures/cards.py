@@ -25,13 +25,14 @@ CARD = np.dtype(
 )
 Cards = NDArray[np.void]
 
+_SHOWN = ", ".join(str(verdict.value) for verdict in Verdict if verdict != Verdict.UNDONE)
 _cards = Statement(
     f"""SELECT viewer_id, candidate_id, source, CAST(DATE(at) AS text), at >= :split, verdict = {Verdict.LIKE},
         CASE WHEN verdict = {Verdict.LIKE} AND NOT awaiting THEN (
             SELECT 1 {match_between_sql("viewer_id", "candidate_id")}
         ) END IS NOT NULL
     FROM decisions_decision
-    WHERE viewer_id IN INTEGERS(:viewers) AND verdict IN ({Verdict.SEEN}, {Verdict.PASS}, {Verdict.LIKE})
+    WHERE viewer_id IN INTEGERS(:viewers) AND verdict IN ({_SHOWN})
         AND at >= :since AND at < :until AND candidate_id <= :last_id"""
 )
 

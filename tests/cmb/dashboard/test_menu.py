@@ -14,7 +14,7 @@ def sections(client):
 
 def test_entries_of_several_apps_stand_in_order(admin_client):
     found = sections(admin_client)
-    assert list(found) == ["", "Moderation", "Raffles", "Feed", "System"]
+    assert list(found) == ["", "Moderation", "Raffles", "Plans", "Feed", "System"]
     assert found[""] == ["Dashboard", "Models", "Places", "Explain a feed", "Health"]
     assert found["System"] == ["Queues", "Loads", "Outbox", "Set store", "Staff", "Groups"]
 

@@ -101,9 +101,10 @@ def test_staff_pause_a_queue_and_clear_its_dead_letters(transactional_db, send, 
     page.get_by_text("Retried 1 of").wait_for()
     assert dead(send) == {"17", "18"}
 
-    page.once("dialog", lambda dialog: dialog.dismiss())
     page.get_by_role("button", name="Discard all").click()
-    page.once("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("link", name="Cancel").click()
+    assert dead(send) == {"17", "18"}
     page.get_by_role("button", name="Discard all").click()
+    page.get_by_role("button", name="Discard", exact=True).click()
     page.get_by_text("Discarded 2 of").wait_for()
     assert dead(send) == set()

@@ -14,6 +14,7 @@ from matching.people import identities
 from matching.people.models import Block, Profile
 from matching.people.services import update_profile
 from matching.safety import sanctions
+from tests.admin_forms import confirmed
 from tests.matching.accounts.visitor import call, refusal, sign_up, try_sign_up
 from tests.people import ids, person
 
@@ -102,7 +103,7 @@ def test_staff_see_and_lift_the_suspension_of_an_erased_account(him, admin_clien
     for text in ("Erased, and suspended until", "Allow signing up again", "Bar from signing up again"):
         assert text in page
     assert refusal(try_sign_up("max@gmail.com")) == (403, "suspended")
-    admin_client.post(reverse("admin:moderate", args=[him.pk]), {"action": "unban"})
+    confirmed(admin_client, reverse("admin:moderate", args=[him.pk]), {"action": "unban"})
     assert try_sign_up("max@gmail.com").status_code == 201
 
 

@@ -115,5 +115,5 @@ def test_an_export_does_not_tell_who_complained():
     ann, bo = crowd(2)
     report(ann, bo, block=True)
     export = personal_data.EXPORTERS["safety"].run
-    assert export(bo.pk) == {"blocks": [], "reports": [], "sanctions": []}
+    assert export(bo.pk) == {"blocks": [], "reports": [], "sanctions": [], "appeals": []}
     assert [one["profile"] for part in ("blocks", "reports") for one in export(ann.pk)[part]] == [bo.id, bo.id]
