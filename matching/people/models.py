@@ -65,6 +65,8 @@ class Profile(models.Model):
     prompts_json = models.TextField(default="[]", db_default="[]", editable=False)
     # The keys of the photos on show, in order and joined by spaces, so that a card needs no join. See `photos`.
     photo_keys = models.TextField(default="", db_default="", editable=False)
+    # By key, each one's width, height and BlurHash.
+    photo_previews_json = models.TextField(default="{}", db_default="{}", editable=False)
     # Write these three through `attributes.answers`. The first holds every answer, hidden and retired ones too.
     attributes_json = models.TextField(default="{}", db_default="{}", editable=False)
     # Per key, whether the member shows it. A key that is absent is shown unless it is sensitive.
@@ -261,11 +263,15 @@ class Photo(models.Model):
     state = models.CharField(max_length=8, choices=State, default=State.ARRIVING, editable=False)
     source_digest = models.CharField(max_length=64, editable=False, help_text="SHA-256 of the file as it came.")
     perceptual_hash = models.BigIntegerField(null=True, editable=False, help_text="See `perceptual`.")
+    needs_preview = models.BooleanField(db_default=True, editable=False, help_text="Stored by 0.1.0, and unread since.")
     created_at = models.DateTimeField(default=clock.now, editable=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["key"], name="photo_key")]
-        indexes = [models.Index(fields=["state", "created_at"], name="photo_newest")]
+        indexes = [
+            models.Index(fields=["state", "created_at"], name="photo_newest"),
+            models.Index(fields=["id"], condition=Q(needs_preview=True), name="photo_needs_preview"),
+        ]
 
     def __str__(self) -> str:
         return f"Photo {self.key}"
