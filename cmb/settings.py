@@ -234,11 +234,14 @@ INSTALLED_APPS = [
     "matching.learning",
     "matching.files",
     "matching.staff",
+    "matching.webapp",
     "matching.demo",
     "raffles",
 ]
 EXTRA_APPS = env.texts("CMB_EXTRA_APPS")
 INSTALLED_APPS = list(dict.fromkeys([*INSTALLED_APPS, *EXTRA_APPS]))
+DEMO = env.flag("CMB_DEMO")  # `serve` sets it for its children, from `--demo` alone.
+WEB_APP = env.flag("CMB_WEB_APP", DEMO)
 DEMO_COMMAND = "prepare_demo"  # What `serve --demo` runs first.
 # `cmb` starts the embedded Redis and creates the schema for every command but these.
 COMMANDS_WITHOUT_REDIS = {

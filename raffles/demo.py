@@ -1,4 +1,4 @@
-"""Invented raffles for the demo: one that is open, and one that has been drawn."""
+"""Invented raffles for the demo: one that is open, and two that have been drawn."""
 
 import random
 from collections.abc import Sequence
@@ -30,12 +30,23 @@ def create_demo_raffles(profile_ids: Sequence[int]) -> Raffle:
     return raffle
 
 
-def _finish(raffle: Raffle) -> None:
-    """It ran for a fortnight. One winner has claimed, and one has declined."""
+def give_prizes(profile_ids: Sequence[int]) -> None:
+    """A raffle that all three of its entrants have won, so that there is a prize to claim."""
+    raffle = _run("picnic", "Picnic by the river (invented)", "A hamper", SourceKind.SECRET, profile_ids[:3])
+    _draw(raffle)
+
+
+def _draw(raffle: Raffle) -> None:
+    """It ran for a fortnight."""
     now = timezone.now()
     Raffle.objects.filter(pk=raffle.pk).update(opens_at=now - timedelta(days=14), closes_at=now)
     raffle.audit.update(at=now - timedelta(days=14))
     draws.draw(raffle.pk, audit.SYSTEM)
+
+
+def _finish(raffle: Raffle) -> None:
+    """One winner has claimed, and one has declined."""
+    _draw(raffle)
     first, second, *_ = raffle.awards.order_by("pk")
     awards.claim([first], "1 Invented Street")
     disqualification.rule_on_person(second.entrant, audit.SYSTEM, reason=Reason.DECLINED)

@@ -148,6 +148,7 @@ def share_disqualifications(linked: AccountsLinked) -> None:
 
 @subscriber("raffles.add_to_demo", DemoSeeded, delivery=Delivery.IN_TRANSACTION)
 def add_to_demo(seeded: DemoSeeded) -> None:
-    from raffles.demo import create_demo_raffles  # It loads the batch reader, which a worker can do without.
+    from raffles import demo  # It loads the batch reader, which a worker can do without.
 
-    create_demo_raffles(seeded.profiles[2:])  # The first two are the logins, who have yet to enter.
+    demo.give_prizes(seeded.profiles)
+    demo.create_demo_raffles(seeded.profiles[2:])  # The first two are the logins, who have yet to enter.

@@ -2,12 +2,13 @@
 
 from datetime import timedelta
 
-from cmb.config import environment
+from django.conf import settings
+
 from cmb.events import Delivery, subscriber
 from matching.decisions.events import Liked
 from matching.demo import jobs
 
-if environment.flag("CMB_DEMO"):
+if settings.DEMO:
 
     @subscriber("demo.like_back", Liked, delivery=Delivery.BEST_EFFORT)
     def like_back(like: Liked) -> None:

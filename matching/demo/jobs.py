@@ -2,11 +2,12 @@
 
 from datetime import timedelta
 
-from cmb.config import environment
+from django.conf import settings
+
 from cmb.queue.jobs import job, periodic
 from matching.demo import bots
 
-if environment.flag("CMB_DEMO"):
+if settings.DEMO:
     periodic("demo.reply", every=timedelta(seconds=2), queue="demo")(bots.reply)
 
     @job("demo.like_back", queue="demo")

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
+from itertools import permutations
 
 import numpy as np
 from django.utils import timezone
@@ -80,6 +81,7 @@ def invent_past(random: np.random.Generator, people: Sequence[Profile]) -> None:
         if answered and (later := at + timedelta(days=random.random() / 2)) < now:
             past.setdefault((candidate, viewer), (verdict(candidate, viewer), Source.ADMIRER.value, later))
     _befriend_logins(past, lists[tastes], people, now)
+    _introduce_logins(past, list(lists.values()), people)
     _store(past, people)
     EmptyFeed.objects.bulk_create(empty_feeds, ignore_conflicts=True)
     for model, its_lists in lists.items():
@@ -113,6 +115,15 @@ def _befriend_logins(past: Past, lists: Lists, people: Sequence[Profile], now: d
             past.pop((login, other), None)
             if number % 2:
                 past[login, other] = like
+
+
+def _introduce_logins(past: Past, models: Sequence[Lists], people: Sequence[Profile]) -> None:
+    """They have yet to meet, and head each other's lists, so that two windows can match at once."""
+    for login, other in permutations(range(len(LOGINS)), 2):
+        past.pop((login, other), None)
+        for lists in models:
+            viewer, listed = lists[login]
+            lists[login] = viewer, list(dict.fromkeys([people[other].pk, *listed]))[:LISTED]
 
 
 def _store(past: Past, people: Sequence[Profile]) -> None:

@@ -48,7 +48,8 @@ class Command(BaseCommand):
             repair.rebuild_indexes(report=lambda _: None)
 
         welcome = io.StringIO()
-        welcome.write(f"\nAPI docs  {url}/api/docs/\nAdmin     {url}/admin/\n")
+        welcome.write(f"\nApp       {url}/app/\n" if environment.flag("CMB_WEB_APP", demo) else "\n")
+        welcome.write(f"API docs  {url}/api/docs/\nAdmin     {url}/admin/\n")
         if demo:
             call_command(settings.DEMO_COMMAND, url, stdout=welcome)
         db.connections.close_all()
