@@ -7,7 +7,7 @@ PARALLEL ?= --numprocesses 2 --dist loadfile
 PYTEST := $(BIN)/pytest $(PARALLEL)
 LOWEST := .venv-lowest
 
-.PHONY: install demo test test-all test-servers test-lowest lint lock
+.PHONY: install demo test test-all test-servers test-lowest lint lock messages
 
 install: .venv/installed
 
@@ -49,6 +49,10 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Lists the marked strings in cmb/locale and compiles the translations. It needs gettext.
+messages: install
+	$(BIN)/python -m tests.catalogues
 
 lock: | $(BIN)/uv
 	$(UV) pip compile --quiet --universal --python-version 3.14 --generate-hashes --no-annotate \

@@ -245,6 +245,8 @@ WEB_APP = env.flag("CMB_WEB_APP", DEMO)
 DEMO_COMMAND = "prepare_demo"  # What `serve --demo` runs first.
 # `cmb` starts the embedded Redis and creates the schema for every command but these.
 COMMANDS_WITHOUT_REDIS = {
+    "compilemessages",
+    "makemessages",
     "makemigrations",
     "showmigrations",
     "spectacular",
@@ -307,7 +309,8 @@ TEMPLATES: list[dict[str, Any]] = [
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True  # Served from the apps, so there is nothing to collect.
 TIME_ZONE = "UTC"
-USE_I18N = False
+# LANGUAGE_CODE stays English, for the admin and the API. See cmb.languages.
+MEMBER_LANGUAGES = env.languages("CMB_LANGUAGES", ["en", "es"])  # The first is the default.
 FORMAT_MODULE_PATH = "cmb.dashboard.formats"
 LOGIN_REDIRECT_URL = "admin:index"
 UNFOLD = {

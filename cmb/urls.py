@@ -3,13 +3,13 @@ from django.urls import path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
 
-from cmb import routes
+from cmb import languages, routes
 from cmb.monitoring import metrics, probes
 
 urlpatterns = [
     *routes.api_routes(),
     *routes.page_routes(),
-    path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
+    path("api/schema/", languages.without_lang(SpectacularAPIView.as_view()), name="schema"),
     path("api/docs/", SpectacularSwaggerView.as_view(), name="api-docs"),
     path("admin/", admin.site.urls),
     path("healthz", probes.healthz),

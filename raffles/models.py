@@ -7,6 +7,7 @@ from django.db import models
 from django.db.models import F, Q
 from django.urls import reverse
 from django.utils import timezone as clock
+from django.utils.translation import gettext_lazy as _
 
 from matching.people.models import Profile, between
 from matching.people.preferences import OLDEST, YOUNGEST
@@ -160,13 +161,13 @@ class Prize(models.Model):
 
 
 class Kind(models.TextChoices):
-    ONCE = "once", "Once"
-    DAILY = "daily", "Once a day"
-    CODE = "code", "A secret code"
-    REFERRAL = "referral", "Each friend who enters"
-    PROFILE_COMPLETED = "profile_completed", "A completed profile"
-    FIRST_MATCH = "first_match", "A first match while the raffle is open"
-    LOADED = "loaded", "Only from files"
+    ONCE = "once", _("Once")
+    DAILY = "daily", _("Once a day")
+    CODE = "code", _("A secret code")
+    REFERRAL = "referral", _("Each friend who enters")
+    PROFILE_COMPLETED = "profile_completed", _("A completed profile")
+    FIRST_MATCH = "first_match", _("A first match while the raffle is open")
+    LOADED = "loaded", _("Only from files")
 
 
 # What a member can ask for. The rest is credited to them.

@@ -1,5 +1,6 @@
 """The public pages. They show pseudonyms and never a person."""
 
+import math
 from collections import Counter
 from collections.abc import Callable
 from datetime import timedelta
@@ -11,12 +12,16 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
+from django.utils.translation import get_language, gettext, ngettext
+from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_safe
 
+from cmb import languages
 from cmb.api.errors import OUTAGES
-from cmb.errors import DomainError, NotFoundError, UnavailableError
+from cmb.errors import DomainError, NotFoundError, ThrottledError, UnavailableError
 from cmb.throttling import Throttle, client_address
+from raffles import wording
 from raffles.draw import drand, verifier
 from raffles.draw.sources import Drand
 from raffles.entries import reminders
@@ -33,12 +38,12 @@ View = Callable[..., HttpResponse]
 
 
 class GuestForm(forms.Form):
-    email = forms.EmailField(label="Your e-mail address", max_length=254)
+    email = forms.EmailField(label=_("Your e-mail address"), max_length=254)
 
 
 class ClaimForm(forms.Form):
     details = forms.CharField(
-        label="How should we deliver it?", max_length=2000, required=False, widget=forms.Textarea({"rows": 4})
+        label=_("How should we deliver it?"), max_length=2000, required=False, widget=forms.Textarea({"rows": 4})
     )
 
 
@@ -49,20 +54,35 @@ def with_error_page(view: View) -> View:
             return view(request, **arguments)
         except (DomainError, *OUTAGES) as cause:
             error = cause if isinstance(cause, DomainError) else UnavailableError(retry_after=1)
-            response = render(request, "raffles/error.html", {"message": error.message}, status=error.status)
+            response = render(request, "raffles/error.html", {"message": _message(error)}, status=error.status)
             if error.retry_after:
                 response["Retry-After"] = error.retry_after
             return response
 
-    return guarded
+    return languages.translated_page(guarded)
+
+
+def _message(error: DomainError) -> str:
+    if isinstance(error, UnavailableError):
+        return gettext("The service is briefly unavailable. Try again.")
+    if isinstance(error, ThrottledError):
+        minutes = math.ceil(error.retry_after / 60)
+        return ngettext(
+            "Too many requests. Try again in {minutes} minute.",
+            "Too many requests. Try again in {minutes} minutes.",
+            minutes,
+        ).format(minutes=minutes)
+    return error.message
 
 
 @require_safe
+@languages.translated_page
 def index(request: HttpRequest) -> HttpResponse:
     return render(request, "raffles/index.html", {"raffles": schedule.published().order_by("-opens_at")[:LISTED]})
 
 
 @require_safe
+@languages.translated_page
 def checking_page(request: HttpRequest) -> HttpResponse:
     return render(request, "raffles/checking.html")
 
@@ -84,7 +104,7 @@ def raffle_page(request: HttpRequest, slug: str) -> HttpResponse:
     raffle = schedule.find_published(slug)
     form = GuestForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
-        reminders.remind_guest(raffle, form.cleaned_data["email"], client_address(request))
+        reminders.remind_guest(raffle, form.cleaned_data["email"], client_address(request), get_language())
         return redirect(f"{request.path}?sent=1#line")
     return show(request, raffle, form=form)
 
@@ -95,7 +115,7 @@ def show(request: HttpRequest, raffle: Raffle, **context: Any) -> HttpResponse:
     context |= {
         "raffle": raffle,
         "totals": indexing.totals([raffle]).get(raffle.pk),
-        "source": schedule.describe_source(raffle),
+        "source": wording.source(schedule.describe_source(raffle)),
         "round_url": drand.address_of(source.round) if isinstance(source, Drand) else "",
         "history": raffle.audit.filter(public=True).order_by("pk"),
     }
@@ -137,7 +157,7 @@ def _download(request: HttpRequest, raffle: Raffle, read: Callable[[Raffle], byt
 def manifest_file(request: HttpRequest, slug: str) -> HttpResponse:
     raffle = schedule.find_published(slug)
     if raffle.state not in (State.CLOSED, State.DRAWN):
-        raise NotFoundError("The manifest is made when the raffle closes.")
+        raise NotFoundError(gettext("The manifest is made when the raffle closes."))
     return _download(request, raffle, draws.manifest_of, "text/plain; charset=utf-8")
 
 
@@ -146,7 +166,7 @@ def manifest_file(request: HttpRequest, slug: str) -> HttpResponse:
 def record_file(request: HttpRequest, slug: str) -> HttpResponse:
     raffle = schedule.find_published(slug)
     if raffle.state != State.DRAWN:
-        raise NotFoundError("The record is made by the draw.")
+        raise NotFoundError(gettext("The record is made by the draw."))
     return _download(request, raffle, draws.record_file, "application/json")
 
 
@@ -156,6 +176,7 @@ def record_file(request: HttpRequest, slug: str) -> HttpResponse:
 def claim_page(request: HttpRequest, token: str) -> HttpResponse:
     """Opening the link claims nothing, since mail scanners open links."""
     award = mail.award_of_link(token)
+    languages.follow_member(request, mail.language_of(award.entrant))
     form = ClaimForm(request.POST if request.method == "POST" else None, initial={"details": award.details})
     if "decline" in request.POST:
         awards.decline([award])

@@ -1,6 +1,7 @@
 """Typed readers for the environment. Bad values are collected, so that start-up stops with all of them at once."""
 
 import os
+import re
 import secrets
 from collections.abc import Callable
 from pathlib import Path
@@ -18,6 +19,7 @@ T = TypeVar("T")
 
 # (variable, what it should be)
 problems: list[tuple[str, str]] = []
+LANGUAGE_TAG = "[a-z]{2,3}(-[a-z0-9]{1,8}){0,3}"
 
 
 def read[T](name: str, parse: Callable[[str], T], default: T, expected: str) -> T:
@@ -78,6 +80,16 @@ def phone_countries(name: str, default: list[str]) -> list[str]:
         return codes
 
     return read(name, parse, default, "countries' two-letter ISO codes, such as US,CA,GB")
+
+
+def languages(name: str, default: list[str]) -> list[str]:
+    def parse(value: str) -> list[str]:
+        codes = value.lower().replace("_", "-").replace(",", " ").split()
+        if not codes or not all(re.fullmatch(LANGUAGE_TAG, code) for code in codes):
+            raise ValueError(value)
+        return list(dict.fromkeys(codes))
+
+    return read(name, parse, default, "language codes, such as en,es,pt-br")
 
 
 def redis_url(name: str, default: str = "") -> str:

@@ -1,6 +1,7 @@
 from django.db import models
 from django.utils import timezone
 
+from cmb.languages import LONGEST_TAG
 from matching.people.models import Profile, new_public_id
 
 
@@ -12,6 +13,7 @@ class Verification(models.Model):
     # Set when a provider vouched for the address, in which case nothing is sent.
     provider = models.CharField(max_length=16, blank=True)
     subject = models.CharField(max_length=255, blank=True)
+    language = models.CharField(max_length=LONGEST_TAG, blank=True, db_default="", default="")  # The request's.
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

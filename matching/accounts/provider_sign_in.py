@@ -22,8 +22,10 @@ class CodeRequiredError(ForbiddenError):
     message = "A code has been e-mailed. Repeat this request with it as `code`, or with the link's `ticket`."
 
 
-def sign_in(identity: Identity, *, code: str = "", ticket: str = "", device: str = "") -> Session | Verification:
-    """Someone new gets a proof to sign up with."""
+def sign_in(
+    identity: Identity, *, code: str = "", ticket: str = "", device: str = "", language: str = ""
+) -> Session | Verification:
+    """Someone new gets a proof to sign up with. `language` is for an e-mailed code."""
     link = _link_of(identity)
     email = link.profile.email if link else identity.email
     if not (link or email):
@@ -47,7 +49,7 @@ def sign_in(identity: Identity, *, code: str = "", ticket: str = "", device: str
                 raise CodeRequiredError()
             return Verification.objects.create(email=email, provider=identity.provider, subject=identity.subject)
     except CodeRequiredError:
-        verification.request_code(email)
+        verification.request_code(email, language)
         raise
 
 

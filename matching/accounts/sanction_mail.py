@@ -16,12 +16,12 @@ def send_sanction(sanction_id: str) -> None:
     if sanction.in_force:
         until = sanction.until and f"{sanction.until:%Y-%m-%d %H:%M} UTC"
         link = f"{settings.PUBLIC_URL}/appeal/?token={appeals.token_for(profile, sanction)}"
-        mail.send("barred", profile.email, message=sanction.message, until=until, link=link)
+        mail.send("barred", profile.email, profile.language, message=sanction.message, until=until, link=link)
     elif sanction.kind == SanctionKind.UNBAN and profile.status != Status.BANNED:
-        mail.send("unbarred", profile.email, message=sanction.message)
+        mail.send("unbarred", profile.email, profile.language, message=sanction.message)
 
 
 def send_appeal_answer(appeal_id: str) -> None:
     appeal = Appeal.objects.select_related("profile").filter(pk=appeal_id).first()
     if appeal and appeal.profile.email and appeal.profile.status != Status.DELETED:
-        mail.send("appeal", appeal.profile.email, granted=appeal.granted, answer=appeal.answer)
+        mail.send("appeal", appeal.profile.email, appeal.profile.language, granted=appeal.granted, answer=appeal.answer)

@@ -4,10 +4,12 @@ from django.shortcuts import redirect, render
 from django.urls import path
 from django.views.decorators.http import require_safe
 
+from cmb import languages
 from matching.accounts.appeal_page import appeal_page
 
 
 @require_safe
+@languages.translated_page
 def open_in_app(request: HttpRequest) -> HttpResponse:
     """Where an e-mail's link leads on a device that does not have the app."""
     if settings.WEB_APP:

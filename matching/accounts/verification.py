@@ -13,13 +13,14 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
 
-from cmb import events
+from cmb import events, languages
 from cmb.errors import DomainError
 from cmb.throttling import Throttle
 from matching.accounts import mail
 from matching.accounts.events import CodeRequested
 from matching.accounts.models import Verification
 from matching.people.identities import mailbox
+from matching.people.models import Profile
 from matching.people.services import owners_of
 
 CODE_DIGITS = 8
@@ -34,19 +35,23 @@ GUESSES = (
 )
 
 
-def request_code(email: str) -> None:
+def request_code(email: str, language: str = "") -> None:
     MAILS.spend(mailbox(email))
     with transaction.atomic():
         recent = _mailed(email).filter(created_at__gt=timezone.now() - REPEATED_FOR).last()
-        events.publish(CodeRequested((recent or Verification.objects.create(email=email)).pk))
+        if recent:
+            Verification.objects.filter(pk=recent.pk).update(language=language)
+        events.publish(CodeRequested((recent or Verification.objects.create(email=email, language=language)).pk))
 
 
 def send_code(verification_id: str) -> None:
     for verification in _live().filter(pk=verification_id):
         # In the fragment, which a browser sends to no server.
         link = f"{settings.APP_LINK}#{urlencode({'ticket': ticket_of(verification)})}"
-        has_account = bool(owners_of([verification.email]))
-        mail.send("code", verification.email, code=_code_of(verification), link=link, has_account=has_account)
+        email = verification.email
+        owner = Profile.objects.filter(pk__in=owners_of([email]).values()).first()
+        language = (owner and languages.nearest(owner.language)) or verification.language
+        mail.send("code", email, language, code=_code_of(verification), link=link, has_account=bool(owner))
 
 
 def check_code(email: str, code: str) -> Verification:

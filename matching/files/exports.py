@@ -34,6 +34,7 @@ _PROFILE = {
     "bio": _TEXT,
     "timezone": _TEXT,
     "country": _TEXT,
+    "language": _TEXT,
     "status": _TEXT,
     "last_active": _TIME,
     "created_at": _TIME,

@@ -17,6 +17,7 @@ from django.utils import timezone
 from cmb import countries, events
 from cmb.batch.batch import Batch
 from cmb.batch.columns import Choice, ChoiceSet, Date, Integer, Number, Text, Timestamp
+from cmb.config.environment import LANGUAGE_TAG
 from cmb.durability import outbox
 from cmb.errors import ConflictError
 from cmb.sql import Statement, insert_many, timestamp
@@ -79,6 +80,14 @@ COLUMNS = (
     Text(
         "country", required=False, pattern=f"(?i){'|'.join(sorted(countries.COUNTRIES))}", expected=countries.EXPECTED
     ),
+    # One that is not offered is kept for the day when it is.
+    Text(
+        "language",
+        required=False,
+        pattern=f"(?i){LANGUAGE_TAG.replace('(-', '([-_]')}",
+        expected="a language code such as es or pt-BR",
+        is_free=False,
+    ),
     Choice("status", required=False, choices=STATUS_WORDS),
     Timestamp("last_active", required=False),
     Timestamp("joined_at", required=False, aliases=["date_joined", "created_at"]),
@@ -115,6 +124,7 @@ STORED = {column.name: column.name for column in COLUMNS if column.name not in (
     "bio": "coalesce(bio, '')",
     "timezone": "coalesce(timezone, 'UTC')",
     "country": "coalesce(upper(country), '')",
+    "language": "coalesce(replace(lower(language), '_', '-'), '')",
     "status": "coalesce(status, 'active')",
     "prompts_json": "coalesce(prompts, '[]')",
     "created_at": "sql_time(joined_at)",

@@ -10,6 +10,7 @@ from django.db.models.functions import Lower
 from django.utils import timezone as clock
 
 from cmb.countries import validate_country
+from cmb.languages import LONGEST_TAG
 from matching.people import derived
 from matching.people.preferences import (
     FARTHEST_KM,
@@ -83,6 +84,8 @@ class Profile(models.Model):
     password_hash = models.CharField(max_length=256, blank=True, editable=False)
     timezone = models.CharField(max_length=64, default="UTC", validators=[validate_time_zone])
     country = models.CharField(max_length=2, blank=True, validators=[validate_country])
+    # Read it through `cmb.languages`: it may be empty, or one that is not offered.
+    language = models.CharField(max_length=LONGEST_TAG, blank=True, db_default="", default="")
     latitude = models.FloatField(validators=between(-90, 90), help_text="Snapped to about 1 km when saved.")
     longitude = models.FloatField(validators=between(-180, 180))
 
@@ -228,6 +231,7 @@ class AttributeSettings(models.Model):
     version = models.CharField(max_length=24, default=new_public_id)
     prompt_questions = models.JSONField(default=list, help_text="With none, members write their own.")
     most_prompts = models.SmallIntegerField(default=MOST_PROMPTS)
+    translations = models.JSONField(default=dict, help_text="By language. See `definitions.Translation`.")
 
     def __str__(self) -> str:
         return f"Attributes at version {self.version}"

@@ -5,6 +5,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
+from django.utils.translation import gettext
 
 from cmb import events
 from cmb.errors import ConflictError, DomainError
@@ -26,7 +27,7 @@ def holder_of(token: str) -> Profile:
     profile = Profile.objects.filter(public_id=public_id, status=Status.BANNED).first()
     if profile and constant_time_compare(token, token_for(profile, sanctions.in_force(profile.pk))):
         return profile
-    raise DomainError("This link is wrong, or the ban or suspension is over.", code="bad_appeal_token")
+    raise DomainError(gettext("This link is wrong, or the ban or suspension is over."), code="bad_appeal_token")
 
 
 def explain(profile: Profile) -> dict[str, str | None]:
@@ -49,7 +50,7 @@ def lodge(appeal_token: str, text: str) -> None:
     earlier = Appeal.objects.exclude(granted=True)
     appeal, _ = earlier.get_or_create({"text": text}, profile=profile, sanction=sanctions.in_force(profile.pk))
     if appeal.text != text:
-        raise ConflictError("You have already appealed against this decision.", code="already_appealed")
+        raise ConflictError(gettext("You have already appealed against this decision."), code="already_appealed")
 
 
 def waiting() -> QuerySet[Appeal]:

@@ -8,9 +8,10 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
+from django.utils.translation import gettext
 from phonenumbers import PhoneNumberType
 
-from cmb import events
+from cmb import events, languages
 from cmb.errors import DomainError
 from cmb.throttling import Throttle
 from matching.contacts.phones import read_phone
@@ -74,8 +75,11 @@ def mobile_number(written: str, country: str) -> str:
 
 
 def send_code(code_id: str) -> None:
-    for asked in _live().filter(pk=code_id):
-        sms.send(asked.number, f"{code_of(asked)} is your {settings.APP_NAME} code. Do not share it with anyone.")
+    for asked in _live().select_related("profile").filter(pk=code_id):
+        with languages.writing_in(asked.profile.language):
+            # Translators: an SMS. With letters such as ó, each 70 characters are charged as one message.
+            text = gettext("{code} is your {app} code. Do not share it with anyone.")
+        sms.send(asked.number, text.format(code=code_of(asked), app=settings.APP_NAME))
 
 
 def check_code(member: int, code: str) -> PhoneCode:

@@ -12,6 +12,7 @@ from cmb import events
 from cmb.errors import ConflictError, DomainError
 from cmb.sql import Statement
 from matching.people.models import PRESENT, Status
+from raffles import wording
 from raffles.draw import record
 from raffles.draw.errors import InvalidDraw
 from raffles.draw.manifest import Terms, write_manifest
@@ -73,7 +74,7 @@ def close_if_due(raffle_id: int, actor: str = audit.TIMER) -> Raffle:
     )
     raffle.state = State.CLOSED
     raffle.save(update_fields=["state"])
-    audit.log(raffle, actor, "closed", f"The manifest's SHA-256 is {draw.manifest_sha256}.", public=True)
+    audit.log(raffle, actor, "closed", wording.CLOSED.format(sha256=draw.manifest_sha256), public=True)
     events.publish(RaffleFrozen(raffle.pk))
     events.publish(RaffleClosed(raffle.pk))
     return raffle
@@ -111,7 +112,7 @@ def draw(raffle_id: int, actor: str, *, typed: str = "", typed_again: str = "") 
         result.save()
         raffle.state = State.DRAWN
         raffle.save(update_fields=["state"])
-        audit.log(raffle, actor, "drawn", f"The value is {value} ({computed.value_check}).", public=True)
+        audit.log(raffle, actor, "drawn", wording.DRAWN.format(value=value, check=computed.value_check), public=True)
         awards.offer_prizes(raffle)
     return result
 

@@ -6,9 +6,11 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext
 
 from cmb import countries, events
 from cmb.errors import ConflictError, DomainError, NotFoundError
+from raffles import wording
 from raffles.draw.manifest import MOST_PLACES
 from raffles.draw.sources import Drand, PublicEvent
 from raffles.entries import eligibility
@@ -29,7 +31,7 @@ def find_published(slug: str) -> Raffle:
     for raffle in Raffle.objects.filter(slug=slug):
         if raffle.state != State.DRAFT:
             return raffle
-    raise NotFoundError("There is no such raffle.")
+    raise NotFoundError(gettext("There is no such raffle."))
 
 
 def in_phase(phase: str) -> Q:
@@ -46,10 +48,10 @@ def in_phase(phase: str) -> Q:
 def describe_source(raffle: Raffle) -> str:
     source = raffle.source
     if isinstance(source, Drand):
-        return f"drand quicknet round {source.round}, due {raffle.local(source.at)}"
+        return wording.DRAND_SOURCE.format(round=source.round, due=raffle.local(source.at))
     if isinstance(source, PublicEvent):
-        return f"{source.description}, due {raffle.local(source.at)}"
-    return f"a secret whose SHA-256 is {source.sha256 or 'made when the raffle is published'}"
+        return wording.PUBLIC_SOURCE.format(description=source.description, due=raffle.local(source.at))
+    return wording.SECRET_SOURCE.format(sha256=source.sha256 or "made when the raffle is published")
 
 
 def source_faults(raffle: Raffle) -> list[str]:
@@ -117,7 +119,7 @@ def publish(raffle_id: int, actor: str) -> Raffle:
         raffle.secret = secrets.token_hex(32)
     raffle.save(update_fields=["state", "opens_at", "secret"])
     _apply_mandatory_triggers(raffle)
-    audit.log(raffle, actor, "published", f"The draw will use {describe_source(raffle)}.", public=True)
+    audit.log(raffle, actor, "published", wording.PUBLISHED.format(source=describe_source(raffle)), public=True)
     return open_if_due(raffle_id)
 
 
@@ -169,7 +171,7 @@ def extend(
     raffle = _before_the_close(raffle_id)
     if closes_at <= raffle.closes_at:
         raise DomainError("The new closing time must be later than the old one.", field="closes_at")
-    before = f"It was to close at {raffle.local(raffle.closes_at)} and use {describe_source(raffle)}."
+    before = {"old_close": raffle.local(raffle.closes_at), "old_source": describe_source(raffle)}
     if raffle.source_kind == SourceKind.PUBLIC:
         raffle.source_at, raffle.source_description = source_at, source_description
     elif raffle.source_at:
@@ -178,8 +180,8 @@ def extend(
     if found := source_faults(raffle):
         raise DomainError(" ".join(found))
     raffle.save(update_fields=["closes_at", "source_at", "source_description"])
-    after = f"It now closes at {raffle.local(closes_at)} and uses {describe_source(raffle)}."
-    audit.log(raffle, actor, "extended", f"{before} {after}", public=True)
+    detail = wording.EXTENDED.format(**before, close=raffle.local(closes_at), source=describe_source(raffle))
+    audit.log(raffle, actor, "extended", detail, public=True)
     return raffle
 
 

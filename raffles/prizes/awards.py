@@ -7,11 +7,13 @@ from datetime import timedelta
 from django.db import transaction
 from django.db.models import Max
 from django.utils import timezone
+from django.utils.translation import gettext
 
 from cmb import events
 from cmb.durability import outbox
 from cmb.errors import ConflictError, GoneError, UnavailableError
 from crdt import Unavailable
+from raffles import wording
 from raffles.draw.order import holders
 from raffles.entries import eligibility
 from raffles.events import RaffleWon
@@ -45,7 +47,7 @@ def offer_prizes(raffle: Raffle) -> None:
 
 def _announce_unheld(raffle: Raffle, held: Sequence[str | None], prizes: Sequence[str]) -> None:
     unheld = Counter(prize for one, prize in zip(held, prizes, strict=True) if not one)
-    detail = "No alternate is left for: " + ", ".join(f"{name} ({count})" for name, count in unheld.items()) + "."
+    detail = wording.UNHELD.format(prizes=", ".join(f"{name} ({count})" for name, count in unheld.items()))
     if unheld and not raffle.audit.filter(action="prizes without a winner", detail=detail).exists():
         audit.log(raffle, audit.SYSTEM, "prizes without a winner", detail, public=True)
 
@@ -126,7 +128,7 @@ def claim(won: Sequence[Award], details: str) -> list[Award]:
             audit.log(raffle, "(winner)", "changed the delivery", f"{award.entrant}: {award}", entrant=award.entrant)
     if claimed := [award for award in won if award.status == Award.Status.CLAIMED]:
         return claimed
-    raise GoneError("This prize can no longer be claimed.", code="prize_forfeited")
+    raise GoneError(gettext("This prize can no longer be claimed."), code="prize_forfeited")
 
 
 @transaction.atomic
@@ -135,7 +137,9 @@ def decline(won: Sequence[Award]) -> list[Award]:
     raffle = lock(won[0].raffle_id)
     theirs = Award.objects.filter(pk__in=[award.pk for award in won]).order_by("pk")
     if not theirs.exclude(status=Award.Status.CLAIMED):
-        raise ConflictError("You have claimed this prize. Ask the organiser to take it back.", code="prize_claimed")
+        raise ConflictError(
+            gettext("You have claimed this prize. Ask the organiser to take it back."), code="prize_claimed"
+        )
     for award in theirs.filter(status=Award.Status.OFFERED):
         _forfeit(raffle, award, Reason.DECLINED, "(winner)")
     return list(theirs)

@@ -139,3 +139,19 @@ def test_a_stock_project_is_told_the_lines_that_make_it_work(run, tmp_path, adde
     settings.write_text(f"{settings.read_text()}\n{star}\n{apps}\n")
     manage.write_text(manage.read_text().replace("execute_from_command_line(sys.argv)", "; ".join(main)))
     run("python", "manage.py", "rebuild")
+
+
+def test_spanish_needs_no_gettext_and_a_project_adds_french(run, programs, tmp_path):
+    run("cmb", "startproject", "tulip", ".")
+    run("python", "manage.py", "makemessages", "--locale", "fr", "--ignore", "data")
+    catalogue = tmp_path / "locale/fr/LC_MESSAGES/django.po"
+    catalogue.write_text(catalogue.read_text().replace('"Raffles"\nmsgstr ""', '"Raffles"\nmsgstr "Tombolas"'))
+    run("python", "manage.py", "compilemessages", "--locale", "fr")
+    script = (
+        "import django; django.setup()\n"
+        "from django.template.loader import render_to_string; from cmb import languages\n"
+        "for code in ('es', 'fr'):\n"
+        "    with languages.writing_in(code): print(render_to_string('raffles/index.html'))"
+    )
+    variables = {"PATH": str(programs), "CMB_LANGUAGES": "en,es,fr", "DJANGO_SETTINGS_MODULE": "tulip.settings"}
+    assert re.findall("<h1>(.*)</h1>", run("python", "-c", script, **variables)) == ["Sorteos", "Tombolas"]

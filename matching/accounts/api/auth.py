@@ -8,6 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import ViewSet
 
+from cmb import languages
 from cmb.api.input import validated
 from cmb.throttling import Throttle, client_address
 from matching.accounts import (
@@ -52,7 +53,8 @@ class AuthViewSet(ViewSet):
     @extend_schema(
         summary="E-mail me a code and a link",
         description="The first step of signing up, of resetting a password and of claiming a loaded account. "
-        "The reply is the same whether or not the address has an account.",
+        "The reply is the same whether or not the address has an account. "
+        "The e-mail follows `Accept-Language`, unless the account has a language.",
         request=serializers.AddressSerializer,
         responses={202: None},
         examples=[example("Ada", email=EMAIL)],
@@ -60,7 +62,7 @@ class AuthViewSet(ViewSet):
     def send_code(self, request: Request) -> Response:
         email = validated(serializers.AddressSerializer, request)["email"]
         MAILS.spend(client_address(request))
-        verification.request_code(email)
+        verification.request_code(email, languages.accepted_by(request))
         return Response(status=202)
 
     @extend_schema(
@@ -96,7 +98,8 @@ class AuthViewSet(ViewSet):
         ],
     )
     def sign_up(self, request: Request) -> Response:
-        session = sessions.sign_up(**validated(serializers.SignUpSerializer, request))
+        body = {"language": languages.accepted_by(request), **validated(serializers.SignUpSerializer, request)}
+        session = sessions.sign_up(**body)
         return Response(serializers.SessionSerializer(session).data, 201)
 
     @extend_schema(
@@ -124,7 +127,7 @@ class AuthViewSet(ViewSet):
         if "authorization_code" in body:  # At once: it may expire while the member looks for the e-mailed code.
             apple_grants.keep(identity, body["authorization_code"], body.get("redirect_uri", ""))
         given = {name: body[name] for name in ("code", "ticket", "device") if name in body}
-        outcome = provider_sign_in.sign_in(identity, **given)
+        outcome = provider_sign_in.sign_in(identity, **given, language=languages.accepted_by(request))
         if isinstance(outcome, Verification):
             return Response(_proof_body(outcome), 202)
         return Response(serializers.SessionSerializer(outcome).data)

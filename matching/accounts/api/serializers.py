@@ -67,7 +67,7 @@ class SignUpSerializer(MeSerializer):
         fields = [
             *("ticket", "password", "device", "name", "gender", "birth_date", "seeks", "latitude", "longitude"),
             *("min_age", "max_age", "max_distance_km", "bio", "timezone", "country", "paused", "incognito"),
-            *("attributes", "hidden_attributes", "dealbreakers"),
+            *("attributes", "hidden_attributes", "dealbreakers", "language"),
         ]
         read_only_fields: list[str] = []
         extra_kwargs: dict[str, Any] = {"birth_date": {"validators": []}}  # The service must see a minor's date.

@@ -3,12 +3,14 @@
 from collections import defaultdict
 from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Any, NamedTuple
 
 import msgspec
 from django.conf import settings
 from django.db.models import Exists, OuterRef, Q
 
+from cmb import languages
 from matching.chat import kinds
 from matching.chat.live import receipts
 from matching.chat.models import Mute, Notification, PreviewOptOut, PushToken
@@ -62,21 +64,30 @@ def still_wanted(which: Q) -> list[Push]:
         )
         .annotate(discreet=Exists(PreviewOptOut.objects.filter(owner=OuterRef("owner"))))
         .order_by("created_at", "pk")
-        .values_list("owner", "owner__public_id", "public_id", "kind", "created_at", "data", "discreet", "pk")
+        .values_list(
+            "owner", "owner__public_id", "owner__language", "public_id", "kind", "created_at", "data", "discreet", "pk"
+        )
     )
-    read = receipts.already_read([row[-1] for row in rows if row[3] in receipts.STREAMED])
+    read = receipts.already_read([row[-1] for row in rows if row[4] in receipts.STREAMED])
     rows = [row for row in rows if row[-1] not in read]
     devices = defaultdict(list)
     tokens = PushToken.objects.filter(api_token__profile__in={row[0] for row in rows}).order_by("pk")
     for owner, pk, service, token in tokens.values_list("api_token__profile", "pk", "service", "token"):
         devices[owner].append(Device(pk, service, token))
     pushes = []
-    for owner, member, public_id, name, at, data, discreet, _ in rows:
-        kind = kinds.KINDS[name]
+    translated = cache(_translated)  # A noon batch has thousands of one kind.
+    for owner, member, language, public_id, name, at, data, discreet, _ in rows:
+        kind = translated(name, language)
         title, body = _words(kind, data, discreet=discreet)
         sent = {key: value for key, value in data.items() if not (discreet and key in kind.shown)}
         pushes.append(Push(public_id, name, at, member, title, body, sent, kind.push_priority, devices[owner]))
     return pushes
+
+
+def _translated(name: str, language: str) -> kinds.Kind:
+    kind = kinds.KINDS[name]
+    with languages.writing_in(language):
+        return kind._replace(title=str(kind.title), body=str(kind.body), discreet_body=str(kind.discreet_body))
 
 
 def _words(kind: kinds.Kind, data: dict[str, Any], *, discreet: bool) -> tuple[str, str]:

@@ -1,9 +1,11 @@
 import math
 from typing import Any
 
+from django.conf import settings
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from cmb import languages
 from cmb.api.input import BodySerializer
 from cmb.hooks import Registry
 from matching.people.attributes import answers, dealbreakers, definitions
@@ -100,6 +102,19 @@ class SeeksField(serializers.ListField):
         return gender_names(data)
 
 
+class LanguageField(serializers.CharField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(help_text="Of my e-mails and pushes: a code from `GET attributes/`.", **options)
+
+    def to_internal_value(self, data: Any) -> str:
+        if language := languages.nearest(super().to_internal_value(data)):
+            return language
+        raise serializers.ValidationError(f"Use one of {', '.join(settings.MEMBER_LANGUAGES)}.", code="invalid_choice")
+
+    def to_representation(self, value: str) -> str:
+        return languages.in_use(value)
+
+
 class PausedField(serializers.BooleanField):
     def get_attribute(self, instance: Profile) -> bool:
         return instance.status == Status.PAUSED
@@ -152,6 +167,7 @@ class MeSerializer(BodySerializer, serializers.ModelSerializer[Profile]):
         child=serializers.CharField(), required=False, help_text="To everyone else, these are unanswered."
     )
     dealbreakers = DealbreakersField(required=False)
+    language = LanguageField(required=False)
     photos = serializers.SerializerMethodField()
     verified = serializers.BooleanField(read_only=True, help_text="Whether my card has the badge.")
     only_verified = serializers.BooleanField(required=False, help_text="Only those with the badge, both ways.")
@@ -161,7 +177,7 @@ class MeSerializer(BodySerializer, serializers.ModelSerializer[Profile]):
         fields = [
             *("id", "name", "gender", "birth_date", "bio", "email", "timezone", "country", "latitude", "longitude"),
             *("seeks", "min_age", "max_age", "max_distance_km", "paused", "incognito", "prompts", "photos"),
-            *("attributes", "hidden_attributes", "dealbreakers", "verified", "only_verified"),
+            *("attributes", "hidden_attributes", "dealbreakers", "verified", "only_verified", "language"),
         ]
         read_only_fields = ["birth_date", "email"]
 

@@ -13,7 +13,8 @@ import msgspec
 from cmb.batch.columns import keyword
 from cmb.batch.headers import fold
 from cmb.batch.problems import BadFile, quoted
-from matching.people.attributes.definitions import Kind
+from cmb.config.environment import LANGUAGE_TAG
+from matching.people.attributes.definitions import Kind, Labels, Translation
 from matching.people.validators import LONGEST_IN_PROMPT, MOST_PROMPTS, MOST_PROMPTS_DECLARED
 
 STARTER = Path(__file__).with_name("starter.toml")
@@ -57,11 +58,13 @@ class Prompts(msgspec.Struct, forbid_unknown_fields=True):
 class Declarations:
     attributes: dict[str, Declared]
     prompts: Prompts = field(default_factory=Prompts)
+    translations: dict[str, Translation] = field(default_factory=dict)
 
 
 def read(content: bytes, reserved: Collection[str] = ()) -> Declarations:
     """Raises BadFile, with every table's problem. `reserved` are names that no attribute may have."""
     tables = _parse(content)
+    translated = tables.pop("translations", {})
     if (count := len(tables.keys() - {"prompts"})) > MOST_ATTRIBUTES:
         raise BadFile(f"It has {count:,} attributes. The limit is {MOST_ATTRIBUTES}.")
     taken = {fold(name): name for name in reserved}
@@ -81,7 +84,7 @@ def read(content: bytes, reserved: Collection[str] = ()) -> Declarations:
         raise BadFile("\n".join(problems))
     if (count := sum(len(one.options) for one in attributes.values())) > MOST_OPTIONS:
         raise BadFile(f"It has {count:,} options. The limit is {MOST_OPTIONS:,} in all.")
-    return Declarations(attributes, prompts)
+    return Declarations(attributes, prompts, _translations(translated, attributes, prompts))
 
 
 def _parse(content: bytes) -> dict[str, Any]:
@@ -158,6 +161,46 @@ def _prompts(table: dict[str, Any]) -> Prompts:
     prompts.questions = [_line(one, "question", LONGEST_IN_PROMPT["question"]) for one in prompts.questions]
     _refuse_repeats(prompts.questions, "question")
     return prompts
+
+
+def _translations(tables: object, attributes: dict[str, Declared], prompts: Prompts) -> dict[str, Translation]:
+    if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
+        raise BadFile("[translations] Give each language a table, as in [translations.es].")
+    found, problems = {}, []
+    for written, table in tables.items():
+        language = written.lower().replace("_", "-")
+        if not re.fullmatch(LANGUAGE_TAG, language) or language in found:
+            raise BadFile(f"[translations] {quoted(written)} is there twice, or is no language code such as pt-br.")
+        found[language] = translation = Translation()
+        for key, given in table.items():
+            try:
+                if key == "prompts":
+                    translation.questions = _translated(given, prompts.questions, "question")
+                else:
+                    translation.attributes[key] = _labels(given, attributes.get(key))
+            except (ValueError, msgspec.ValidationError) as problem:
+                problems.append(f"[translations.{written}.{quoted(key)[1:-1]}] {str(problem).replace('`$.', '`')}")
+    if problems:
+        raise BadFile("\n".join(problems))
+    return found
+
+
+def _labels(given: object, attribute: Declared | None) -> Labels:
+    if attribute is None:
+        raise ValueError("The file declares no such attribute.")
+    labels = msgspec.convert(given, Labels)
+    label = labels.label and _line(labels.label, "label", LONGEST_LABEL)
+    return Labels(label, _translated(labels.options, attribute.options, "option"))
+
+
+def _translated(given: object, known: Collection[str], what: str) -> dict[str, str]:
+    longest = LONGEST_IN_PROMPT["question"] if what == "question" else LONGEST_LABEL
+    pairs = msgspec.convert(given, dict[str, str]).items()
+    texts = {" ".join(key.split()): _line(text, "translation", longest) for key, text in pairs}
+    if unknown := sorted(texts.keys() - set(known)):
+        raise ValueError(f"The file declares no {what} {quoted(unknown[0])}.")
+    _refuse_repeats(texts.values(), "translation")
+    return texts
 
 
 def _line(text: str, what: str, longest: int) -> str:

@@ -4,6 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
+import msgspec
+
+from cmb import languages
 from cmb.sql import Lock, Statement
 from matching.people.models import Attribute, AttributeOption, AttributeSettings, new_public_id
 from matching.people.validators import MOST_PROMPTS
@@ -40,12 +43,28 @@ class Definition:
     options: dict[str, Option] = field(default_factory=dict)
 
 
+class Labels(msgspec.Struct, forbid_unknown_fields=True):
+    label: str = ""
+    options: dict[str, str] = {}
+
+
+class Translation(msgspec.Struct):
+    """The file's words in one language. What it leaves out is shown as declared."""
+
+    attributes: dict[str, Labels] = {}
+    questions: dict[str, str] = {}
+
+
 @dataclass(frozen=True)
 class Definitions:
     version: str | None = None
     with_retired: dict[str, Definition] = field(default_factory=dict)
     prompt_questions: tuple[str, ...] = ()
     most_prompts: int = MOST_PROMPTS
+    translations: dict[str, Translation] = field(default_factory=dict)
+
+    def translation(self, language: str) -> Translation:
+        return self.translations.get(languages.nearest(language, self.translations), Translation())
 
     @cached_property
     def attributes(self) -> dict[str, Definition]:
@@ -95,4 +114,5 @@ def at_version(version: str | None) -> Definitions:
         for row in Attribute.objects.all()
     }
     settings = AttributeSettings.objects.get(pk=1)
-    return Definitions(version, attributes, tuple(settings.prompt_questions), settings.most_prompts)
+    translations = msgspec.convert(settings.translations, dict[str, Translation])
+    return Definitions(version, attributes, tuple(settings.prompt_questions), settings.most_prompts, translations)

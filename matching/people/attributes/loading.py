@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import count
 
+import msgspec
 from django.db import connection, transaction
 from django.db.models import Q
 
@@ -26,7 +27,7 @@ def load(declared: Declarations, *, dry_run: bool = False) -> list[str]:
     before = definitions.current()
     _check_room(declared, before)
     _refuse_losses(declared, before)
-    changes = [*_store_attributes(declared), *_store_prompts(declared, before)]
+    changes = [*_store_attributes(declared), *_store_prompts(declared, before), *_store_translations(declared, before)]
     if dry_run or not changes:
         transaction.set_rollback(True)
         return changes
@@ -191,6 +192,16 @@ def _store(row: Attribute | AttributeOption, name: str, **values: object) -> Ite
         yield f"Changed {name}: {', '.join(field.removeprefix('loaded_') for field in changed)}."
     if changed:
         row.save()
+
+
+def _store_translations(declared: Declarations, before: Definitions) -> Iterator[str]:
+    old, new = before.translations, declared.translations
+    if old != new:
+        AttributeSettings.objects.update_or_create(pk=1, defaults={"translations": msgspec.to_builtins(new)})
+    for language in old | new:
+        if old.get(language) != new.get(language):
+            verb = "Added" if language not in old else "Changed" if language in new else "Removed"
+            yield f"{verb} the translation into {language}."
 
 
 def _store_prompts(declared: Declarations, before: Definitions) -> Iterator[str]:
