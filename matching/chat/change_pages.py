@@ -72,9 +72,7 @@ def _describe(viewer: int, rows: Sequence[Sequence[Any]], live: Mapping[str, Con
         if kind == ChangeKind.UNMATCH or (kind == ChangeKind.HISTORY and match in live):
             changes.append(change)
         elif kind in (ChangeKind.MESSAGE, ChangeKind.RETRACT) and match in live:
-            changes.append(change | {"message": live[match].message_body(message)})
-            if kind == ChangeKind.RETRACT:
-                changes[-1]["read"] = live[match].marks_body()
+            changes.append(change | {"message": live[match].message_body(message), "read": live[match].marks_body()})
         elif kind == ChangeKind.READ and match in live:
             changes.append(change | {"read": live[match].marks_body()})
         elif kind == ChangeKind.MATCH and match in matches:

@@ -51,7 +51,7 @@ class ChangeSerializer(serializers.Serializer[Any]):
     match_id = serializers.CharField(allow_null=True, help_text="Null with `like`.")
     match = ConversationSerializer(required=False, help_text="With `match`.")
     message = MessageSerializer(required=False, help_text="With `message` and `retract`.")
-    read = ReadMarksSerializer(required=False, help_text="With `read` and `retract`.")
+    read = ReadMarksSerializer(required=False, help_text="With `message`, `read` and `retract`.")
     profile = CardSerializer(required=False, help_text="With `profile`: the other person's new card.")
     like = LikeSerializer(required=False, help_text="With `like`, unless my plan withholds who likes me.")
 

@@ -189,3 +189,11 @@ def test_no_message_lands_after_an_unmatch(transactional_db):
         assert isinstance(running.exception(), NotFoundError)
     assert Message.objects.count() == at_the_end
     assert list(Change.objects.exclude(kind="like").values_list("kind", flat=True)) == ["unmatch"] * 2
+
+
+def test_a_message_brings_the_unread_count_so_that_no_app_counts_it_twice(town):
+    ann, bo, match = matched_pair()
+    say(bo, match)
+    say(bo, match)
+    made, *messages = App(ann).sync()
+    assert [made["match"]["unread"], *(one["read"]["unread"] for one in messages)] == [2, 2, 2]
