@@ -48,8 +48,8 @@ def _policy() -> str:
         photos.append(default_storage.url("photo"))
     return build_policy(
         {
-            **dict.fromkeys(("default-src", "base-uri", "form-action", "frame-ancestors"), [CSP.NONE]),
-            **dict.fromkeys(("script-src", "style-src", "connect-src"), [CSP.SELF]),
+            **{name: [CSP.NONE] for name in ("default-src", "base-uri", "form-action", "frame-ancestors")},
+            **{name: [CSP.SELF] for name in ("script-src", "style-src", "connect-src")},
             "img-src": [CSP.SELF, "data:", *(f"{url.scheme}://{url.netloc}" for url in map(urlsplit, photos))],
             # No string can become markup or code. The one policy names the service worker.
             "require-trusted-types-for": ["'script'"],

@@ -1,4 +1,5 @@
-{% load static %}// Keeps the app's own files, so that it opens without a network. The network comes first, so they are never stale.
+{% load static %}// Keeps the app's own files, so that it opens without a network.
+// The network comes first, so they are never stale.
 const FILES = [
   "/app/",
   "{% static 'webapp/app.css' %}",
