@@ -31,7 +31,8 @@ def refused(member, **change):
 
 
 def test_the_definitions_need_no_token(client):
-    assert client.get("/api/v1/attributes/").json() == {"attributes": [], "prompts": {"questions": [], "max": 3}}
+    empty = client.get("/api/v1/attributes/").json()
+    assert (empty["attributes"], empty["prompts"]) == ([], {"questions": [], "labels": {}, "max": 3})
     define()
     faith, height, *_ = client.get("/api/v1/attributes/").json()["attributes"]
     assert (faith["sensitive"], faith["options"][0]) == (True, {"key": "none", "label": "none", "retired": False})
