@@ -103,13 +103,15 @@ class SeeksField(serializers.ListField):
 
 
 class LanguageField(serializers.CharField):
+    default_error_messages = {"invalid_choice": "Use one of {offered}."}
+
     def __init__(self, **options: Any) -> None:
         super().__init__(help_text="Of my e-mails and pushes: a code from `GET attributes/`.", **options)
 
     def to_internal_value(self, data: Any) -> str:
         if language := languages.nearest(super().to_internal_value(data)):
             return language
-        raise serializers.ValidationError(f"Use one of {', '.join(settings.MEMBER_LANGUAGES)}.", code="invalid_choice")
+        return self.fail("invalid_choice", offered=", ".join(settings.MEMBER_LANGUAGES))
 
     def to_representation(self, value: str) -> str:
         return languages.in_use(value)
