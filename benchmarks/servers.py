@@ -166,14 +166,14 @@ def web_server(environment: Mapping[str, str] | None = None, *, workers: int = 2
 
 
 @contextmanager
-def product(*, postgres: bool = True, settings: str = "cmb.settings") -> Iterator[None]:
+def product(*, postgres: bool = True, settings: str = "cmb.settings", redis_url: str = "") -> Iterator[None]:
     """Set Django up in this process, and in its children, on fresh servers. Import models only inside it."""
     with ExitStack() as stack:
         for name in ("DATABASE_URL", "CACHE_URL", "CRDT_FARM"):
             os.environ.pop(name, None)
         os.environ["DJANGO_SETTINGS_MODULE"] = settings
         os.environ["CMB_DATA_DIR"] = stack.enter_context(tempfile.TemporaryDirectory())
-        os.environ["REDIS_URL"] = stack.enter_context(redis_server())
+        os.environ["REDIS_URL"] = redis_url or stack.enter_context(redis_server())
         for name in ("CMB_LIKES_CEILING", "CMB_CARDS_CEILING"):  # Still counted, but a load test never reaches them.
             os.environ.setdefault(name, str(10**9))
         if postgres:

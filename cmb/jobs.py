@@ -5,7 +5,7 @@ from cmb.durability import outbox, repair, residue
 from cmb.queue.jobs import periodic
 
 
-@periodic("outbox.sweep", every=timedelta(seconds=1), queue="system")
+@periodic("outbox.sweep", every=timedelta(seconds=1), queue="system", runs_without_queue=True)
 def sweep_outbox() -> None:
     outbox.sweep()
 

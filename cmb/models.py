@@ -22,6 +22,7 @@ class RedisState(models.Model):
     epoch = models.CharField(max_length=32)
     count = models.BigIntegerField(default=0)
     keys = models.TextField(default="mark", help_text="Where Redis keeps it, separated by spaces.")
+    behind = models.TextField(db_default="{}", help_text="The lower counts of keys that were down, as JSON.")
     rebuilding = models.BooleanField(default=True)
     versions = models.TextField(default="{}", help_text="The layout in which each index was built, as JSON.")
     beat = models.BigIntegerField(default=0, help_text="Counted here first. If Redis's is higher, SQL went back.")

@@ -17,6 +17,7 @@ from rest_framework.viewsets import ViewSet
 from benchmarks.feed import postgres_alone
 from benchmarks.feed.city import MODELS, Columns, Member
 from cmb.redis.client import get_bulk_client
+from matching.contacts.sets import key_of
 from matching.people import grid
 from matching.people.authentication import claim_of, member_id
 from matching.people.links import photo_links
@@ -118,7 +119,7 @@ class FeedViewSet(ViewSet):
         if "mutual" in request.query_params:
             pipeline = get_bulk_client().pipeline(transaction=False)
             for profile in page:
-                pipeline.sintercard(2, [f"{{contacts}}:{viewer.pk}", f"{{contacts}}:{profile.pk}"])
+                pipeline.sintercard(2, [key_of(viewer.pk), key_of(profile.pk)])
             for profile, shared in zip(page, pipeline.execute(), strict=True):
                 profile.mutual_friends = shared if shared >= 3 else 0
         cards = PublishedCardSerializer(page, many=True, context={"today": today()}).data

@@ -9,8 +9,9 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 import msgspec
+from django.db import transaction
 from redis import DataError, RedisError, ResponseError
-from redis.exceptions import OutOfMemoryError
+from redis.exceptions import ClusterError, OutOfMemoryError
 
 from cmb.errors import UnavailableError
 from cmb.indexes import INDEXES, Index
@@ -28,9 +29,10 @@ RETRY_SECONDS = 30
 _retry_at: dict[str, float] = {}
 
 # By hand, since every deal and every indexed change reads this row.
-_read_state = Statement("SELECT epoch, keys, count, rebuilding, versions, beat FROM cmb_redismark")
+_read_state = Statement("SELECT epoch, keys, count, rebuilding, versions, beat, behind FROM cmb_redismark")
 _raise_count = Statement(
     "UPDATE cmb_redismark SET count = :count WHERE epoch = :epoch AND keys = :keys AND count < :count"
+    " AND behind = '{}' RETURNING 1"
 )
 
 
@@ -41,10 +43,17 @@ class _State(NamedTuple):
     rebuilding: bool
     versions_json: str
     beat: int
+    behind_json: str
 
     @property
     def watermark(self) -> Watermark:
         return Watermark(get_client(), self.epoch, self.keys.split())
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """What each key of the watermark is known to have reached."""
+        behind = msgspec.json.decode(self.behind_json, type=dict[str, int])
+        return dict.fromkeys(self.keys.split(), self.reached) | behind
 
     @property
     def versions(self) -> dict[str, int]:
@@ -54,7 +63,7 @@ class _State(NamedTuple):
     def holds_every_write(self) -> bool:
         if self.rebuilding:
             return False
-        if self.watermark.agrees_with(self.reached, self.beat):
+        if self.watermark.agrees_with(self.counts, self.beat):
             return True
         fresh = _state()  # A worker may have beaten since this row was read.
         return fresh is not None and fresh.beat > self.beat and fresh.holds_every_write()
@@ -96,17 +105,39 @@ def beat() -> None:
 
 @contextmanager
 def tracked() -> Iterator[None]:
-    """Wrap writes to Redis whose loss must be noticed. Use it outside transactions: it updates a shared row."""
+    """Wrap writes to Redis whose loss must be noticed. Use it outside transactions: it updates a shared row.
+
+    A primary that is down throughout is passed over. It took no write, so it needs no rebuild when it is back.
+    """
     state = _state()
     if state is None:
         yield  # Nothing has been built yet, so a rebuild is due anyway.
         return
     watermark = state.watermark
     # Counting before as well as after exposes a Redis that went back in between.
-    before = watermark.advance(state.reached)
+    before = watermark.advance(state.counts)
     yield
-    if before:
-        _raise_count.rows(epoch=state.epoch, keys=state.keys, count=watermark.advance(before) or before)
+    if not all(before.values()):
+        return  # A rebuild is due.
+    after = watermark.advance(state.counts | before)
+    if after.keys() != before.keys():
+        raise ClusterError("A primary went down or came back meanwhile, so its writes may be lost unnoticed.")
+    _record(state, {key: count or before[key] for key, count in watermark.level(after).items()})
+
+
+def _record(state: _State, counts: dict[str, int]) -> None:
+    keys, highest = state.keys.split(), max(counts.values())
+    if counts == dict.fromkeys(keys, highest):
+        raised = _raise_count.rows(epoch=state.epoch, keys=state.keys, count=highest)
+        if raised or len(keys) == 1:
+            return
+    with transaction.atomic():
+        row = RedisState.objects.filter(epoch=state.epoch)
+        if list(row.select_for_update().values_list("pk")) and (locked := _state()):
+            known = {key: max(count, counts.get(key, 0)) for key, count in locked.counts.items()}
+            highest = max(known.values())
+            behind = {key: count for key, count in known.items() if count < highest}
+            row.update(count=highest, behind=msgspec.json.encode(behind).decode())
 
 
 def rebuild_indexes(*, force: bool = False, wait: bool = False, report: Callable[[str], None] = logger.info) -> bool:
@@ -163,7 +194,7 @@ def _repaired(index: Index, built_version: int) -> bool:
 
 def _begin_epoch() -> str:
     epoch, keys = secrets.token_hex(8), [KEY, *missing_keys(get_client(), [KEY])]
-    fresh = {"epoch": epoch, "keys": " ".join(keys), "count": 0, "beat": 0, "rebuilding": True}
+    fresh = {"epoch": epoch, "keys": " ".join(keys), "count": 0, "behind": "{}", "beat": 0, "rebuilding": True}
     RedisState.objects.update_or_create(pk=1, defaults=fresh)
     Watermark(get_client(), epoch, keys).start_at(0)
     return epoch

@@ -43,9 +43,13 @@ def periodic(
     every: timedelta | None = None,
     offset: timedelta = timedelta(0),
     daily_at: time | None = None,
+    runs_without_queue: bool = False,
     **options: Unpack[Options],
 ) -> Callable[[Callable[[], object]], PeriodicJob]:
-    """Declare a handler that runs once in `every` period, `offset` after the round time, or daily at a time in UTC."""
+    """Declare a handler that runs once in `every` period, `offset` after the round time, or daily at a time in UTC.
+
+    With `runs_without_queue`, every worker calls it twice a second while the Cluster's primary with its queue is down.
+    """
     if (every is None) == (daily_at is None):
         raise ImproperlyConfigured(f"Job {name}: give either every or daily_at.")
     period = timedelta(days=1) if every is None else every
@@ -57,7 +61,15 @@ def periodic(
         # What runs this often should not wait long for a dead worker.
         options.setdefault("lease", timedelta(seconds=10))
     return lambda handler: register(
-        PeriodicJob(name=name, handler=handler, period=period, offset=offset, runs_when_new=daily_at is None, **options)
+        PeriodicJob(
+            name=name,
+            handler=handler,
+            period=period,
+            offset=offset,
+            runs_when_new=daily_at is None,
+            runs_without_queue=runs_without_queue,
+            **options,
+        )
     )
 
 

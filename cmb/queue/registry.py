@@ -111,6 +111,7 @@ class PeriodicJob(Job):
     period: timedelta
     offset: timedelta = timedelta(0)
     runs_when_new: bool = True
+    runs_without_queue: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

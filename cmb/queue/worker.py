@@ -17,6 +17,7 @@ from cmb.queue.registry import Job, PeriodicJob, jobs_in
 from cmb.queue.runner import OutageError, Runner, close_stale_connections
 from cmb.queue.structure import WAKE_CHANNEL
 from cmb.redis.client import get_client
+from cmb.redis.shards import is_partly_down
 
 logger = logging.getLogger(__name__)
 
@@ -113,7 +114,7 @@ class Worker:
         if job.queue in self._paused:
             runner.flush()
             return math.inf
-        next_period = job.tick() + time.monotonic() if isinstance(job, PeriodicJob) else math.inf
+        next_period = _tick(job) + time.monotonic() if isinstance(job, PeriodicJob) else math.inf
         return min(self._take_turn(runner), next_period - time.monotonic())
 
     def _take_turn(self, runner: Runner) -> float:
@@ -187,6 +188,16 @@ class Worker:
         elif time.monotonic() - self._outage_logged_at > 10:
             self._outage_logged_at = time.monotonic()
             logger.warning("Waiting for Redis or the database: %s", error)
+
+
+def _tick(job: PeriodicJob) -> float:
+    try:
+        return job.tick()
+    except REDIS_ERRORS:
+        if job.runs_without_queue and is_partly_down(get_client()):
+            close_stale_connections()
+            job()
+        raise
 
 
 def _start(name: str, target: Callable[..., None], *arguments: object) -> threading.Thread:

@@ -2,21 +2,22 @@
 
 mark, mark:<n>   hash of epoch, count and beat. Each primary of a Cluster holds a copy, as each can lose writes alone.
 
-The first key gives out the counts and the others follow it, so one number in SQL serves for all.
+The copies are kept level, so one number in SQL serves for all but those that were down when it last rose.
 The beat runs the other way, from SQL to the first key, and shows whether SQL still holds all that Redis has seen.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from redis import Redis
+from redis import Redis, RedisError
 from redis.crc import key_slot
 
 from cmb.redis.cluster import Cluster
 from cmb.redis.scripts import Script
+from cmb.redis.shards import command, gather, scatter, script_call
 
 KEY = "mark"
 _advance = Script(Path(__file__).with_suffix(".lua"))
@@ -33,21 +34,31 @@ class Watermark:
             self.client.delete(key)
             self.client.hset(key, mapping={"epoch": self.epoch, "count": first})
 
-    def advance(self, known: int) -> int:
-        """The new count, or 0 if any primary is behind `known`."""
-        reached = int(_advance(self.client, self.keys[:1], [self.epoch, known]))
-        followed = reached and all(_advance(self.client, [key], [self.epoch, known, reached]) for key in self.keys[1:])
-        return reached if followed else 0
+    def advance(self, known: Mapping[str, int]) -> dict[str, int]:
+        """The new count of each of these keys, or 0 if it is behind what is known. Those that are down are left out."""
+        replies = scatter(self.client, [script_call(_advance, [key], [self.epoch, at]) for key, at in known.items()])
+        counts = {key: reply for key, reply in zip(known, replies, strict=True) if not isinstance(reply, RedisError)}
+        if not counts:
+            raise replies[0]
+        return counts
+
+    def level(self, counts: Mapping[str, int]) -> dict[str, int]:
+        """Bring counts that `advance` gave up to the highest of them. One that is behind stays so, and gives 0."""
+        highest = max(counts.values())
+        lower = {key: at for key, at in counts.items() if 0 < at < highest}
+        calls = [script_call(_advance, [key], [self.epoch, at, highest]) for key, at in lower.items()]
+        replies = gather(self.client, calls)
+        return {**counts, **{key: reply and highest for key, reply in zip(lower, replies, strict=True)}}
 
     def note_beat(self, beat: int) -> None:
         self.client.hset(self.keys[0], f"beat:{self.epoch}", str(beat))
 
-    def agrees_with(self, known: int, beat: int) -> bool:
-        """Whether every primary has reached the count `known`, and none has seen a later beat."""
-        found = (self.client.hmget(key, ["epoch", "count", f"beat:{self.epoch}"]) for key in self.keys)
+    def agrees_with(self, known: Mapping[str, int], beat: int) -> bool:
+        """Whether every key has reached its known count, and none has seen a later beat."""
+        found = gather(self.client, [command("HMGET", key, "epoch", "count", f"beat:{self.epoch}") for key in known])
         return all(
-            epoch == self.epoch.encode() and int(reached or 0) >= known and int(seen or 0) <= beat
-            for epoch, reached, seen in found
+            epoch == self.epoch.encode() and int(reached or 0) >= due and int(seen or 0) <= beat
+            for due, (epoch, reached, seen) in zip(known.values(), found, strict=True)
         )
 
 

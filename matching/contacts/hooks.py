@@ -4,7 +4,7 @@ from cmb import indexes, personal_data
 from cmb.events import batch_subscriber
 from cmb.indexes import Index
 from cmb.redis.client import get_bulk_client
-from matching.contacts import hiding, services
+from matching.contacts import hiding, services, sets
 from matching.contacts.events import ContactsChanged
 from matching.contacts.models import ContactList, HiddenFrom
 from matching.contacts.sets import ContactSets
@@ -16,7 +16,7 @@ def rebuild() -> None:
     services.reindex(sorted(held.union(ContactList.objects.values_list("pk", flat=True))))
 
 
-indexes.register(Index("contact sets", 1, ["{contacts}:*"], rebuild))
+indexes.register(Index("contact sets", sets.VERSION, sets.KEYS, rebuild))
 
 
 @batch_subscriber(services.SUBSCRIBER, ContactsChanged, writes_index=True)

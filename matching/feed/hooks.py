@@ -7,7 +7,7 @@ from cmb.events import batch_subscriber, subscriber
 from cmb.indexes import Index
 from cmb.redis.client import get_bulk_client, get_client
 from matching.decisions.events import LookingAgain, PassUndone
-from matching.feed import deck, jobs, list_copies, supply, tightest
+from matching.feed import deck, jobs, list_copies, searches, supply, tightest
 from matching.feed.api.serializers import AllowanceSerializer
 from matching.feed.models import AllowanceDay, Recommender
 from matching.feed.recommendations import Recommendations
@@ -28,7 +28,7 @@ def repair_lists() -> None:
 # These three are built again from SQL when their owner next reads the feed.
 indexes.register(Index("seen filters", 1, ["seen:{*"]))
 indexes.register(Index("decks", deck.VERSION, ["deck:*"]))
-indexes.register(Index("last searches", 1, ["searched:{*"]))
+indexes.register(Index("last searches", searches.VERSION, ["searched:*"]))
 indexes.register(Index("cards served", 1, ["served:{*"]))
 indexes.register(Index("census", 1, [tightest.KEY], tightest.take_census))
 indexes.register(Index("recommendations", 1, ["rec:{*"], repair_lists, backed_up_as="zset"))

@@ -37,12 +37,11 @@ class NearbySearch:
         self.terms = blake2b(repr(terms).encode(), digest_size=16).digest()
         self.found: list[Found] = [(np.empty(0, np.uint32), np.empty(0))]
         self.earlier = self.last_search.read(self.terms) if generation else None
-        since = self.earlier and self.index.written_since(self.earlier.position)
+        since = self.earlier and self.index.written_since(self.earlier.position, also=self.earlier.ids)
         self.listed: Records | None = None  # Once known, all who need looking at.
         self.sampled = False
-        if self.earlier and since:
-            self.position = since[0]
-            self.listed = self.index.traits_of(list({*self.earlier.ids, *since[1]}))
+        if since:
+            self.position, self.listed = since
         else:
             self.position = self.index.position()
 
@@ -62,7 +61,7 @@ class NearbySearch:
     def latecomers(self) -> Iterator[list[int]]:
         """Those written since the search began, who may have moved from an unread shelf to one already read."""
         if since := self.index.written_since(self.position):
-            self.position, self.listed = since[0], self.index.traits_of(list(set(since[1])))
+            self.position, self.listed = since
         else:
             self.position, self.listed = self.index.position(), None
         for ids, gaps in self._search(prominent=None):

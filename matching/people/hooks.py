@@ -33,7 +33,7 @@ from matching.people.events import (
 from matching.people.models import IdentityHash, Membership, Photo, Profile
 from matching.people.plans import memberships
 
-indexes.register(Index("geo index", geo.VERSION, [geo.KEYS], indexing.rebuild))
+indexes.register(Index("geo index", geo.VERSION, geo.KEYS, indexing.rebuild))
 personal_data.exporter("plan", Membership)(memberships.describe)
 personal_data.eraser("plan", Membership)(memberships.erase)
 personal_data.not_exported(IdentityHash, because="Keyed hashes would tell the member nothing.")

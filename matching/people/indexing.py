@@ -60,8 +60,10 @@ def reindex(client: Redis, ids: Sequence[int]) -> None:
         written, current = None, active_records(batch)
         # Read again after writing: another process may have indexed a newer change just before ours landed.
         while written is None or written.tobytes() != current.tobytes():
-            index.put(current)
-            index.remove(set(batch).difference(current["id"].tolist()))
+            try:
+                index.put(current)
+            finally:  # It raises if one primary is down, when the others can still take the removals.
+                index.remove(set(batch).difference(current["id"].tolist()))
             written, current = current, active_records(batch)
 
 

@@ -4,6 +4,7 @@ from cmb import indexes
 from cmb.durability import repair
 from cmb.indexes import INDEXES, Index
 from cmb.models import RedisState
+from matching.contacts.sets import key_of
 from tests.people import crowd
 
 pytestmark = pytest.mark.usefixtures("town", "own_hooks")
@@ -61,14 +62,14 @@ def test_sql_that_went_back_in_time_is_noticed_even_after_more_writes(redis):
     repair.beat()
     assert repair.is_consistent()
     redis.set("seen:{1}", "what SQL has forgotten")
-    redis.sadd("{contacts}:999999", 1)
+    redis.sadd(key_of(999_999), 1)
     RedisState.objects.update(**earlier)
     with repair.tracked():
         repair.beat()
     assert not repair.is_consistent()
     assert rebuilt() == list(INDEXES)
     assert not redis.exists("seen:{1}")
-    assert not redis.exists("{contacts}:999999")
+    assert not redis.exists(key_of(999_999))
 
 
 def test_an_index_that_cannot_be_rebuilt_holds_up_no_other(redis, monkeypatch, caplog):

@@ -111,8 +111,9 @@ def test_what_the_release_stored_opens_and_its_work_is_done(released, source):
     assert worked["after"] == {"outbox": [], "removed_photo": [], "erased_photos": 0, "consistent": True}
     assert [item for item in items if item not in worked["ran"]] == []
     assert worked["movers_contacts"] == 1
+    assert worked["released_contact_keys"] == 0
     assert worked["geo_keys"]
-    assert all(key.startswith(f"{{geo}}v{geo.VERSION}:") for key in worked["geo_keys"])
+    assert all(key.startswith(tuple(geo.PREFIXES)) for key in worked["geo_keys"])
     del expected["members"], expected["lists"]  # The jobs have rightly changed these.
     for table in expected["vectors"].values():
         table[str(released.facts["erased"])] = MISSING

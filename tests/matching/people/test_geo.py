@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from matching.people import grid
-from matching.people.geo import LOG, RECORD, GeoIndex
+from matching.people.geo import RECORD, GeoIndex
 
 
 def people_at(latitudes, longitudes, gender=1):
@@ -51,7 +51,7 @@ def test_moves_and_removals_leave_nothing_behind(redis):
     assert found(index, cell, 50, genders=1) == [3, 1]
     assert index.traits_of([2, 9])["gender"].tolist() == [2]
     index.remove([1, 2, 3, 4])
-    assert sorted(map(bytes.decode, redis.keys())) == sorted(LOG)
+    assert {key.split(b":", 1)[1] for key in redis.keys("*")} == {b"log:ids", b"log:position"}
 
 
 def test_write_that_loses_a_race_is_tried_again(redis, monkeypatch):

@@ -6,7 +6,7 @@ import pytest
 
 from matching.people.attributes import definitions
 from matching.people.attributes.packing import layout_in
-from matching.people.geo import KEYS, GeoIndex
+from matching.people.geo import GeoIndex
 from matching.people.indexing import active_records, active_traits
 from matching.people.preferences import CONDITIONS
 from tests.attributes import define
@@ -81,5 +81,5 @@ def test_attributes_stay_beside_their_people_as_they_move(town, redis):
 
 def test_a_service_without_attributes_stores_none(town, redis):
     person()
-    assert redis.keys(f"{KEYS}:shelf:*")
-    assert not redis.keys(f"{KEYS}:attrs:*")
+    assert redis.keys("geo*:shelf:*")
+    assert not redis.keys("geo*:attrs:*")

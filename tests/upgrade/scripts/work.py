@@ -11,6 +11,7 @@ from cmb.models import OutboxRow
 from cmb.queue.registry import JOBS
 from cmb.queue.worker import run_until_empty
 from cmb.redis.client import get_client
+from matching.contacts.sets import key_of
 from matching.people.models import Photo
 
 facts, ran, redis = json.loads(Path(os.environ["FACTS"]).read_text()), [], get_client()
@@ -43,7 +44,8 @@ result = {
     "before": before,
     "after": pending(),
     "ran": ran,
-    "geo_keys": [key.decode() for key in redis.keys("{geo}*")],
-    "movers_contacts": redis.scard(f"{{contacts}}:{facts['mover']}"),
+    "geo_keys": [key.decode() for key in redis.keys("*geo*")],
+    "released_contact_keys": len(redis.keys("{contacts}*")),
+    "movers_contacts": redis.scard(key_of(facts["mover"])),
 }
 Path(os.environ["RESULT"]).write_text(json.dumps(result))
