@@ -11,14 +11,15 @@ import weakref
 from typing import Any, NamedTuple
 
 import psycopg
-from django.db import connections
+from django.conf import settings
+from django.db import Error, connections
 from psycopg.pq import TransactionStatus
 
 logger = logging.getLogger(__name__)
 
 API_SECONDS = 5.0
 PAGE_SECONDS = 60.0
-# Many members may want one locked row. So many API requests of a process may wait, and later ones are cut short.
+# Many members may want one row. So many API requests of a process may wait for locks, and later ones are cut short.
 MOST_STUCK = 6
 STUCK_SECONDS = 0.2
 _TICK_SECONDS = 0.05
@@ -49,6 +50,7 @@ class _Thread:
 _local = threading.local()
 _requests: dict[int, _Request] = {}  # By thread.
 _watching = threading.Lock()
+_asking = threading.Lock()
 
 
 def start(seconds: float) -> None:
@@ -74,11 +76,39 @@ def _watch() -> None:
         ticks = {request: ticks.get(request, 0) + 1 for request in _requests.copy().values() if _is_querying(request)}
         stuck = [request for request, count in ticks.items() if count * _TICK_SECONDS >= STUCK_SECONDS]
         stuck.sort(key=lambda request: request.started)
-        late = [request for request in stuck if time.monotonic() - request.started > request.seconds]
-        surplus = [request for request in stuck if request.seconds <= API_SECONDS][MOST_STUCK:]
-        for request in {*late, *surplus}:
-            del ticks[request]
+        for request in stuck:
+            if time.monotonic() - request.started > request.seconds:
+                del ticks[request]
+                _cancel(request)
+        in_api = [request for request in stuck if request.seconds <= API_SECONDS and request in ticks]
+        if len(in_api) > MOST_STUCK and _asking.acquire(blocking=False):
+            # On another thread, since a database that does not answer must not stop this one.
+            threading.Thread(target=_cut_surplus, args=(in_api,), name="locks", daemon=True).start()
+
+
+def _cut_surplus(stuck: list[_Request]) -> None:
+    """Only the database knows a query that waits for a lock from one on a slow machine, which is left to finish."""
+    try:
+        with connections["default"].cursor() as cursor:
+            cursor.execute("SELECT pid FROM pg_locks WHERE NOT granted")
+            blocked = {pid for (pid,) in cursor.fetchall()}
+        if settings.TRANSACTION_POOLING:  # A pooler hides which server process runs whose query.
+            waiting = stuck[: len(blocked)]
+        else:
+            waiting = [request for request in stuck if _server_process(request) in blocked]
+        for request in waiting[MOST_STUCK:]:
             _cancel(request)
+    except (Error, psycopg.Error) as error:
+        logger.warning("The database did not say who waits for locks: %s", error)
+    finally:
+        connections.close_all()
+        time.sleep(STUCK_SECONDS)
+        _asking.release()
+
+
+def _server_process(request: _Request) -> int | None:
+    connection = request.database.connection
+    return connection.pgconn.backend_pid if connection else None
 
 
 def _is_querying(request: _Request) -> bool:

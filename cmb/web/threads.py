@@ -19,11 +19,13 @@ MOST_WAITING = 2000
 SLOW_SECONDS = 0.05
 SPARE_SECONDS = 10.0
 _TICK_SECONDS = 0.01
+# If the watch is later than this, the whole process has stood still, and no thread had a chance.
+_LONGEST_TICK_SECONDS = 0.25
 
 
 class Threads:
     """Has `usual` threads, since more would only contend for the interpreter, and adds spare ones up to `most` when
-    all are on slow work. Work that no thread takes in time is refused, and then it never runs.
+    all are on slow work. Work that waits too long, and is more than `most` threads could take, is refused unrun.
     """
 
     def __init__(self, *, usual: int, most: int) -> None:
@@ -34,33 +36,35 @@ class Threads:
         self._busy_since: dict[threading.Thread, float | None] = {}
         self._watched_from: asyncio.AbstractEventLoop | None = None
         self._spares_until = 0.0
+        self._stood_still = 0.0  # Seconds in all. They are not counted as waiting.
 
     def run[T](self, work: Callable[[], T]) -> asyncio.Future[T]:
         if len(self._waiting) >= MOST_WAITING:
             raise OverloadedError
         loop = asyncio.get_running_loop()
         future: asyncio.Future[T] = loop.create_future()
-        self._waiting[future] = work, monotonic()
+        self._waiting[future] = work, monotonic() - self._stood_still
         self._queue.put(future)
         while len(self._busy_since) < self.usual:
             self._add_thread(spare=False)
         if self._watched_from is not loop:
             self._watched_from = loop
-            loop.call_later(_TICK_SECONDS, self._watch, loop)
+            loop.call_later(_TICK_SECONDS, self._watch, loop, monotonic())
         return future
 
-    def _watch(self, loop: asyncio.AbstractEventLoop) -> None:
-        now = monotonic()
+    def _watch(self, loop: asyncio.AbstractEventLoop, last_tick: float) -> None:
+        now, threads = monotonic(), self._busy_since.copy().values()
+        self._stood_still += max(0, now - last_tick - _LONGEST_TICK_SECONDS)
+        room = self.most - sum(since is not None for since in threads)
         for future, (_, since) in self._waiting.copy().items():
-            if now - since < LONGEST_WAIT_SECONDS:
+            if now - self._stood_still - since < LONGEST_WAIT_SECONDS or len(self._waiting) <= room:
                 break
             if self._waiting.pop(future, None):
                 _settle(future, None, OverloadedError())
         if not self._waiting:
             self._watched_from = None
             return
-        loop.call_later(_TICK_SECONDS, self._watch, loop)
-        threads = self._busy_since.copy().values()
+        loop.call_later(_TICK_SECONDS, self._watch, loop, now)
         if all(since is not None and now - since > SLOW_SECONDS for since in threads):
             self._spares_until = now + SPARE_SECONDS
             for _ in range(min(len(self._waiting), self.most - len(threads))):

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import pytest
@@ -41,6 +42,28 @@ def test_slow_work_gets_spare_threads_and_past_the_last_one_work_is_refused_unru
     in_loop(test)
 
 
+def test_work_for_which_a_thread_can_be_had_is_never_refused(monkeypatch):
+    async def test():
+        pool, together = threads.Threads(usual=1, most=4), threading.Barrier(4, timeout=30)
+        assert sorted(await asyncio.gather(*(pool.run(together.wait) for _ in range(4)))) == [0, 1, 2, 3]
+
+    monkeypatch.setattr(threads, "LONGEST_WAIT_SECONDS", 0)
+    in_loop(test)
+
+
+def test_time_for_which_the_process_stood_still_is_not_waiting(monkeypatch):
+    async def test():
+        pool, released = threads.Threads(usual=1, most=1), threading.Event()
+        queued = [pool.run(released.wait) for _ in range(3)]
+        monkeypatch.setattr(threads, "monotonic", lambda: time.monotonic() + 600)
+        await asyncio.sleep(0.05)
+        released.set()
+        assert await asyncio.gather(*queued) == [True] * 3
+
+    monkeypatch.setattr(threads, "LONGEST_WAIT_SECONDS", 30)
+    in_loop(test)
+
+
 def test_a_lane_keeps_its_width_refuses_past_its_length_and_holds_up_no_other(monkeypatch):
     async def test():
         turns = lanes.Lanes(width=2, length=2)
@@ -64,11 +87,11 @@ def test_a_lane_keeps_its_width_refuses_past_its_length_and_holds_up_no_other(mo
     in_loop(test)
 
 
-def write_within(seconds):
+def write_within(seconds, sql="UPDATE django_content_type SET model = model"):
     deadlines.start(seconds)
     try:
         with transaction.atomic(), connection.cursor() as cursor:
-            cursor.execute("UPDATE django_content_type SET model = model")
+            cursor.execute(sql)
     except OperationalError:
         return "cut short"
     finally:
@@ -109,6 +132,14 @@ def test_only_so_many_requests_wait_for_a_lock(lock, monkeypatch):
         finally:
             lock()
         assert [one.result() for one in finished] == ["done"] * 2
+
+
+@on_postgresql
+def test_queries_that_are_merely_slow_all_finish(transactional_db, monkeypatch):
+    monkeypatch.setattr(deadlines, "API_SECONDS", 60)
+    monkeypatch.setattr(deadlines, "MOST_STUCK", 1)
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(write_within, [60] * 3, ["SELECT pg_sleep(0.6)"] * 3)) == ["done"] * 3
 
 
 @on_postgresql
