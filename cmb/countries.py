@@ -11,4 +11,4 @@ EXPECTED = "a country's two-letter ISO code, such as US or GB"
 
 def validate_country(code: str) -> None:
     if code not in COUNTRIES:
-        raise ValidationError(f"Use {EXPECTED}.")
+        raise ValidationError(f"Use {EXPECTED}.", "invalid_choice")

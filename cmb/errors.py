@@ -7,12 +7,20 @@ class DomainError(Exception):
     message = "The request is not valid."
 
     def __init__(
-        self, message: str = "", *, code: str = "", field: str = "", retry_after: int = 0, details: object = None
+        self,
+        message: str = "",
+        *,
+        code: str = "",
+        field: str = "",
+        field_code: str = "",
+        retry_after: int = 0,
+        details: object = None,
     ) -> None:
         self.details = details
         self.message = message or self.message
         self.code = code or self.code
         self.field = field
+        self.field_code = field_code or self.code
         self.retry_after = retry_after
         super().__init__(self.message)
 

@@ -19,6 +19,7 @@ F = TypeVar("F")
 class Step[F](NamedTuple):
     run: F
     models: Sequence[type[Model]]
+    shape: Any = None
 
 
 EXPORTERS: Registry[Step[Exporter]] = Registry("sections of the export")
@@ -28,9 +29,12 @@ NOT_EXPORTED: Registry[str] = Registry("models that are not exported")
 NOT_ERASED: Registry[str] = Registry("models that are not erased")
 
 
-def exporter(section: str, *models: type[Model]) -> Callable[[Exporter], Exporter]:
-    """Register a function that returns one section of a member's export, as plain values."""
-    return lambda function: EXPORTERS.add(section, Step(function, models)).run
+def exporter(section: str, *models: type[Model], shape: object = None) -> Callable[[Exporter], Exporter]:
+    """Register a function that returns one section of a member's export, as plain values.
+
+    `shape` describes it in the OpenAPI schema: a serializer, or a type such as a list of a `TypedDict`.
+    """
+    return lambda function: EXPORTERS.add(section, Step(function, models, shape)).run
 
 
 def eraser(name: str, *models: type[Model]) -> Callable[[Eraser], Eraser]:

@@ -342,14 +342,23 @@ SPECTACULAR_SETTINGS = {
     "VERSION": "1",
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "COMPONENT_SPLIT_REQUEST": True,
-    "ENUM_NAME_OVERRIDES": {"DecisionEnum": ["like", "pass"], "GenderEnum": ["woman", "man", "nonbinary"]},
-    "POSTPROCESSING_HOOKS": ["drf_spectacular.hooks.postprocess_schema_enums", "cmb.api.schema.finish"],
+    "ENUM_GENERATE_CHOICE_DESCRIPTION": False,
+    "POSTPROCESSING_HOOKS": ["drf_spectacular.hooks.postprocess_schema_enum_id_removal", "cmb.api.schema.finish"],
     "SORT_OPERATIONS": False,
     "SERVE_AUTHENTICATION": [],
     "SERVE_INCLUDE_SCHEMA": False,
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
-    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
+    "SWAGGER_UI_SETTINGS": r"""{
+        deepLinking: true,
+        validatorUrl: null,
+        persistAuthorization: true,
+        requestInterceptor(request) {
+            // The page adds "Bearer" by itself, and people paste it too.
+            request.headers.Authorization &&= request.headers.Authorization.replace(/^(Bearer\s+)+/i, "Bearer ");
+            return request;
+        },
+    }""",
 }
 
 # Monitoring

@@ -23,7 +23,7 @@ from matching.people.webhooks import members
 from raffles import jobs, panels  # noqa: F401  Importing `panels` registers them.
 from raffles.draw.sources import Secret
 from raffles.entries import activity
-from raffles.entries.personal_data import erase, export
+from raffles.entries.personal_data import ExportedRaffle, erase, export
 from raffles.events import AddressChanged, DraftDeleted, EntriesChanged, RaffleClosed, RaffleFrozen, RaffleWon
 from raffles.models import UNFROZEN, Alias, Award, Entrant, Raffle
 from raffles.prizes import mail
@@ -49,7 +49,7 @@ kinds.register(
     body=_("Keep this to check the draw: {manifest_sha256}"),
 )
 
-personal_data.exporter("raffles", Entrant, Alias)(export)
+personal_data.exporter("raffles", Entrant, Alias, shape=list[ExportedRaffle])(export)
 personal_data.eraser("raffles", Entrant, Alias)(erase)
 
 

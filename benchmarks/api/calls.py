@@ -72,7 +72,7 @@ def _sign_up(scene: Scene) -> Call:
 
 
 def _fetch_photo(scene: Scene) -> Call:
-    (link,) = photo_links(scene.member.public_id, scene.only_photos(1)[0])
+    (link,) = photo_links(scene.member.public_id, scene.only_photos(1)[0], "{}")
     return Call(path={"key": link["key"]}, query=dict(parse_qsl(urlsplit(link["url"]).query)))
 
 

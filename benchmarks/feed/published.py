@@ -20,7 +20,7 @@ from cmb.redis.client import get_bulk_client
 from matching.contacts.sets import key_of
 from matching.people import grid
 from matching.people.authentication import claim_of, member_id
-from matching.people.links import photo_links
+from matching.people.links import photos_of
 from matching.people.models import Block, Profile
 from matching.people.preferences import GENDER_NAMES, age, today
 
@@ -99,8 +99,8 @@ class PublishedCardSerializer(serializers.ModelSerializer[Profile]):
     def get_gender(self, profile: Profile) -> str:
         return GENDER_NAMES[profile.gender]
 
-    def get_photos(self, profile: Profile) -> list[dict[str, str]]:
-        return photo_links(profile.public_id, profile.photo_keys)
+    def get_photos(self, profile: Profile) -> list[dict[str, Any]]:
+        return photos_of(profile)
 
     def get_distance_km(self, profile: Any) -> int:
         return round(grid.km_of_gap(profile.gap)) or 1
@@ -183,6 +183,7 @@ def _suitable(viewer: Profile, ids: Sequence[int], wanted: int) -> list[Profile]
         "prompts_json",
         "shown_attributes_json",
         "photo_keys",
+        "photo_previews_json",
         "x",
         "y",
         "z",

@@ -1,11 +1,11 @@
-"""The API's one error shape: {"error": {"code", "message", "fields"}}."""
+"""The API's one error shape: {"error": {"code", "message", "fields", "field_codes"}}."""
 
 import errno
 import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.core import exceptions as django_errors
 from django.db import InterfaceError, OperationalError
@@ -28,25 +28,57 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 MOST_MESSAGES = 50
 LONGEST_MESSAGE = 300
 
+FIELD_CODES = {
+    "required": "It is missing.",
+    "null": "It is null.",
+    "blank": "It is empty.",
+    "invalid_choice": "It is none of the values on offer.",
+    "min_length": "It has too few characters or items.",
+    "max_length": "It has too many characters or items.",
+    "min_value": "It is too small, or too early.",
+    "max_value": "It is too large, or too late.",
+    "unknown_field": "There is no such field, parameter or attribute.",
+    "read_only": "It cannot be changed here.",
+    "invalid": "It has the wrong type or form, or does not go with another field.",
+}
+# DRF's finer codes, which no app would tell apart.
+_MERGED_CODES = {"empty": "blank"} | dict.fromkeys(
+    ("not_a_list", "not_a_dict", "date", "datetime", "make_aware", "overflow", "max_string_length"), "invalid"
+)
 
-def error_body(code: str, message: str, fields: dict[str, list[str]] | None = None) -> dict[str, Any]:
-    return {"error": {"code": code, "message": message, "fields": fields or {}}}
+
+class FieldError(NamedTuple):
+    field: str
+    message: str
+    code: str
+
+
+def error_body(code: str, message: str, wrong: Iterable[FieldError] = ()) -> dict[str, Any]:
+    fields: dict[str, list[str]] = {}
+    codes: dict[str, list[str]] = {}
+    for one in wrong:
+        fields.setdefault(one.field, []).append(one.message)
+        codes.setdefault(one.field, []).append(one.code)
+    return {"error": {"code": code, "message": message, "fields": fields, "field_codes": codes}}
+
+
+def invalid_body(detail: Any) -> dict[str, Any]:
+    """From messages by field, as DRF nests them."""
+    wrong = list(islice(_flatten(detail), MOST_MESSAGES))
+    return error_body("invalid", f"{wrong[0].field}: {wrong[0].message}", wrong)
 
 
 def handle_exception(error: Exception, context: object) -> Response | None:
     error = _translate(error)
     if isinstance(error, DomainError):
-        body = error_body(error.code, error.message, {error.field: [error.message]} if error.field else None)
+        wrong = [FieldError(error.field, error.message, error.field_code)] if error.field else []
+        body = error_body(error.code, error.message, wrong)
         if error.details:
             body["error"]["details"] = error.details
         headers = {"Retry-After": str(error.retry_after)} if error.retry_after else {}
         return Response(body, error.status, headers=headers)
     if isinstance(error, exceptions.ValidationError):
-        fields: dict[str, list[str]] = {}
-        for field, message in islice(_flatten(as_serializer_error(error)), MOST_MESSAGES):
-            fields.setdefault(field, []).append(message[:LONGEST_MESSAGE])
-        field, messages = next(iter(fields.items()))
-        return Response(error_body("invalid", f"{field}: {messages[0]}", fields), 400)
+        return Response(invalid_body(as_serializer_error(error)), 400)
     if isinstance(error, exceptions.APIException):
         headers = {"WWW-Authenticate": "Bearer"} if error.status_code == 401 else {}
         if wait := getattr(error, "wait", None):
@@ -75,7 +107,7 @@ def _translate(error: Exception) -> Exception:
     return error
 
 
-def _flatten(detail: Any, path: str = "") -> Iterator[tuple[str, str]]:
+def _flatten(detail: Any, path: str = "") -> Iterator[FieldError]:
     """Each message with its field; nested fields are named as in `profiles.3`."""
     if isinstance(detail, dict):
         for name, inner in detail.items():
@@ -85,7 +117,8 @@ def _flatten(detail: Any, path: str = "") -> Iterator[tuple[str, str]]:
         for index, inner in enumerate(detail):
             yield from _flatten(inner, path if isinstance(inner, str) else f"{path}.{index}".lstrip("."))
     else:
-        yield path or "body", str(detail)
+        code = getattr(detail, "code", None) or "invalid"
+        yield FieldError(path or "body", str(detail)[:LONGEST_MESSAGE], _MERGED_CODES.get(code, code))
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.utils.functional import cached_property
 from rest_framework import serializers
+from rest_framework.exceptions import ErrorDetail
 from rest_framework.request import Request
 from rest_framework.utils.serializer_helpers import BindingDict
 
@@ -23,7 +24,7 @@ class BodySerializer(serializers.Serializer[Any]):
 
     def to_internal_value(self, data: Any) -> Any:
         if unknown := dict(islice(_unknown_fields(self, data), MOST_NAMED)):
-            raise serializers.ValidationError(unknown)
+            raise serializers.ValidationError(unknown, code="unknown_field")
         return super().to_internal_value(data)
 
 
@@ -47,7 +48,8 @@ def unknown_parameters(given: Iterable[str], known: Collection[str]) -> dict[str
     if not unknown:
         return {}
     advice = f"These exist: {', '.join(sorted(known))}." if known else "This operation takes none."
-    return {name[:LONGEST_NAME]: [f"There is no such query parameter. {advice}"] for name in unknown[:MOST_NAMED]}
+    message = ErrorDetail(f"There is no such query parameter. {advice}", "unknown_field")
+    return {name[:LONGEST_NAME]: [message] for name in unknown[:MOST_NAMED]}
 
 
 def validated(serializer: type[BodySerializer], request: Request, *, partial: bool = False) -> dict[str, Any]:

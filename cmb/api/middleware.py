@@ -16,7 +16,7 @@ from django.urls import ResolverMatch, resolve
 from django.utils.module_loading import import_string
 from drf_spectacular.generators import SchemaGenerator
 
-from cmb.api.errors import error_body
+from cmb.api.errors import error_body, invalid_body
 from cmb.api.input import unknown_parameters
 from cmb.routes import API_PREFIX as API_PREFIX
 
@@ -112,8 +112,7 @@ def _refuse_unknown_parameters(request: HttpRequest, view: Any) -> HttpResponse 
     known = _declared_parameters(view, "GET" if request.method == "HEAD" else request.method)
     if known is None or not (fields := unknown_parameters(request.GET, known)):
         return None
-    name, (message,) = next(iter(fields.items()))
-    return JsonResponse(error_body("invalid", f"{name}: {message}", fields), status=400)
+    return JsonResponse(invalid_body(fields), status=400)
 
 
 @lru_cache(maxsize=1024)

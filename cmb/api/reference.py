@@ -23,14 +23,15 @@ class ErrorCode(Struct, forbid_unknown_fields=True):
     routes: list[str] = field(name="from", default_factory=list)
 
     def __post_init__(self) -> None:
-        if (self.status or self.description) and not (self.description and self.status in (*range(400, 500), 503)):
-            raise ValueError("An error needs a `meaning`, and a `status` of 4xx or 503")
+        if (self.status or self.description) and not (self.description and self.status in (*range(400, 500), 500, 503)):
+            raise ValueError("An error needs a `meaning`, and a `status` of 4xx, 500 or 503")
 
 
 class _File(Struct, forbid_unknown_fields=True):
     introduction: str = ""
     sections: dict[str, Section] = {}
     errors: dict[str, ErrorCode] = {}
+    enums: dict[str, str] = {}
     examples: dict[str, Any] = {}
 
 
@@ -39,6 +40,7 @@ class Reference:
     introduction: str
     sections: dict[str, Section]
     errors: dict[str, ErrorCode]
+    enum_names: dict[str, str]  # By `Component.field`.
     examples_by_app: dict[str, dict[str, Any]]
 
     def example(self, module: str, component: str, name: str) -> Any:
@@ -58,6 +60,7 @@ def reference() -> Reference:
         introduction="\n\n".join(file.introduction.strip() for file in files.values() if file.introduction),
         sections=dict(sorted(sections.items(), key=lambda pair: pair[1].order)),
         errors=dict(sorted(errors.items(), key=lambda pair: pair[1].status)),
+        enum_names={place: name for file in files.values() for name, place in file.enums.items()},
         examples_by_app={app: files[path].examples for app, path in paths.items() if path in files},
     )
 

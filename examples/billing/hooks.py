@@ -24,7 +24,7 @@ def recent_purchases() -> panels.Content:
     return panels.Content(columns=["Product", "Purchases"], rows=list(rows), empty="Nothing was bought.")
 
 
-@personal_data.exporter("purchases", Purchase)
+@personal_data.exporter("purchases", Purchase, shape=PurchaseSerializer(many=True))
 def export_purchases(member: int) -> object:
     return PurchaseSerializer(Purchase.objects.filter(profile=member).order_by("pk"), many=True).data
 

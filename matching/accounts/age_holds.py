@@ -28,7 +28,7 @@ def hold_if_minor(proof: Verification, birth_date: date) -> None:
         AgeHold.objects.get_or_create(
             {"until": until, "provider_digest": _provider_digest(proof)}, mailbox_digest=theirs
         )
-        raise DomainError(f"Members are {YOUNGEST} or older.", field="birth_date")
+        raise DomainError(f"Members are {YOUNGEST} or older.", field="birth_date", field_code="max_value")
 
 
 def on_address(email: str) -> QuerySet[AgeHold]:

@@ -1,5 +1,5 @@
-from datetime import timedelta
-from typing import Any
+from datetime import datetime, timedelta
+from typing import Any, TypedDict
 
 from cmb import personal_data
 from cmb.durability.restore_steps import RESTORE_STEPS, RestoreStep
@@ -57,7 +57,23 @@ def run_erasers(erased: Erased) -> None:
     jobs.erase_again.enqueue_durably(str(erased.profile), delay=SECOND_PASS_AFTER)
 
 
-@personal_data.exporter("account", Token, ProviderLink)
+class ExportedDevice(TypedDict):
+    device: str
+    created_at: datetime
+    last_used: datetime | None
+
+
+class ExportedProvider(TypedDict):
+    provider: str
+    subject: str
+
+
+class ExportedAccount(TypedDict):
+    devices: list[ExportedDevice]
+    providers: list[ExportedProvider]
+
+
+@personal_data.exporter("account", Token, ProviderLink, shape=ExportedAccount)
 def export_sign_ins(member: int) -> dict[str, Any]:
     return {
         "devices": list(

@@ -37,7 +37,7 @@ def sign_up(*, ticket: str, password: str = "", device: str = "", **fields: Any)
     age_holds.refuse_if_held(proof)
     age_holds.hold_if_minor(proof, fields["birth_date"])
     if not (password or proof.provider):
-        raise DomainError("A password is required.", field="password")
+        raise DomainError("A password is required.", field="password", field_code="required")
     password_hash = password and passwords.hash_new(password, email=proof.email, name=fields["name"])
     try:
         with transaction.atomic():

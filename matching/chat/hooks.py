@@ -1,5 +1,6 @@
 from contextlib import suppress
-from typing import Any
+from datetime import datetime
+from typing import Any, TypedDict
 
 from django.conf import settings
 from django.db import connection
@@ -87,7 +88,15 @@ def describe_message(sent: MessageSent) -> Data:
     return {"message": message, "match": match, "sender": sender, "recipient": recipient}
 
 
-@personal_data.exporter("messages", Message)
+class ExportedMessage(TypedDict):
+    id: str
+    match: str
+    text: str
+    created_at: datetime
+    retracted_at: datetime | None
+
+
+@personal_data.exporter("messages", Message, shape=list[ExportedMessage])
 def export_messages(member: int) -> list[dict[str, Any]]:
     """What the member wrote. What others wrote to them is those people's data."""
     sent = Message.objects.filter(match__in=matches_of(member), sender=member).order_by("created_at", "pk")
@@ -99,7 +108,26 @@ def export_messages(member: int) -> list[dict[str, Any]]:
     ]
 
 
-@personal_data.exporter("notifications", Notification, Mute, PreviewOptOut)
+class ExportedNotification(TypedDict):
+    kind: str
+    data: dict[str, Any]
+    read: bool
+    created_at: datetime
+
+
+class ExportedPushToken(TypedDict):
+    service: str
+    token: str
+
+
+class ExportedNotifications(TypedDict):
+    inbox: list[ExportedNotification]
+    muted: list[str]
+    previews: bool
+    push_tokens: list[ExportedPushToken]
+
+
+@personal_data.exporter("notifications", Notification, Mute, PreviewOptOut, shape=ExportedNotifications)
 def export_notifications(member: int) -> dict[str, Any]:
     inbox = Notification.objects.filter(owner=member).order_by("created_at", "pk")
     return {

@@ -75,7 +75,8 @@ def add(member: int, contacts: Sequence[str], *, skip_unreadable: bool = False) 
         lock_profile(member)
         HiddenFrom.objects.bulk_create(rows, ignore_conflicts=True)
         if (total := entries_of(member).count()) > MOST_ENTRIES:
-            raise DomainError(f"The list holds up to {MOST_ENTRIES:,}. Nothing was added.", field="contacts")
+            message = f"The list holds up to {MOST_ENTRIES:,}. Nothing was added."
+            raise DomainError(message, field="contacts", field_code="max_length")
     return Added(total, unreadable)
 
 

@@ -1,4 +1,5 @@
-from typing import Any
+from datetime import datetime
+from typing import Any, TypedDict
 
 from cmb import indexes, personal_data
 from cmb.events import batch_subscriber
@@ -24,7 +25,11 @@ def index_contacts(changes: list[ContactsChanged]) -> None:
     services.reindex([change.profile for change in changes])
 
 
-@personal_data.exporter("contacts", ContactList)
+class ExportedContacts(TypedDict):
+    count: int
+
+
+@personal_data.exporter("contacts", ContactList, shape=ExportedContacts)
 def export_contacts(member: int) -> dict[str, int]:
     """Only keyed hashes are held, which would tell the member nothing."""
     return {"count": services.count_contacts(member)}
@@ -37,7 +42,12 @@ def erase_contacts(member: int) -> None:
         services.reindex([member])
 
 
-@personal_data.exporter("hidden_from", HiddenFrom)
+class ExportedHiddenFrom(TypedDict):
+    hint: str
+    created_at: datetime
+
+
+@personal_data.exporter("hidden_from", HiddenFrom, shape=list[ExportedHiddenFrom])
 def export_hidden_from(member: int) -> list[Any]:
     return list(hiding.entries_of(member).order_by("pk").values("hint", "created_at"))
 

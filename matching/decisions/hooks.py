@@ -1,4 +1,5 @@
-from typing import Any
+from datetime import datetime
+from typing import Any, NotRequired, TypedDict
 
 from cmb import personal_data
 from matching.decisions import webhooks  # noqa: F401
@@ -8,7 +9,15 @@ from matching.decisions.models import Decision, Match, MatchSide, Verdict
 personal_data.eraser("matches", Match, MatchSide)(end_all_matches)
 
 
-@personal_data.exporter("decisions", Decision)
+class ExportedDecision(TypedDict):
+    profile: str
+    decision: str
+    note: str
+    at: datetime
+    about: NotRequired[str]
+
+
+@personal_data.exporter("decisions", Decision, shape=list[ExportedDecision])
 def export_decisions(member: int) -> list[dict[str, Any]]:
     made = Decision.objects.filter(viewer=member).order_by("at", "pk")
     names = {verdict.value: verdict.name.lower() for verdict in Verdict}
@@ -20,7 +29,14 @@ def export_decisions(member: int) -> list[dict[str, Any]]:
     ]
 
 
-@personal_data.exporter("matches", Match, MatchSide)
+class ExportedMatch(TypedDict):
+    id: str
+    profile: str
+    created_at: datetime
+    ended_at: datetime | None
+
+
+@personal_data.exporter("matches", Match, MatchSide, shape=list[ExportedMatch])
 def export_matches(member: int) -> list[dict[str, Any]]:
     found = [
         dict(zip(("id", "profile", "created_at", "ended_at"), row, strict=True))

@@ -7,7 +7,7 @@ of the card, and no text of the liker's is shown that was not screened.
 from collections.abc import Mapping
 from typing import Any
 
-from matching.people.links import photo_links
+from matching.people.links import photos_of
 from matching.people.models import Profile
 
 
@@ -28,5 +28,5 @@ def describe(named: str, card: Mapping[str, Any]) -> dict[str, Any]:
 
 def own_card(member: int) -> dict[str, Any]:
     """As much of it as a like can name."""
-    profile = Profile.objects.only("public_id", "photo_keys", "prompts_json").get(pk=member)
-    return {"photos": photo_links(profile.public_id, profile.photo_keys), "prompts": profile.prompts}
+    profile = Profile.objects.only("public_id", "photo_keys", "photo_previews_json", "prompts_json").get(pk=member)
+    return {"photos": photos_of(profile), "prompts": profile.prompts}

@@ -2,6 +2,7 @@
 
 import colorsys
 import io
+import json
 from collections.abc import Sequence
 
 from django.core.files.base import ContentFile
@@ -20,12 +21,13 @@ def add_pictures(people: Sequence[Profile]) -> None:
     photos = []
     for person in people:
         picture = drawn[person.pk * 7 % VARIETIES]
-        photos.append(photo := Photo(profile=person, state=Photo.State.SHOWN, source_digest=picture.source_digest))
+        photo = Photo(profile=person, state=Photo.State.SHOWN, source_digest=picture.source_digest, needs_preview=False)
+        photos.append(photo)
         for size, content in picture.files.items():
             default_storage.save(file_name(photo.key, size), ContentFile(content))
-        person.photo_keys = photo.key
+        person.photo_keys, person.photo_previews_json = photo.key, json.dumps({photo.key: picture.preview})
     Photo.objects.bulk_create(photos, batch_size=500)
-    Profile.objects.bulk_update(people, ["photo_keys"], batch_size=200)
+    Profile.objects.bulk_update(people, ["photo_keys", "photo_previews_json"], batch_size=200)
 
 
 def _draw(hue: float) -> bytes:

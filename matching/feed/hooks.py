@@ -1,4 +1,5 @@
-from typing import Any
+from datetime import datetime
+from typing import Any, TypedDict
 
 from cmb import indexes, personal_data
 from cmb.durability import copies
@@ -52,7 +53,12 @@ def drop_unserved(changes: list[Changed]) -> None:
     deck.drop_unserved(get_client(), [change.profile for change in changes])
 
 
-@personal_data.exporter("allowance_day", AllowanceDay)
+class ExportedDay(TypedDict):
+    began: datetime
+    ends: datetime
+
+
+@personal_data.exporter("allowance_day", AllowanceDay, shape=ExportedDay | None)
 def export_allowance_day(member: int) -> Any:
     return AllowanceDay.objects.filter(pk=member).values("began", "ends").first()
 

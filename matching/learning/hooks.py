@@ -1,6 +1,6 @@
 from collections import Counter
 from functools import partial
-from typing import Any
+from typing import Any, TypedDict
 
 from django.utils.translation import gettext_lazy as _
 from rest_framework.fields import DateField
@@ -97,7 +97,13 @@ def drop_tables(released: list[TableReleased]) -> None:
     versions.drop_unused([one.table for one in released])
 
 
-@personal_data.exporter("vectors")
+class ExportedVector(TypedDict):
+    model: str
+    version: int
+    features: list[float]
+
+
+@personal_data.exporter("vectors", shape=list[ExportedVector])
 def export_vectors(person: int) -> list[dict[str, Any]]:
     exported = []
     for version in Version.objects.filter(state__in=versions.IN_REDIS).select_related("model"):

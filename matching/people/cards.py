@@ -25,7 +25,7 @@ _MY_GAP_SQL = "SELECT gap FROM decisions_decision WHERE viewer_id = v.id AND can
 _SINCE_MY_LIKE_SQL = f"COALESCE(({_MY_GAP_SQL}), {GAP_SQL})"
 CARD_SQL = (
     f"c.public_id, c.name, (:today - c.born) / 10000, c.gender, {KNOWN_GAP_SQL}, c.bio, c.prompts_json, c.photo_keys,"
-    " c.shown_attributes_json, c.badge"
+    " c.photo_previews_json, c.shown_attributes_json, c.badge"
 )
 
 _decode = msgspec.json.Decoder().decode
@@ -37,7 +37,7 @@ _cards = Statement(
 
 def make_card(columns: Sequence[Any]) -> Card:
     """From the columns of CARD_SQL."""
-    public_id, name, age, gender, gap, bio, prompts, photo_keys, attributes, badge = columns
+    public_id, name, age, gender, gap, bio, prompts, photo_keys, previews, attributes, badge = columns
     return {
         "id": public_id,
         "name": name,
@@ -47,7 +47,7 @@ def make_card(columns: Sequence[Any]) -> Card:
         "bio": bio,
         "prompts": _decode(prompts),
         "attributes": msgspec.Raw(attributes),  # Goes into the reply as it is stored, unparsed.
-        "photos": photo_links(public_id, photo_keys),
+        "photos": photo_links(public_id, photo_keys, previews),
         "verified": bool(badge & VERIFIED),
     }
 

@@ -14,7 +14,7 @@ from matching.people import (
     photos,
     webhooks,  # noqa: F401
 )
-from matching.people.api.serializers import MeSerializer
+from matching.people.api.serializers import ExportedProfileSerializer, MeSerializer
 from matching.people.attributes import answers, dealbreakers, definitions
 from matching.people.events import (
     AttributesChanged,
@@ -34,7 +34,7 @@ from matching.people.models import IdentityHash, Membership, Photo, Profile
 from matching.people.plans import memberships
 
 indexes.register(Index("geo index", geo.VERSION, geo.KEYS, indexing.rebuild))
-personal_data.exporter("plan", Membership)(memberships.describe)
+personal_data.exporter("plan", Membership, shape=memberships.Described | None)(memberships.describe)
 personal_data.eraser("plan", Membership)(memberships.erase)
 personal_data.not_exported(IdentityHash, because="Keyed hashes would tell the member nothing.")
 personal_data.not_erased(IdentityHash, because="Blocks and bans follow a person by them.")
@@ -78,7 +78,7 @@ def announce_links(found: LinkFound) -> None:
     identities.announce_links([found.profile])
 
 
-@personal_data.exporter("profile", Photo)
+@personal_data.exporter("profile", Photo, shape=ExportedProfileSerializer())
 def export_profile(member: int) -> dict[str, Any]:
     profile = Profile.objects.get(pk=member)
     more = {name: getattr(profile, name) for name in ("external_id", "created_at", "last_active")}

@@ -5,12 +5,13 @@ import struct
 from contextlib import suppress
 from dataclasses import dataclass
 from io import BytesIO
+from typing import NamedTuple
 
 import pillow_heif
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from cmb.errors import DomainError, TooLargeError
-from matching.people import perceptual
+from matching.people import blurhash, perceptual
 from matching.people.colours import in_srgb
 
 LARGEST_FILE = 20 * 1024 * 1024
@@ -32,10 +33,19 @@ _LIGHT_SCANS = 30
 _SCAN = b"\xff\xda"
 
 
+class Preview(NamedTuple):
+    """What an app needs to hold a photo's place. The lengths are those of the large size."""
+
+    width: int
+    height: int
+    blurhash: str
+
+
 @dataclass(frozen=True)
 class Prepared:
     source_digest: str
     files: dict[str, bytes]  # By size.
+    preview: Preview
     perceptual_hash: int | None = None
 
 
@@ -50,12 +60,23 @@ def prepare(content: bytes) -> Prepared:
         raise DomainError("This is not a JPEG, PNG, WebP or HEIC image.", code="bad_image", field="file") from None
     except _DAMAGE as error:
         raise DomainError(f"The image is damaged: {error}", code="bad_image", field="file") from None
-    files = {}
+    files, (width, height) = {}, image.size
     for size, side in SIZES.items():
         image = _shrunk(image, side)
         image.save(encoded := BytesIO(), "JPEG", quality=QUALITY, optimize=True)
         files[size] = encoded.getvalue()
-    return Prepared(digest_of(content), files, perceptual.hash_of(image))
+    preview = Preview(width, height, blurhash.encode(image))
+    return Prepared(digest_of(content), files, preview, perceptual.hash_of(image))
+
+
+def preview_of(large: bytes) -> Preview | None:
+    """From the large size as `prepare` made it. None if the file is damaged."""
+    with suppress(*_DAMAGE):
+        image = Image.open(BytesIO(large), formats=["JPEG"])
+        width, height = image.size
+        image.draft(None, (max(1, width // 8), max(1, height // 8)))
+        return Preview(width, height, blurhash.encode(image))
+    return None
 
 
 def is_light(content: bytes) -> bool:

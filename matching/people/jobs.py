@@ -15,6 +15,11 @@ def discard_unfinished_photos() -> None:
     photos.discard_unfinished()
 
 
+@periodic("photos.add_previews", every=timedelta(minutes=1), queue="system")
+def add_missing_previews() -> None:
+    photos.add_missing_previews()
+
+
 @periodic("plans.announce_ended", every=timedelta(minutes=1), queue="system")
 def announce_ended_plans() -> None:
     memberships.announce_ended()

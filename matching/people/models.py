@@ -161,7 +161,7 @@ class Profile(models.Model):
 
     def clean(self) -> None:
         if self.min_age is not None and self.max_age is not None and self.min_age > self.max_age:
-            raise ValidationError({"min_age": "min_age is above max_age."})
+            raise ValidationError({"min_age": ValidationError("min_age is above max_age.", "max_value")})
 
     def fill_derived(self) -> None:
         self.external_id = self.external_id or self.public_id

@@ -11,6 +11,15 @@ MOST_PROMPTS_DECLARED = 10
 LONGEST_IN_PROMPT = {"question": 150, "answer": 300}
 
 
+def field_error(field: str, message: str, code: str) -> ValidationError:
+    return ValidationError({field: ValidationError(message, code)})
+
+
+def range_code(value: object, least: int | None) -> str:
+    """For a value that was refused as a whole number within bounds."""
+    return "invalid" if type(value) is not int else "min_value" if value < (least or 0) else "max_value"
+
+
 @cache
 def time_zones() -> frozenset[str]:
     return frozenset(zoneinfo.available_timezones() - {"localtime", "Factory"})
@@ -18,12 +27,13 @@ def time_zones() -> frozenset[str]:
 
 def validate_time_zone(name: str) -> None:
     if name not in time_zones():
-        raise ValidationError("Use an IANA time zone, such as America/New_York.")
+        raise ValidationError("Use an IANA time zone, such as America/New_York.", "invalid_choice")
 
 
 def validate_adult(birth_date: date) -> None:
-    if not YOUNGEST <= age(day_number(birth_date), today()) <= OLDEST:
-        raise ValidationError(f"Members are {YOUNGEST} to {OLDEST} years old.")
+    if not YOUNGEST <= (years := age(day_number(birth_date), today())) <= OLDEST:
+        code = "max_value" if years < YOUNGEST else "min_value"
+        raise ValidationError(f"Members are {YOUNGEST} to {OLDEST} years old.", code)
 
 
 def validate_prompts(prompts: object) -> None:

@@ -1,4 +1,5 @@
-from typing import Any
+from datetime import datetime
+from typing import Any, TypedDict
 
 from cmb import personal_data
 from cmb.events import Delivery, subscriber
@@ -34,7 +35,40 @@ def follow_person(linked: AccountsLinked) -> None:
     sanctions.follow_person(linked.accounts)
 
 
-@personal_data.exporter("safety", Appeal, Block, Report, Sanction)
+class ExportedBlock(TypedDict):
+    profile: str
+    created_at: datetime
+
+
+class ExportedReport(TypedDict):
+    profile: str
+    reason: str
+    details: str
+    created_at: datetime
+
+
+class ExportedSanction(TypedDict):
+    kind: str
+    reason: str | None
+    until: datetime | None
+    created_at: datetime
+
+
+class ExportedAppeal(TypedDict):
+    text: str
+    created_at: datetime
+    granted: bool | None
+    answer: str
+
+
+class ExportedSafety(TypedDict):
+    blocks: list[ExportedBlock]
+    reports: list[ExportedReport]
+    sanctions: list[ExportedSanction]
+    appeals: list[ExportedAppeal]
+
+
+@personal_data.exporter("safety", Appeal, Block, Report, Sanction, shape=ExportedSafety)
 def export_safety(member: int) -> dict[str, Any]:
     """Reports about the member are left out, as are moderators' own reasons: they would tell who complained."""
     made = Report.objects.filter(reporter=member).select_related("reported").defer("evidence").order_by("pk")

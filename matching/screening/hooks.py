@@ -11,7 +11,7 @@ from matching.people.api.serializers import MORE_ABOUT_ME
 from matching.people.events import CardChanged, Joined, MemberEvent, PhotoRemoved
 from matching.safety.events import Reported, Sanctioned
 from matching.screening import barred_photos, bursts, checks, copies, holds, pasting, profiles, reported, rules
-from matching.screening.api.serializers import ReviewSerializer, as_told
+from matching.screening.api.serializers import ExportedHoldSerializer, ReviewSerializer, as_told
 from matching.screening.events import HoldClosed
 from matching.screening.models import BarredPhoto, Fingerprint, Hold, HoldKind, HoldStatus
 
@@ -79,7 +79,7 @@ def drop_note(withdrawn: LikeWithdrawn) -> None:
     holds.close(note, HoldStatus.WITHDRAWN)
 
 
-@personal_data.exporter("holds", Hold)
+@personal_data.exporter("holds", Hold, shape=ExportedHoldSerializer(many=True))
 def export_holds(member: int) -> list[dict[str, Any]]:
     return [as_told(hold) | {"status": hold.status} for hold in Hold.objects.filter(profile=member).order_by("pk")]
 

@@ -1,4 +1,5 @@
-from typing import Any
+from datetime import date
+from typing import Any, TypedDict
 
 from django.utils import timezone
 
@@ -67,7 +68,12 @@ def keep_split(ended: SplitEnded) -> None:
     jobs.count_split.enqueue_durably(str(split.pk))
 
 
-@personal_data.exporter("empty_feeds", EmptyFeed)
+class ExportedEmptyFeed(TypedDict):
+    date: date
+    reason: str
+
+
+@personal_data.exporter("empty_feeds", EmptyFeed, shape=list[ExportedEmptyFeed])
 def export_empty_feeds(profile_id: int) -> Any:
     return list(EmptyFeed.objects.filter(profile=profile_id).order_by("date").values("date", "reason"))
 

@@ -11,6 +11,7 @@ from matching.chat.notifications import notify
 from matching.people.events import CardChanged, Joined, ProfilesLoaded
 from matching.people.models import Profile
 from matching.verification import checks, jobs, phones, selfies, status  # noqa: F401
+from matching.verification.api.serializers import ExportedVerificationSerializer
 from matching.verification.events import PhoneCodeRequested, SelfieDecided
 from matching.verification.models import PhoneCode, PhoneNumber, PhoneRule, Selfie
 
@@ -54,7 +55,7 @@ def tell_member(decided: SelfieDecided) -> None:
     notify([decided.profile], "selfie", str(decided.selfie), {"approved": decided.approved})
 
 
-@personal_data.exporter("verification", PhoneNumber, Selfie)
+@personal_data.exporter("verification", PhoneNumber, Selfie, shape=ExportedVerificationSerializer())
 def export_verification(member: int) -> dict[str, Any]:
     image = Selfie.objects.filter(profile=member).values_list("image", flat=True).first()
     return status.describe(member) | {"selfie_jpeg_base64": b64encode(image).decode() if image else None}

@@ -40,7 +40,9 @@ class RaffleViewSet(GenericViewSet[Any]):
         published = schedule.published()
         if state := request.query_params.get("state"):
             if state not in STATES:
-                raise DomainError(f"state must be one of {', '.join(STATES)}.", field="state")
+                raise DomainError(
+                    f"state must be one of {', '.join(STATES)}.", field="state", field_code="invalid_choice"
+                )
             published = published.filter(schedule.in_phase(state))
         return self.get_paginated_response(_bodies(*self.paginate_queryset(published) or []))
 

@@ -56,7 +56,7 @@ def enter(
     triggers = rows.triggers_of(raffle)
     trigger = next((one for one in triggers if one.key == key), None)
     if trigger is None:
-        raise DomainError("This raffle has no such trigger.", field="trigger")
+        raise DomainError("This raffle has no such trigger.", field="trigger", field_code="invalid_choice")
     if trigger.kind not in REQUESTED:
         raise DomainError("This trigger is credited, and cannot be asked for.", code="automatic", field="trigger")
     if trigger.kind == Kind.CODE:

@@ -1,6 +1,7 @@
 """A member's raffle identity: exporting it, and cutting it loose from the pseudonym that records keep."""
 
-from typing import Any
+from datetime import datetime
+from typing import Any, TypedDict
 
 from django.db import transaction
 from django.db.models import F, Q, QuerySet
@@ -13,6 +14,33 @@ from raffles.lifecycle import audit
 from raffles.lifecycle.locks import lock
 from raffles.models import UNFROZEN, Alias, AuditRow, Entrant
 from raffles.prizes import awards
+
+
+class ExportedEntry(TypedDict):
+    action: str
+    occurrence: str
+    weight: int
+    at: datetime
+    disqualified: str
+
+
+class ExportedPrize(TypedDict):
+    prize: str
+    status: str
+    offered_at: datetime
+    claimed_at: datetime | None
+    details: str
+
+
+class ExportedRaffle(TypedDict):
+    raffle: str
+    pseudonym: str
+    tickets: int
+    referral_code: str
+    disqualified: str
+    cards: list[str]
+    entries: list[ExportedEntry]
+    prizes: list[ExportedPrize]
 
 
 def _entrants(profile_id: int) -> QuerySet[Entrant]:

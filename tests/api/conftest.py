@@ -29,8 +29,8 @@ def check_declared(operations):
 
     def check(operation, response):
         if (status := response.status_code) >= 400:
-            listed = operations[operation]["responses"]["503" if status == 503 else "4XX"]["description"]
-            assert f"{status} `{response.json()['error']['code']}`" in listed
+            listed = operations[operation]["responses"][str(status)]["description"]
+            assert f"`{response.json()['error']['code']}`" in listed
 
     return check
 

@@ -15,6 +15,7 @@ from schemathesis.specs.openapi import checks
 
 from benchmarks.api.calls import CALLS
 from benchmarks.api.scene import Scene, invent, sign_in
+from cmb.api.errors import FIELD_CODES
 from cmb.api.handler import Handler
 from cmb.api.middleware import API_PREFIX
 from cmb.api.reference import reference
@@ -61,10 +62,11 @@ def test_every_error_code_in_the_source_is_in_the_schema(operations):
     listed = {
         code
         for operation in operations.values()
-        for status in ("4XX", "503")
-        for code in operation["responses"][status]["content"]["application/json"]["examples"]
+        for status, reply in operation["responses"].items()
+        if int(status) >= 400
+        for code in reply["content"]["application/json"]["examples"]
     }
-    assert raised - FOR_STAFF <= listed == set(reference().errors)
+    assert raised - FOR_STAFF - FIELD_CODES.keys() <= listed == set(reference().errors)
 
 
 @pytest.fixture(scope="module")

@@ -1,25 +1,13 @@
 """Two people go from sign-up to leaving, over HTTP to `cmb serve` on its default settings."""
 
-import os
-import re
-import sys
-
 import httpx
 import pytest
 
-from benchmarks.servers import free_port, running, wait_until
+from benchmarks.servers import wait_until
+from tests.journey.serving import serving
 from tests.matching.people.pictures import picture
 
 PASSWORD = "tulips in the rain"
-
-
-class Service:
-    def __init__(self, url, folder):
-        self.url, self.console, self.data = url, folder / "console", folder / "data"
-
-    def mails_to(self, email):
-        mail = rf"^To: {re.escape(email)}$.*?^Code: (\d+)$.*?#ticket=(\S+)\n"
-        return re.findall(mail, self.console.read_text(), re.DOTALL | re.MULTILINE)
 
 
 class Phone:
@@ -50,13 +38,7 @@ class Phone:
 
 @pytest.fixture
 def service(tmp_path):
-    port = free_port()
-    service = Service(f"http://127.0.0.1:{port}", tmp_path)
-    command = [sys.executable, "-m", "cmb", "serve", "--port", str(port), "--workers", "1"]
-    environment = {"CMB_DATA_DIR": str(service.data), "CMB_REDIS_TIMEOUT_MS": "10000"}
-    environment = os.environ | environment | {"DJANGO_SETTINGS_MODULE": "cmb.settings"}
-    with service.console.open("w") as console, running(command, env=environment, stdout=console):
-        wait_until(lambda: httpx.get(f"{service.url}/readyz", trust_env=False).is_success, "the server", 120)
+    with serving(tmp_path) as service:
         yield service
 
 

@@ -18,7 +18,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("town")]
 def test_a_photo_is_private_and_its_evidence_outlasts_erasure(s3, client, admin_client):
     reporter, member, _ = matched_pair()
     key = give_photo(member)
-    signed = client.get(photo_links(member.id, key)[0]["url"]).url
+    signed = client.get(photo_links(member.id, key, "{}")[0]["url"]).url
     assert signed.startswith(s3.url)
     fetched = httpx.get(signed)
     assert (fetched.status_code, fetched.headers["content-type"]) == (200, "image/jpeg")

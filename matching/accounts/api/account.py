@@ -4,8 +4,7 @@ from datetime import timedelta
 from typing import Any, cast
 
 from django.db.models import QuerySet
-from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiExample, OpenApiResponse, extend_schema
+from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet, ViewSet
@@ -69,11 +68,7 @@ class AccountViewSet(ViewSet):
         profile = credentials.change_email(member_id(request), _token_id(request), **body)
         return Response(serializers.AccountSerializer(profile).data)
 
-    @extend_schema(
-        summary="Export all my data",
-        responses=OpenApiResponse(OpenApiTypes.OBJECT, "A section for each feature. Photos are expiring links."),
-        examples=[OpenApiExample("Shortened", {"profile": {"name": "Ada"}, "decisions": [], "messages": []})],
-    )
+    @extend_schema(summary="Export all my data", responses=serializers.ExportSerializer)
     def export(self, request: Request) -> Response:
         EXPORTS.spend(member_id(request))
         headers = {"Content-Disposition": 'attachment; filename="my-data.json"'}

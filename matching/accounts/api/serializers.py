@@ -1,8 +1,12 @@
+from copy import deepcopy
 from typing import Any
 
 from django.conf import settings
+from drf_spectacular.plumbing import resolve_type_hint
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from cmb import personal_data
 from cmb.api.input import BodySerializer
 from matching.accounts.models import ProviderLink
 from matching.people.api.serializers import MeSerializer, PausedField
@@ -133,6 +137,21 @@ class AccountSerializer(serializers.Serializer[Any]):
 
     def get_providers(self, profile: Profile) -> list[str]:
         return sorted(set(ProviderLink.objects.filter(profile=profile).values_list("provider", flat=True)))
+
+
+class ExportSerializer(serializers.Serializer[Any]):
+    """A section for each feature. Photos are expiring links."""
+
+    # For the schema alone: each app's exporter builds its section.
+    def get_fields(self) -> dict[str, Any]:
+        return {section: _section_field(step.shape) for section, step in sorted(personal_data.EXPORTERS.items())}
+
+
+def _section_field(shape: Any) -> Any:
+    if isinstance(shape, serializers.Field):
+        return deepcopy(shape)
+    field: Any = serializers.JSONField(allow_null=shape is None)
+    return field if shape is None else extend_schema_field(resolve_type_hint(shape))(field)  # type: ignore[no-untyped-call]
 
 
 class DeviceSerializer(serializers.Serializer[Any]):

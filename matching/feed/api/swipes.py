@@ -11,6 +11,7 @@ from rest_framework.response import Response
 from cmb.api.errors import OUTAGES, handle_exception
 from cmb.api.input import BodySerializer, validated
 from cmb.api.pagination import LARGEST_LIMIT
+from cmb.api.schema import ErrorDetailSerializer
 from cmb.errors import DomainError
 from matching.contacts.mutual import full_cards
 from matching.decisions import subjects
@@ -58,20 +59,14 @@ class SwipesSerializer(BodySerializer):
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if attrs.get("cursor") and "limit" not in attrs:
-            raise serializers.ValidationError({"limit": "A cursor needs a limit."})
+            raise serializers.ValidationError({"limit": "A cursor needs a limit."}, code="required")
         return attrs
 
 
-class PartErrorSerializer(serializers.Serializer[Any]):
+class PartErrorSerializer(ErrorDetailSerializer):
     """The error that this part would have got as a request of its own."""
 
-    code = serializers.CharField()
-    message = serializers.CharField()
     retry_after = serializers.IntegerField(allow_null=True, help_text="Seconds to wait, if waiting helps.")
-
-    def get_fields(self) -> dict[str, Any]:
-        messages = serializers.ListField(child=serializers.CharField())
-        return super().get_fields() | {"fields": serializers.DictField(child=messages)}
 
 
 class SwipeOutcomeSerializer(serializers.Serializer[Any]):

@@ -4,33 +4,28 @@ from typing import IO, Any
 from django.core.files.storage import FileSystemStorage, default_storage
 from django.http import HttpResponse, HttpResponseRedirect
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiExample, OpenApiParameter, OpenApiResponse, extend_schema, extend_schema_field
+from drf_spectacular.utils import OpenApiExample, OpenApiParameter, OpenApiResponse, extend_schema
 from rest_framework import serializers
-from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import ViewSet
 
+from cmb.api.forms import FormParser
 from cmb.api.input import BodySerializer, validated
 from cmb.errors import DomainError, GoneError, NotFoundError
 from cmb.throttling import Throttle
 from matching.people import images, photos
 from matching.people.api.serializers import PhotoSerializer
 from matching.people.authentication import member_id
-from matching.people.links import photo_links, read_grant
+from matching.people.links import photo_links, photos_of, read_grant
 from matching.people.models import Profile
 
 UPLOADS = Throttle("photo uploads", 30, timedelta(hours=1))
 FORM_OVERHEAD_BYTES = 4096
 
 
-@extend_schema_field(OpenApiTypes.BINARY)
-class PictureField(serializers.FileField):
-    pass
-
-
 class PhotoUploadSerializer(BodySerializer):
-    file = PictureField(help_text="JPEG, PNG, WebP or HEIC, up to 20 MiB and 52 million pixels.")
+    file = serializers.FileField(help_text="JPEG, PNG, WebP or HEIC, up to 20 MiB and 52 million pixels.")
 
 
 class PhotoOrderSerializer(BodySerializer):
@@ -50,7 +45,7 @@ def uploaded_picture(request: Request) -> IO[bytes]:
 
 
 class PhotoUploadViewSet(ViewSet):
-    parser_classes = [MultiPartParser]
+    parser_classes = [FormParser]
 
     @extend_schema(
         summary="Add a photo, after my others",
@@ -60,7 +55,8 @@ class PhotoUploadViewSet(ViewSet):
     )
     def create(self, request: Request) -> Response:
         photo = photos.add_photo(member_id(request), uploaded_picture(request))
-        return Response(photo_links(photo.profile.public_id, photo.key)[0], 201)
+        owner = photo.profile
+        return Response(photo_links(owner.public_id, photo.key, owner.photo_previews_json)[0], 201)
 
 
 class OwnPhotoViewSet(ViewSet):
@@ -75,8 +71,7 @@ class OwnPhotoViewSet(ViewSet):
     )
     def update(self, request: Request) -> Response:
         photos.reorder_photos(member_id(request), validated(PhotoOrderSerializer, request)["keys"])
-        owner, keys = Profile.objects.values_list("public_id", "photo_keys").get(pk=member_id(request))
-        return Response({"photos": photo_links(owner, keys)})
+        return Response({"photos": photos_of(Profile.objects.get(pk=member_id(request)))})
 
     @extend_schema(summary="Remove a photo", responses={204: None})
     def destroy(self, request: Request, key: str) -> Response:
@@ -101,7 +96,7 @@ class PhotoFileViewSet(ViewSet):
     def retrieve(self, request: Request, key: str) -> HttpResponse:
         size = request.query_params.get("size", "large")
         if size not in images.SIZES:
-            raise DomainError(f"size is one of: {', '.join(images.SIZES)}.", field="size")
+            raise DomainError(f"size is one of: {', '.join(images.SIZES)}.", field="size", field_code="invalid_choice")
         if not (grant := read_grant(request.query_params.get("grant", ""))):
             raise NotFoundError()
         owner, seconds_left = grant

@@ -9,7 +9,7 @@ from cmb import languages
 from cmb.api.input import BodySerializer
 from cmb.hooks import Registry
 from matching.people.attributes import answers, dealbreakers, definitions
-from matching.people.links import photo_links
+from matching.people.links import photos_of
 from matching.people.models import Profile, Status
 from matching.people.plans import terms
 from matching.people.preferences import GENDER_NAMES, GENDERS, gender_bits, gender_names
@@ -61,6 +61,11 @@ class AnswersField(serializers.DictField):
 class PhotoSerializer(serializers.Serializer[Any]):
     key = serializers.CharField(help_text="Never changes, and never names another picture: cache by it.")
     url = serializers.URLField(help_text="A JPEG, for one to two hours. Add `&size=small` for a thumbnail.")
+    width = serializers.IntegerField(allow_null=True, help_text="In pixels. Null as `blurhash` is.")
+    height = serializers.IntegerField(allow_null=True, help_text="In pixels. Null as `blurhash` is.")
+    blurhash = serializers.CharField(
+        allow_null=True, help_text="A BlurHash, to draw while it loads. Null for a while after an upgrade from 0.1.0."
+    )
 
 
 class CardSerializer(serializers.Serializer[Any]):
@@ -193,13 +198,20 @@ class MeSerializer(BodySerializer, serializers.ModelSerializer[Profile]):
         return {**super().get_fields(), "plan": PlanSerializer(read_only=True, allow_null=True), **more}
 
     @extend_schema_field(PhotoSerializer(many=True))
-    def get_photos(self, profile: Profile) -> list[dict[str, str]]:
-        return photo_links(profile.public_id, profile.photo_keys)
+    def get_photos(self, profile: Profile) -> list[dict[str, Any]]:
+        return photos_of(profile)
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         for name, other in (("latitude", "longitude"), ("longitude", "latitude")):
             if name in attrs and other not in attrs:
-                raise serializers.ValidationError({other: f"Send it together with {name}."})
+                raise serializers.ValidationError({other: f"Send it together with {name}."}, code="required")
             if math.isnan(attrs.get(name, 0)):
                 raise serializers.ValidationError({name: "A valid number is required."})
         return attrs
+
+
+class ExportedProfileSerializer(MeSerializer):
+    retired_attributes = AnswersField()
+
+    class Meta(MeSerializer.Meta):
+        fields = [*MeSerializer.Meta.fields, "external_id", "created_at", "last_active", "retired_attributes"]

@@ -26,7 +26,7 @@ def _refuse_fixed_changes(request: Request) -> None:
         if name in body:
             present = Profile.objects.values_list(name, flat=True).get(pk=member_id(request))
             if body[name] != str(present):
-                raise DomainError(advice, field=name)
+                raise DomainError(advice, field=name, field_code="read_only")
 
 
 class MeViewSet(ViewSet):

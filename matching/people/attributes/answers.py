@@ -8,6 +8,7 @@ from django.core.exceptions import ValidationError
 
 from matching.people.attributes.definitions import Definition, Definitions, Kind
 from matching.people.models import Profile
+from matching.people.validators import field_error, range_code
 
 Answer = str | int | list[str]
 Answers = dict[str, Answer]
@@ -83,7 +84,8 @@ def apply(profile: Profile, definitions: Definitions, changes: dict[str, Any]) -
     if "hidden_attributes" in changes:
         keys = changes.pop("hidden_attributes")
         if unknown := [key for key in keys if key not in definitions.with_retired]:
-            raise ValidationError({"hidden_attributes": f"There is no attribute {unknown[0][:LONGEST_QUOTED_KEY]}."})
+            message = f"There is no attribute {unknown[0][:LONGEST_QUOTED_KEY]}."
+            raise field_error("hidden_attributes", message, "invalid_choice")
         visibility = hiding(keys, visibility, definitions)
     for name, value in columns(answers, visibility, definitions).items():
         setattr(profile, name, value)
@@ -96,11 +98,13 @@ def _replaced(before: Answers, given: Mapping[str, object], definitions: Definit
     for key, value in given.items():
         try:
             if key not in definitions.with_retired:
-                raise ValueError("There is no such attribute. GET /api/v1/attributes/ lists them.")
+                raise ValidationError(
+                    "There is no such attribute. GET /api/v1/attributes/ lists them.", "unknown_field"
+                )
             if (answer := _cleaned(definitions.with_retired[key], value, before.get(key))) is not None:
                 answers[key] = answer
-        except ValueError as problem:
-            problems[f"attributes.{key[:LONGEST_QUOTED_KEY]}"] = str(problem)
+        except ValidationError as problem:
+            problems[f"attributes.{key[:LONGEST_QUOTED_KEY]}"] = problem
     if problems:
         raise ValidationError(problems)
     return answers
@@ -113,7 +117,7 @@ def _cleaned(definition: Definition, value: object, before: Answer | None) -> An
         return None
     if definition.retired:
         if value != before:
-            raise ValueError("This attribute is retired.")
+            raise ValidationError("This attribute is retired.", "read_only")
         return before
     match definition.kind:
         case Kind.NUMBER:
@@ -123,10 +127,10 @@ def _cleaned(definition: Definition, value: object, before: Answer | None) -> An
         case Kind.CHOICE:
             return _option(definition, value, [before])
     if not isinstance(value, list):
-        raise ValueError("Give a list of options' keys.")
+        raise ValidationError("Give a list of options' keys.")
     chosen = sorted({_option(definition, one, before if isinstance(before, list) else []) for one in value})
     if definition.max is not None and len(chosen) > definition.max:
-        raise ValueError(f"Choose at most {definition.max}.")
+        raise ValidationError(f"Choose at most {definition.max}.", "max_length")
     return chosen
 
 
@@ -134,33 +138,36 @@ def _number(definition: Definition, value: object) -> int:
     if isinstance(value, float) and value.is_integer():  # As some languages write every number.
         value = int(value)
     if type(value) is not int or not (definition.min or 0) <= value <= (definition.max or 0):
-        raise ValueError(f"Give a whole number from {definition.min} to {definition.max}.")
+        message = f"Give a whole number from {definition.min} to {definition.max}."
+        raise ValidationError(message, range_code(value, definition.min))
     return value
 
 
 def _text(definition: Definition, value: object) -> str:
     if not isinstance(value, str) or len(value) > (definition.max or 0):
-        raise ValueError(f"Give text of up to {definition.max} characters.")
+        code = "max_length" if isinstance(value, str) else "invalid"
+        raise ValidationError(f"Give text of up to {definition.max} characters.", code)
     if any((character < " " and character not in "\t\n\r") or character == "\x7f" for character in value):
-        raise ValueError("Control characters are not allowed.")
+        raise ValidationError("Control characters are not allowed.")
     return value
 
 
 def _option(definition: Definition, value: object, had: Collection[object]) -> str:
     if not isinstance(value, str) or value not in definition.options:
         offered = ", ".join(key for key, option in definition.options.items() if not option.retired)
-        raise ValueError(f"Use an option's key: {offered}.")
+        raise ValidationError(f"Use an option's key: {offered}.", "invalid_choice")
     if definition.options[value].retired and value not in had:
-        raise ValueError(f"The option {value} is retired.")
+        raise ValidationError(f"The option {value} is retired.", "invalid_choice")
     return value
 
 
 def _check_prompts(prompts: list[dict[str, str]], before: list[dict[str, str]], definitions: Definitions) -> None:
     """A member keeps what they wrote under earlier rules."""
     if len(prompts) > max(definitions.most_prompts, len(before)):
-        raise ValidationError({"prompts": f"Give at most {definitions.most_prompts} prompts."})
+        raise field_error("prompts", f"Give at most {definitions.most_prompts} prompts.", "max_length")
     if definitions.prompt_questions:
         allowed = {*definitions.prompt_questions, *(prompt["question"] for prompt in before)}
         for index, prompt in enumerate(prompts):
             if prompt["question"] not in allowed:
-                raise ValidationError({f"prompts.{index}.question": "Use a question from GET /api/v1/attributes/."})
+                message = "Use a question from GET /api/v1/attributes/."
+                raise field_error(f"prompts.{index}.question", message, "invalid_choice")

@@ -16,6 +16,7 @@ from matching.people.attributes.packing import COLUMNS, broken_clauses_sql, layo
 from matching.people.events import Repacked
 from matching.people.models import Profile
 from matching.people.plans.terms import NotInPlanError, allowed_dealbreakers
+from matching.people.validators import range_code
 
 Dealbreakers = dict[str, dict[str, Any]]
 
@@ -45,8 +46,8 @@ def clean(given: Any, definitions: Definitions, kept: Mapping[str, Any] | None =
                 if kept and key in kept and kept[key] == wish
                 else _clean_one(definitions.attributes.get(key), wish)
             )
-        except ValueError as error:
-            raise ValidationError({f"dealbreakers.{key[:40]}": str(error)}) from None
+        except ValidationError as error:
+            raise ValidationError({f"dealbreakers.{key[:40]}": error}) from None
     return cleaned
 
 
@@ -144,14 +145,14 @@ def _fitting(stored_json: str, definitions: Definitions) -> Dealbreakers:
 
 def _clean_one(attribute: Definition | None, wish: Any) -> dict[str, Any]:
     if attribute is None:
-        raise ValueError("There is no such attribute.")
+        raise ValidationError("There is no such attribute.", "unknown_field")
     if attribute.kind == Kind.TEXT:
-        raise ValueError("A text cannot be a dealbreaker.")
+        raise ValidationError("A text cannot be a dealbreaker.")
     names = ("min", "max") if attribute.kind == Kind.NUMBER else ("any_of",)
     if not isinstance(wish, dict) or wish.keys() - {*names, "unanswered"}:
-        raise ValueError(f"Send an object with no keys but {', '.join(names)} and unanswered.")
+        raise ValidationError(f"Send an object with no keys but {', '.join(names)} and unanswered.")
     if not isinstance(unanswered := wish.get("unanswered", True), bool):
-        raise ValueError("unanswered is true or false.")
+        raise ValidationError("unanswered is true or false.")
     terms = _clean_range(attribute, wish) if attribute.kind == Kind.NUMBER else _clean_options(attribute, wish)
     return {**terms, "unanswered": unanswered}
 
@@ -159,14 +160,15 @@ def _clean_one(attribute: Definition | None, wish: Any) -> dict[str, Any]:
 def _clean_range(attribute: Definition, wish: dict[str, Any]) -> dict[str, Any]:
     bounds = {name: wish[name] for name in ("min", "max") if wish.get(name) is not None}
     if not bounds:
-        raise ValueError("Give min, max or both.")
+        raise ValidationError("Give min, max or both.", "required")
     for name, bound in bounds.items():
         if isinstance(bound, float) and bound.is_integer():  # As some languages write every number.
             bounds[name] = bound = int(bound)
         if type(bound) is not int or not (attribute.min or 0) <= bound <= (attribute.max or 0):
-            raise ValueError(f"{name} is a whole number from {attribute.min} to {attribute.max}.")
+            message = f"{name} is a whole number from {attribute.min} to {attribute.max}."
+            raise ValidationError(message, range_code(bound, attribute.min))
     if len(bounds) == 2 and bounds["min"] > bounds["max"]:
-        raise ValueError("min is above max.")
+        raise ValidationError("min is above max.")
     return bounds
 
 
@@ -174,8 +176,8 @@ def _clean_options(attribute: Definition, wish: dict[str, Any]) -> dict[str, Any
     """A retired option may be wished for, since those who chose it keep it."""
     wanted = wish.get("any_of")
     if not isinstance(wanted, list) or not wanted or not all(isinstance(one, str) for one in wanted):
-        raise ValueError("any_of is a list of at least one option's key.")
+        raise ValidationError("any_of is a list of at least one option's key.")
     chosen = set(wanted)
     if unknown := chosen - attribute.options.keys():
-        raise ValueError(f"{min(unknown)[:40]!r} is not an option.")
+        raise ValidationError(f"{min(unknown)[:40]!r} is not an option.", "invalid_choice")
     return {"any_of": [key for key in attribute.options if key in chosen]}

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 from django.db import transaction
 from django.utils import timezone
@@ -79,7 +79,13 @@ def announce_ended() -> None:
             events.publish(PlansChanged(tuple(members)))
 
 
-def describe(member: int) -> dict[str, Any] | None:
+class Described(TypedDict):
+    plan: str | None
+    until: datetime | None
+    as_of: datetime
+
+
+def describe(member: int) -> Described | None:
     """The latest word, whether or not its plan has ended."""
     for plan, until, as_of in Membership.objects.filter(pk=member).values_list("plan__key", "until", "as_of"):
         return {"plan": plan, "until": until, "as_of": as_of}

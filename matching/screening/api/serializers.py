@@ -5,7 +5,7 @@ from rest_framework import serializers
 from cmb.api.open_sets import OpenSetField
 from matching.people.models import Profile
 from matching.screening import holds
-from matching.screening.models import SENT, Hold, HoldKind
+from matching.screening.models import SENT, Hold, HoldKind, HoldStatus
 
 MOST_SHOWN = 50
 
@@ -26,6 +26,10 @@ class HoldSerializer(serializers.Serializer[Any]):
     photo = serializers.CharField(allow_null=True, help_text="A photo's key.")
     reason = serializers.CharField()
     created_at = serializers.DateTimeField()
+
+
+class ExportedHoldSerializer(HoldSerializer):
+    status = OpenSetField(HoldStatus.values)
 
 
 class ReviewSerializer(serializers.Serializer[Any]):

@@ -36,3 +36,7 @@ class SelfieStatusSerializer(serializers.Serializer[Any]):
 class VerificationSerializer(serializers.Serializer[Any]):
     phone = PhoneStatusSerializer()
     selfie = SelfieStatusSerializer()
+
+
+class ExportedVerificationSerializer(VerificationSerializer):
+    selfie_jpeg_base64 = serializers.CharField(allow_null=True, help_text="While it waits for a moderator.")

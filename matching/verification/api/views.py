@@ -1,9 +1,9 @@
 from drf_spectacular.utils import OpenApiExample, extend_schema
-from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import ViewSet
 
+from cmb.api.forms import FormParser
 from cmb.api.input import validated
 from cmb.throttling import client_address
 from matching.people.api.photos import PhotoUploadSerializer, uploaded_picture
@@ -53,7 +53,7 @@ class VerificationViewSet(ViewSet):
 
 
 class SelfieViewSet(ViewSet):
-    parser_classes = [MultiPartParser]
+    parser_classes = [FormParser]
 
     @extend_schema(
         summary="Send my selfie",

@@ -75,7 +75,7 @@ def test_fortnight_ends_whether_or_not_the_worker_has_noticed(redis):
 
 def test_first_and_last_photo_change_the_index(redis):
     one = person()
-    prepared = photos.images.Prepared(source_digest="0", files={})
+    prepared = photos.images.Prepared(source_digest="0", files={}, preview=photos.images.Preview(1, 1, ""))
     key = photos.add_prepared(one.pk, prepared).key
     assert GeoIndex(redis).traits_of([one.pk])["prominent"].tolist() == [1]
     photos.remove_photo(one.pk, key)
