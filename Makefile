@@ -57,3 +57,5 @@ messages: install
 lock: | $(BIN)/uv
 	$(UV) pip compile --quiet --universal --python-version 3.14 --generate-hashes --no-annotate \
 		--custom-compile-command "make lock" --all-extras --group dev pyproject.toml --output-file requirements.lock
+	echo openapi-python-client | $(UV) pip compile --quiet --universal --python-version 3.14 --no-annotate \
+		--custom-compile-command "make lock" - --output-file tests/clients/requirements.lock
