@@ -1,7 +1,7 @@
 """One measured figure, beside its baseline and its target."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,10 @@ class Figure:
     @classmethod
     def at_least(cls, figure: str, unit: str, ours: float, limit: float, baseline: float | None = None) -> Figure:
         return cls(figure, unit, ours, baseline, f">= {limit:g}", bool(ours >= limit))
+
+    def unjudged_if(self, quick: bool) -> Figure:
+        """For a target that a small or short run cannot show."""
+        return replace(self, target=None, met=None) if quick else self
 
     def as_json(self) -> str:
         return json.dumps(vars(self), default=float)

@@ -66,7 +66,7 @@ def compare(town: Town, url: str, operation: str, *, quick: bool) -> Iterator[Fi
     if operation in GROWS_WITH_HISTORY:
         yield Figure(f"{operation}, heavy member beside new", "ms", heavy, new)
     else:
-        yield Figure.within(f"{operation}, heavy member beside new", "ms", heavy, new, times=1.5)
+        yield Figure.within(f"{operation}, heavy member beside new", "ms", heavy, new, times=1.5).unjudged_if(quick)
     yield Figure.within(f"{operation}, queries", "queries", counts[0], counts[1], times=1)
 
 

@@ -1,6 +1,7 @@
 """A seeded city of invented people, the members who are measured, and the right answers for them."""
 
 import csv
+from collections.abc import Container
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -47,8 +48,8 @@ def pk_of(card: dict[str, Any]) -> int:
     return int(card["id"][16:], 16)
 
 
-def store_people(columns: Columns) -> None:
-    """Write `invent`'s people to SQL, each with a bio. By default all were here just now and have photos."""
+def fixed_columns(columns: Container[str]) -> dict[str, Any]:
+    """What a profile needs besides these. Each has a bio, and by default was here just now and has photos."""
     now = timestamp(datetime.now(UTC))
     fixed = {"bio": "Invented for a benchmark. " * 4, "created_at": now, "last_active": now}
     fixed["photo_keys"] = _three_photos()
@@ -57,6 +58,12 @@ def store_people(columns: Columns) -> None:
     for field in Profile._meta.concrete_fields:
         if field.attname not in columns and not field.has_db_default():
             fixed.setdefault(field.attname, getattr(blank, field.attname))
+    return fixed
+
+
+def store_people(columns: Columns) -> None:
+    """Write `invent`'s people to SQL."""
+    fixed = fixed_columns(columns)
     for start in range(0, len(columns["id"]), 50_000):
         rows = zip(*(column[start : start + 50_000].tolist() for column in columns.values()), strict=True)
         with transaction.atomic():

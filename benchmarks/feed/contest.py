@@ -40,9 +40,13 @@ class Contest:
         rounds = [[measure(contender, members) for contender in contenders] for _ in range(self.rounds)]
         return [median(results) for results in zip(*rounds, strict=True)]
 
+    def check_first_page(self, contender: str, members: Sequence[Member]) -> None:
+        """With its counts of mutual friends, which would take too long to check while a visit is timed."""
+        drive(self.url, [self._visit(contender, member, pages=1) for member in members])
+
     def ready_feed(self, contender: str, members: Sequence[Member]) -> float:
         """Requests per second."""
-        drive(self.url, [self._visit(contender, member, pages=1) for member in members])
+        self.check_first_page(contender, members)
         return hammer(self.url, [self._feed_request(contender, member) for member in members], self.seconds)
 
     def visits(self, contender: str, members: Sequence[Member]) -> float:

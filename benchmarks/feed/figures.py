@@ -17,15 +17,22 @@ HISTORIES = [(0, 0), (50, 0), (200, 0), (400, 100), (600, 400), (900, 1100), (90
 
 
 def on_postgresql(quick: bool, density: Path | None) -> Iterator[Figure]:
+    for figure in _against_baselines(quick, density):
+        yield figure.unjudged_if(quick)  # One short round is too noisy.
+    yield memory.recommendation_bytes()
+    yield from memory.seen_filter(200_000)
+
+
+def _against_baselines(quick: bool, density: Path | None) -> Iterator[Figure]:
     progress(f"Inventing {PEOPLE:,} people")
     city = City(PEOPLE, density)
-    each = 4 if quick else 8
+    each = 2 if quick else 8
     mixed = _mixed_members(city, quick)
     newcomers = [city.member(recommended=False) for _ in range(each)]
     kinds = {
         "new member": ([city.member() for _ in range(each)], 1),
         "top 900 seen": ([city.member(top=900) for _ in range(each)], 2),
-        "nearest 20,000 seen": ([city.member(nearest=20_000) for _ in range(each // 2)], 2),
+        "nearest 20,000 seen": ([city.member(nearest=20_000) for _ in range(each)], 2),
     }
     by_kind = [member for members, _ in kinds.values() for member in members]
     published.store_places(city.columns)
@@ -46,12 +53,12 @@ def on_postgresql(quick: bool, density: Path | None) -> Iterator[Figure]:
             ours, theirs = contest.compare(contest.first_feed, newcomers, OURS, PUBLISHED)
             yield Figure.cost(f"First feed against the published design{suffix}", "ms", ours, theirs, times=10)
             for kind, (members, times) in kinds.items():
-                ours, theirs = contest.compare(contest.ready_feed, members, OURS, POSTGRES)
-                name = f"Feed of 20 against PostgreSQL alone, {kind}{suffix}"
-                yield Figure.rate(name, "requests/s", ours, theirs, times=2 if suffix else times)
+                for contender in (OURS, POSTGRES):
+                    contest.check_first_page(contender, members)
+                ours, theirs = contest.compare(contest.visits, members, OURS, POSTGRES)
+                name = f"Whole visits against PostgreSQL alone, {kind}{suffix}"
+                yield Figure.rate(name, "cards/s", ours, theirs, times=2 if suffix else times)
         yield from _writes(contest, mixed, "PostgreSQL")
-    yield memory.recommendation_bytes()
-    yield from memory.seen_filter(200_000)
 
 
 def on_sqlite(quick: bool, density: Path | None) -> Iterator[Figure]:

@@ -17,7 +17,7 @@ from cmb.api.input import validated
 from cmb.api.pagination import read_limit
 from cmb.sql import Statement
 from matching.decisions.models import Verdict
-from matching.decisions.recording import Swipe, record
+from matching.decisions.recording import Outcome, Swipe, record
 from matching.feed.allowance import LIKE_LIMITS
 from matching.feed.api.serializers import DecisionSerializer, SeenSerializer
 from matching.feed.api.views import next_link
@@ -103,12 +103,17 @@ def report_seen(request: Request) -> list[int]:
     return [one.candidate for one in record(claim_of(request), swipes, sources={}) if one.candidate]
 
 
-def decide(request: Request) -> tuple[int, Response]:
+def record_decision(request: Request) -> tuple[Verdict, Outcome]:
     body = validated(DecisionSerializer, request)
     swipe = Swipe(body["profile"], Verdict[body["decision"].upper()])
     (outcome,) = record(claim_of(request), [swipe], sources={}, limits=LIKE_LIMITS)
     if outcome.error:
         raise outcome.error
+    return swipe.verdict, outcome
+
+
+def decide(request: Request) -> tuple[int, Response]:
+    _, outcome = record_decision(request)
     return outcome.candidate or 0, Response({"match": outcome.match and {"id": outcome.match.public_id}})
 
 

@@ -12,6 +12,7 @@ def run(options: Namespace) -> Iterator[Figure]:
         from benchmarks.queue import depth, idle, kills, throughput
 
         yield from throughput.figures(jobs=3_000 if options.quick else 10_000, rounds=1 if options.quick else 3)
-        yield from depth.figures(deep=200_000 if options.quick else 1_000_000)
+        for figure in depth.figures(deep=200_000 if options.quick else 1_000_000):
+            yield figure.unjudged_if(options.quick)
         yield from idle.figures(seconds=2 if options.quick else 10)
         yield from kills.figures(jobs=20_000 if options.quick else 100_000)

@@ -3,7 +3,8 @@
 import logging
 import threading
 from collections.abc import Callable
-from typing import NamedTuple
+from itertools import batched
+from typing import Any, NamedTuple
 
 import dramatiq
 from celery import Celery
@@ -13,11 +14,13 @@ from huey import RedisHuey
 from benchmarks.queue.processes import worker
 from cmb.queue.jobs import batch_job, job
 
-Handler = Callable[[str], None]
+ITEMS_A_MESSAGE = 100
+
+Handler = Callable[[Any], None]
 
 
 class Contender(NamedTuple):
-    enqueue: Callable[[list[str]], object]
+    enqueue: Callable[[list[Any]], object]
     work: Callable[[], object]
 
 
@@ -27,7 +30,7 @@ def ours_singly(url: str, handler: Handler) -> Contender:
 
 
 def ours_batched(url: str, handler: Handler) -> Contender:
-    task = batch_job("batched", queue="batched")(_each(handler))
+    task = batch_job("batched", queue="batched", size=ITEMS_A_MESSAGE)(_each(handler))
     return Contender(task.enqueue_many, worker("batched"))
 
 
@@ -64,6 +67,16 @@ def with_celery(url: str, handler: Handler) -> Contender:
     return Contender(_each(task.delay), work)
 
 
+def in_messages(make: Callable[[str, Handler], Contender]) -> Callable[[str, Handler], Contender]:
+    """The same queue with many items a message. It then has no priority, retry or deduplication for each."""
+
+    def make_batched(url: str, handler: Handler) -> Contender:
+        send, work = make(url, _each(handler))
+        return Contender(lambda items: send(list(batched(items, ITEMS_A_MESSAGE, strict=False))), work)
+
+    return make_batched
+
+
 def _each(call: Callable[[str], object]) -> Callable[[list[str]], None]:
     def call_each(items: list[str]) -> None:
         for item in items:
@@ -72,5 +85,10 @@ def _each(call: Callable[[str], object]) -> Callable[[list[str]], None]:
     return call_each
 
 
-OURS = {"one at a time": ours_singly, "batched": ours_batched}
-BASELINES = {"Huey": with_huey, "Dramatiq": with_dramatiq, "Celery": with_celery}
+# Ours is the first of each.
+SINGLY = {"one at a time": ours_singly, "Huey": with_huey, "Dramatiq": with_dramatiq, "Celery": with_celery}
+BATCHED = {
+    "batched": ours_batched,
+    f"Huey, {ITEMS_A_MESSAGE} a message": in_messages(with_huey),
+    f"Dramatiq, {ITEMS_A_MESSAGE} a message": in_messages(with_dramatiq),
+}

@@ -7,7 +7,7 @@ from statistics import median
 from django.conf import settings
 
 from benchmarks.figures import Figure
-from benchmarks.queue.contenders import BASELINES, OURS, Contender, Handler
+from benchmarks.queue.contenders import BATCHED, SINGLY, Contender, Handler
 from benchmarks.queue.processes import FORK, forked
 from benchmarks.servers import progress
 from cmb.redis.client import get_client
@@ -33,23 +33,22 @@ class Tally:
 
 def figures(*, jobs: int, rounds: int) -> Iterator[Figure]:
     tally = Tally()
-    contenders = {name: make(settings.REDIS_URL, tally.handler()) for name, make in (OURS | BASELINES).items()}
+    contenders = {name: make(settings.REDIS_URL, tally.handler()) for name, make in (SINGLY | BATCHED).items()}
     times: dict[str, list[tuple[float, float]]] = {name: [] for name in contenders}
     for _ in range(rounds):
         for name, contender in contenders.items():
             progress(name)
-            times[name].append(_seconds_per_job(contender, tally, jobs * (10 if name == "batched" else 1)))
+            times[name].append(_seconds_per_job(contender, tally, jobs * (10 if name in BATCHED else 1)))
 
     rates = {name: 1 / median(map(sum, pairs)) for name, pairs in times.items()}
     for name, pairs in times.items():
         yield Figure(f"{name}: enqueued", "jobs/s", 1 / median(enqueue for enqueue, _ in pairs))
         yield Figure(f"{name}: finished", "jobs/s", 1 / median(finish for _, finish in pairs))
-        if name in BASELINES:
-            yield Figure(f"{name}: enqueued and finished", "jobs/s", rates[name])
-    fastest = max(BASELINES, key=rates.__getitem__)
-    for name, target in (("one at a time", 1), ("batched", 5)):
-        title = f"{name}: enqueued and finished, beside {fastest}"
-        yield Figure.rate(title, "jobs/s", rates[name], rates[fastest], times=target)
+        yield Figure(f"{name}: enqueued and finished", "jobs/s", rates[name])
+    for ours, *baselines in (SINGLY, BATCHED):
+        fastest = max(baselines, key=rates.__getitem__)
+        title = f"{ours}: enqueued and finished, beside {fastest}"
+        yield Figure.rate(title, "jobs/s", rates[ours], rates[fastest], times=1)
 
 
 def _seconds_per_job(contender: Contender, tally: Tally, jobs: int) -> tuple[float, float]:

@@ -23,6 +23,7 @@ def run(options: Namespace) -> Iterator[Figure]:
         if "http" in options.only:
             yield from over_http.figures(300 if options.quick else 1000)
         if "loading" in options.only:
-            yield from loading.figures(30_000 if options.quick else 100_000, options.entries_each)
+            for figure in loading.figures(30_000 if options.quick else 100_000, options.entries_each):
+                yield figure.unjudged_if(options.quick)
         if "tickets" in options.only:
-            yield from tickets.figures(10_000, 200_000 if options.quick else 1_000_000, options.entries_each)
+            yield from tickets.figures(options.entries_each, quick=options.quick)

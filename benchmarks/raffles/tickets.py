@@ -77,7 +77,8 @@ class Contest:
             raise RuntimeError("The draw is wrong")
 
 
-def figures(small_size: int, large_size: int, entries_each: int) -> Iterator[Figure]:
+def figures(entries_each: int, *, quick: bool) -> Iterator[Figure]:
+    small_size, large_size = 10_000, 200_000 if quick else 1_000_000
     small, large = Contest(small_size, entries_each), Contest(large_size, entries_each)
     yield Figure(f"load_entries, {large_size:,} rows", "rows/s", large.load_rate)
     for contest in (small, large):
@@ -86,15 +87,15 @@ def figures(small_size: int, large_size: int, entries_each: int) -> Iterator[Fig
     yield Figure(f"Redis memory, {at}, against A", "MB", ours, megabytes(f"{large.a.key}+"))
 
     for verb in ("count", "pick"):
-        quick = {"small": small, "small A": small.a, "large": large, "large A": large.a}
-        took = microseconds({name: getattr(one, verb) for name, one in quick.items()}, 2000)
+        fast = {"small": small, "small A": small.a, "large": large, "large A": large.a}
+        took = microseconds({name: getattr(one, verb) for name, one in fast.items()}, 2000)
         took |= microseconds({"B": getattr(large.b, verb), "SQL": getattr(large.sql, verb)}, 3)
         name, ours = f"{verb.title()}, {at}", took["large"]
         small_name = f"{verb.title()}, {small_size:,} entries"
         yield Figure.within(f"{small_name}, against A", "µs", took["small"], took["small A"], times=3)
         yield Figure.within(f"{name}, against A", "µs", ours, took["large A"], times=3)
-        yield Figure.cost(f"{name}, against B", "µs", ours, took["B"], times=100)
-        yield Figure.cost(f"{name}, against SQL", "µs", ours, took["SQL"], times=100)
+        for layout in ("B", "SQL"):  # Their time grows with the raffle.
+            yield Figure.cost(f"{name}, against {layout}", "µs", ours, took[layout], times=100).unjudged_if(quick)
         yield Figure.within(f"{name}, against {small_size:,}", "µs", ours, took["small"], times=FLAT)
 
     took = microseconds({"confirmed": lambda: awards.confirm_pick(large.raffle, large.pick())}, 200)
@@ -103,4 +104,4 @@ def figures(small_size: int, large_size: int, entries_each: int) -> Iterator[Fig
     small.close_draw_and_verify()  # Pays for imports.
     seconds = microseconds({"draw": large.close_draw_and_verify}, 1)["draw"] / 1e6
     name = f"Close, draw 100 winners and verify, {at} of {large_size // entries_each:,} people, against a read of B"
-    yield Figure.within(name, "s", seconds, read, times=3)
+    yield Figure.within(name, "s", seconds, read, times=3).unjudged_if(quick)

@@ -77,7 +77,9 @@ def requests(checks_off: Mapping[str, str], *, quick: bool) -> Iterator[Figure]:
     if Hold.objects.exists():
         raise RuntimeError("An ordinary text was held")
     for name, (with_checks, without) in times.items():
-        yield Figure.within(name, "ms", 1000 * median(with_checks), 1000 * median(without), times=1.1)
+        yield Figure.within(name, "ms", 1000 * median(with_checks), 1000 * median(without), times=1.1).unjudged_if(
+            quick
+        )
 
 
 def _member() -> tuple[str, str]:

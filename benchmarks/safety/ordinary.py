@@ -29,6 +29,7 @@ def held(texts: list[str], *, quick: bool) -> Iterator[Figure]:
             if reason := checks.reasons(checks.TEXT_CHECKS, checks.Text(author.pk, "bio", text)):
                 reasons[reason] += 1
     Fingerprint.objects.all().delete()  # The week gives the same texts to other people.
-    yield Figure.at_most(f"Ordinary texts held, of {len(texts):,}", "%", 100 * reasons.total() / len(texts), 1)
+    share = 100 * reasons.total() / len(texts)
+    yield Figure.at_most(f"Ordinary texts held, of {len(texts):,}", "%", share, 1).unjudged_if(quick)
     for reason, count in reasons.most_common():
         yield Figure(f"  {reason}", "texts", count)

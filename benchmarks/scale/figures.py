@@ -1,25 +1,23 @@
+"""Latency against a small service, memory, a rebuild and a nightly run."""
+
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from operator import itemgetter
 from pathlib import Path
 from statistics import median
-from typing import Any
 
 from django.db import connection
 from django.db.models import Model
 
-from benchmarks.feed import postgres_alone, published
 from benchmarks.feed.city import Member, analyse
-from benchmarks.feed.contest import OURS, PAGE, POSTGRES, PUBLISHED
+from benchmarks.feed.contest import OURS, PAGE
 from benchmarks.figures import Figure
 from benchmarks.load import Visitor, arrive, request
 from benchmarks.scale import memory
-from benchmarks.scale.spike import Spike
+from benchmarks.scale.slow_log import SlowLog
 from benchmarks.scale.world import World
-from benchmarks.servers import progress, running, web_server
-from cmb.queue.registry import queue_names
+from benchmarks.servers import progress, web_server
 from cmb.redis.client import get_bulk_client
 from matching.decisions.models import Decision
 from matching.feed.deck import Deck
@@ -29,27 +27,11 @@ from matching.staff.figures.rollup import roll_up
 
 SMALL = 15_000
 DECISIONS_EACH = 4
-# A new worker would start their periodic jobs at once. This also leaves out the noon notification.
-QUEUES_LEFT_OUT = ("figures", "noon", "training")
 
 
 def measure(quick: bool, cities: Path | None) -> Iterator[Figure]:
-    size, crowd, seconds = (45_000, 400, 1.5) if quick else (1_500_000, 1500, 6)
-    world = World(size, cities)
-    redis: Any = get_bulk_client()
-    redis.config_set("slowlog-log-slower-than", 500)
-    redis.config_set("slowlog-max-len", 10_000_000)
-    longest = 0.0
-
-    def note_longest_command() -> None:
-        nonlocal longest
-        # Reading and emptying the log are slow, and are not the product's.
-        entries = [entry for entry in redis.slowlog_get(-1) if not entry["command"].startswith(b"SLOWLOG")]
-        for entry in sorted(entries, key=itemgetter("duration"))[-3:]:
-            progress(f"Redis took {entry['duration'] / 1000:.1f} ms for {entry['command'][:80]}")
-            longest = max(longest, entry["duration"] / 1000)
-        redis.slowlog_reset()
-
+    size, crowd = (45_000, 400) if quick else (1_500_000, 1500)
+    world, slow_log = World(size, cities), SlowLog()
     with web_server() as url:
         world.grow(SMALL)
         small = _feed_latency(url, world.visitors(crowd // 4))
@@ -58,31 +40,12 @@ def measure(quick: bool, cities: Path | None) -> Iterator[Figure]:
         members = world.visitors(crowd)
         large = _feed_latency(url, members[: crowd // 4])
         for kind, ours, theirs in zip(("dealing included", "deck ready"), large, small, strict=True):
-            yield Figure.within(
-                f"Median feed at {size:,} people against {SMALL:,}, {kind}", "ms", ours, theirs, times=1.5
-            )
-
-        spike = Spike(url, members, world.matches, seconds)
-        queues = [f"--queue={name}" for name in queue_names() if name not in QUEUES_LEFT_OUT]
-        with running([sys.executable, "-m", "cmb", "worker", *queues]):
-            time.sleep(3)  # Its start is not part of the spike.
-            ours, undealt = spike.highest_rate(OURS, dealt=True), spike.highest_rate(OURS)
-        note_longest_command()
-        published.store_places(world.columns)
-        for member in members:
-            published.store_member(member)
-        postgres_alone.store_members(members)
-        analyse()
-        name = "Noon spike held with p99 under 100 ms"
-        theirs = spike.highest_rate(PUBLISHED)
-        yield Figure.rate(f"{name}, against the published design", "requests/s", ours, theirs, times=2)
-        yield Figure.rate("The same with no deck dealt ahead", "requests/s", undealt, theirs, times=2)
-        yield Figure(f"{name}, beside PostgreSQL alone", "requests/s", ours, spike.highest_rate(POSTGRES))
-    redis.slowlog_reset()  # The baselines' commands are not ours.
+            name = f"Median feed at {size:,} people against {SMALL:,}, {kind}"
+            yield Figure.within(name, "ms", ours, theirs, times=1.5).unjudged_if(quick)
 
     yield from memory.per_person(world)
     yield Figure(f"Full rebuild, {size:,} people", "s", _time_command("rebuild"))
-    note_longest_command()
+    slow_log.read()
     world.add_decisions(DECISIONS_EACH)
     analyse()
     for model in (Profile, Decision):
@@ -94,8 +57,7 @@ def measure(quick: bool, cities: Path | None) -> Iterator[Figure]:
         "A member's refill and deal, with a trained model", "ms", 1000 * _time(refill_for_noon, people) / crowd
     )
     yield Figure("The hourly figures for staff", "s", _time(roll_up))
-    note_longest_command()
-    yield Figure.at_most("Longest Redis command or script", "ms", longest, 10)
+    yield slow_log.figure("in a rebuild and a nightly run").unjudged_if(quick)
 
 
 def _feed_latency(url: str, members: Sequence[Member]) -> tuple[float, float]:

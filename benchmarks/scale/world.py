@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 from django.db import connection, transaction
 
-from benchmarks.feed.city import STALE_SHARE, Ids, Member, analyse, invent, store_people, traits_of
+from benchmarks.feed.city import STALE_SHARE, Ids, Member, analyse, invent, traits_of
+from benchmarks.scale.storing import copy_people, indexes_dropped
 from cmb.redis.client import get_bulk_client
 from cmb.sql import insert_many, timestamp
 from matching.decisions.matches import make_match
@@ -17,6 +18,7 @@ from matching.decisions.models import Decision, Verdict
 from matching.feed import blend, history
 from matching.feed.recommendations import Recommendations
 from matching.people import grid, indexing, tokens
+from matching.people.models import Profile
 from matching.people.preferences import suit_each_other
 
 LIST_LENGTH = 100
@@ -35,17 +37,22 @@ class World:
         self.size = 0
         self.matches: dict[int, str] = {}
 
-    def grow(self, size: int) -> None:
+    def grow(self, size: int, *, with_lists: bool = True) -> None:
         """Bring the people in SQL up to `size`, each with a list of their neighbours."""
-        store_people({name: column[self.size : size] for name, column in self.columns.items()})
+        with indexes_dropped(Profile):
+            copy_people({name: column[self.size : size] for name, column in self.columns.items()})
         analyse()
         indexing.reindex(get_bulk_client(), range(self.size + 1, size + 1))
+        if with_lists:
+            self._add_lists(size)
+        self.size = size
+
+    def _add_lists(self, size: int) -> None:
         lists = Recommendations(get_bulk_client(), self.model)
         for first in range(self.size + 1, size + 1, 500):
             offsets = self.random.choice(NEIGHBOURHOOD, LIST_LENGTH, replace=False)
             people = np.arange(first, min(first + 500, size + 1))
             lists.replace(zip(people.tolist(), ((people[:, None] + offsets) % size + 1).tolist(), strict=True))
-        self.size = size
 
     def visitors(self, count: int) -> list[Member]:
         """People chosen at random from those with enough neighbours to suit them, with a history and a match."""
