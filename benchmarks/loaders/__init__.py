@@ -40,6 +40,20 @@ WRITTEN = {
     "entries": "SELECT count(*) FROM raffles_entry",
     "photos": "SELECT count(*) FROM people_photo WHERE state = 'shown'",
 }
+# The rows on which a loader and its baseline must agree.
+_DECISIONS = "SELECT viewer_id, candidate_id, verdict, awaiting, at, round(gap * 1e9) FROM decisions_decision"
+_SIDES = "SELECT owner_id, other_id, created_at FROM decisions_matchside"
+_CHANGES = "SELECT owner_id, kind FROM chat_change"
+OUTCOMES = {
+    "profiles": ["SELECT external_id, name, fingerprint, x::real, y::real, z::real, reach::real FROM people_profile"],
+    "decisions": [_DECISIONS, _SIDES, _CHANGES],
+    "matches": [_DECISIONS, _SIDES, _CHANGES],
+    "messages": [
+        "SELECT match_id, sender_id, text, date_trunc('second', created_at) FROM chat_message",
+        "SELECT match_id, owner_id, unread, last_at::date, read_until::date FROM chat_thread",
+    ],
+    "blocks": ["SELECT blocker_id, blocked_id, created_at, known_name FROM people_block"],
+}
 TABLE_ROWS = {"decisions": 300_000, "matches": 60_000, "messages": 300_000, "blocks": 300_000}
 USUAL_ROWS = {
     "profiles": 50_000,
@@ -54,25 +68,25 @@ USUAL_ROWS = {
     "vectors": 20_000,
     "entries": 50_000,
 }
+PARTS = ("feed", "tables", "growth", "release")
 EXPORTS = ("profiles", "decisions", "matches", "messages", "blocks", "photos")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--part", choices=["feed", "tables", "growth", "release"], help="run only this part")
+    parser.add_argument("--part", nargs="+", choices=PARTS, default=PARTS, help="run only these parts")
     parser.add_argument("--kinds", nargs="+", choices=USUAL_ROWS, help="of the growth part, only these and profiles")
 
 
 def run(options: Namespace) -> Iterator[Figure]:
     parts = {"feed": feed_figures, "tables": _table_figures, "growth": _growth_figures, "release": _release_figures}
-    for name, part in parts.items():
-        if options.part in (None, name):
-            yield from part(options)
+    for name in options.part:
+        yield from parts[name](options)
 
 
 def feed_figures(options: Namespace) -> Iterator[Figure]:
     people, rows = (30_000, 1_000_000) if options.quick else (200_000, 10_000_000)
     with rig() as bench:
-        yield _against_bulk_create(bench, "profiles", people, people)
+        yield _against_copy(bench, "profiles", people, people).unjudged_if(options.quick)
         file = bench.file("recommendations", rows, people)
         baseline = bench.baseline("recommendations", file)
         last = rows // 100 - 1
@@ -82,7 +96,8 @@ def feed_figures(options: Namespace) -> Iterator[Figure]:
         bench.redis.flushall()
         ours = _load_recommendations(bench, file, rows)
         name = f"load_recommendations, {rows:,} unsorted rows"
-        yield Figure.rate(name, "rows/s", rows / ours.seconds, rows / baseline.seconds, times=4)
+        rates = rows / ours.seconds, rows / baseline.seconds
+        yield Figure.rate(f"{name}, against batched ZADD", "rows/s", *rates, times=1.5).unjudged_if(options.quick)
         yield Figure.at_most(f"{name}, peak memory", "MiB", ours.mebibytes, 1024)
 
 
@@ -96,7 +111,7 @@ def _table_figures(options: Namespace) -> Iterator[Figure]:
     with rig() as bench:
         _load(bench, "profiles", people, people)
         for kind, rows in TABLE_ROWS.items():
-            yield _against_bulk_create(bench, kind, int(rows * scale), people)
+            yield _against_copy(bench, kind, int(rows * scale), people).unjudged_if(options.quick)
 
 
 def _growth_figures(options: Namespace) -> Iterator[Figure]:
@@ -114,7 +129,10 @@ def _growth_figures(options: Namespace) -> Iterator[Figure]:
                     if factor > 1:
                         name = f"{command}, {rows:,} rows against {usual[kind]:,}"
                         yield Figure.within(f"{name}, time", "s", cost.seconds, small.seconds, times=12)
-                        yield Figure.within(f"{name}, peak memory", "MiB", cost.mebibytes, small.mebibytes, times=1.5)
+                        memory = Figure.within(
+                            f"{name}, peak memory", "MiB", cost.mebibytes, small.mebibytes, times=1.5
+                        )
+                        yield memory.unjudged_if(options.quick)  # Small files do not fill the buffers.
 
 
 def _load_and_export(bench: Rig, kind: str, rows: int, people: int) -> Iterator[tuple[str, Cost]]:
@@ -140,13 +158,19 @@ def _release_figures(options: Namespace) -> Iterator[Figure]:
                 bench.empty(*HISTORY_TABLES)
                 seconds.append(bench.cmb(f"load_{table}", bench.file(kind, rows, people)).seconds)
                 _confirm(f"The number of {table}", bench.value(WRITTEN[table]), rows)
-            yield Figure.within(f"{rows:,} {kind}, against the release", "s", seconds[0], seconds[1], times=1)
+            figure = Figure.within(f"{rows:,} {kind}, against the release", "s", seconds[0], seconds[1], times=1)
+            yield figure.unjudged_if(options.quick)
 
 
-def _against_bulk_create(bench: Rig, kind: str, rows: int, people: int) -> Figure:
-    baseline = _load(bench, kind, rows, people, baseline=True)
+def _against_copy(bench: Rig, kind: str, rows: int, people: int) -> Figure:
+    def outcome() -> list[object]:
+        return [bench.value(f"SELECT sum(hashtext(found::text)) FROM ({query}) found") for query in OUTCOMES[kind]]
+
+    baseline, theirs = _load(bench, kind, rows, people, baseline=True), outcome()
     ours = _load(bench, kind, rows, people)
-    return Figure.rate(f"load_{kind}, {rows:,} rows", "rows/s", rows / ours.seconds, rows / baseline.seconds, times=2)
+    _confirm(f"The digest of what load_{kind} wrote", outcome(), theirs)
+    rates = rows / ours.seconds, rows / baseline.seconds
+    return Figure.rate(f"load_{kind}, {rows:,} rows, against COPY", "rows/s", *rates, times=1)
 
 
 def _load(bench: Rig, kind: str, rows: int, people: int, *, baseline: bool = False) -> Cost:
@@ -155,7 +179,7 @@ def _load(bench: Rig, kind: str, rows: int, people: int, *, baseline: bool = Fal
     cost = bench.baseline(kind, file) if baseline else bench.cmb(f"load_{kind}", file, *OPTIONS.get(kind, ()))
     _confirm(f"The number of {kind}", bench.value(WRITTEN[kind]), rows)
     if kind == "profiles":
-        indexed = bench.redis.zcard("baseline:geo") if baseline else bench.redis.hlen(DIRECTORY)
+        indexed = bench.redis.hlen(DIRECTORY)
         _confirm("The geo index", indexed, rows)
         bench.database.execute("VACUUM ANALYZE people_profile")
     return cost

@@ -1,13 +1,12 @@
-"""Each loader as one would first write it: the csv module, `bulk_create` and a pipeline. They check nothing.
+"""Each loader as a data engineer would write it for one known file: `COPY` and SQL in one transaction, or ZADD.
+
+The scripts in `staging/` make the product's checks of these files' columns, and refuse the whole file for one bad row.
+They take no locks against live traffic, and read no other format.
 
 python -m benchmarks.loaders.baselines KIND FILE
 """
 
-import csv
 import sys
-from collections.abc import Iterator
-from datetime import date, datetime
-from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
@@ -15,143 +14,53 @@ import django
 
 django.setup()
 
-from django.db import transaction  # noqa: E402
+from django.db import connection, transaction  # noqa: E402
 
 from cmb.redis.client import get_bulk_client  # noqa: E402
-from matching.chat.models import Message  # noqa: E402
-from matching.decisions.models import Decision, Match, MatchSide, Verdict  # noqa: E402
-from matching.people import derived  # noqa: E402
-from matching.people.models import Block, Profile  # noqa: E402
-from matching.people.preferences import GENDERS, gender_bits  # noqa: E402
 
-BATCH = 2000
-# A column left to its database default would take `bulk_create` off its fast path.
-PROFILE_DEFAULTS = {"contacts_changed": 0, "as_loaded": True}
-DECISION_DEFAULTS = {"source": 0, "note": ""}
-
-Batches = Iterator[list[list[str]]]
+SCRIPTS = Path(__file__).with_name("staging")
+LISTS_PER_TRIP = 200
 
 
-def profile_keys() -> dict[str, int]:
-    return dict(Profile.objects.values_list("external_id", "pk"))
+def load_table(kind: str, path: Path) -> None:
+    before, _, after = (SCRIPTS / f"{kind}.sql").read_text().partition("-- COPY\n")
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute((SCRIPTS / "shared.sql").read_text() + before)
+        with cursor.copy("COPY staged FROM STDIN (FORMAT csv, HEADER)") as copy, path.open("rb") as file:
+            while block := file.read(2**20):
+                copy.write(block)
+        cursor.execute(f"ANALYZE staged; {after}")
+        if kind in ("decisions", "matches"):
+            cursor.execute((SCRIPTS / "open_matches.sql").read_text())
+        if kind in ("decisions", "matches", "messages"):
+            cursor.execute((SCRIPTS / "changes.sql").read_text())
+    if kind == "profiles":
+        from matching.people import indexing
+
+        indexing.reindex(get_bulk_client(), range(1, indexing.last_profile_id() + 1))
 
 
-def profiles(batches: Batches) -> None:
-    pipeline = get_bulk_client().pipeline(transaction=False)
-    for rows in batches:
-        people: list[dict[str, Any]] = [
-            {
-                "external_id": external_id,
-                "name": name,
-                "gender": GENDERS[gender],
-                "birth_date": date.fromisoformat(born),
-                "latitude": float(latitude),
-                "longitude": float(longitude),
-                "seeks": gender_bits(seeks.split("|")),
-                "min_age": int(min_age),
-                "max_age": int(max_age),
-                "max_distance_km": int(distance),
-            }
-            for external_id, name, gender, born, latitude, longitude, seeks, min_age, max_age, distance in rows
-        ]
-        # Derived a batch at a time, as the product does it.
-        for name, values in derived.derive({name: [one[name] for one in people] for name in derived.SOURCES}).items():
-            for one, value in zip(people, values.tolist(), strict=True):
-                one[name] = value
-        for profile in Profile.objects.bulk_create(Profile(**one, **PROFILE_DEFAULTS) for one in people):
-            pipeline.geoadd("baseline:geo", (profile.longitude, profile.latitude, profile.pk))
+def load_recommendations(path: Path) -> None:
+    """DuckDB reads and groups the file, and each list is one ZADD in a pipeline. It checks only that ids are known."""
+    import duckdb
+    import pyarrow as pa
+
+    from matching.people.models import Profile
+
+    names, keys = zip(*Profile.objects.values_list("external_id", "pk"), strict=True)
+    duckdb.register("people", pa.table({"name": names, "key": keys}))
+    query = """SELECT 'baseline:' || model || ':' || coalesce(owner.key, error('Unknown id')),
+            flatten(list([score::VARCHAR, coalesce(candidate.key, error('Unknown id'))::VARCHAR] ORDER BY score DESC))
+        FROM read_csv(?) LEFT JOIN people owner ON owner.name = profile_id
+        LEFT JOIN people candidate ON candidate.name = candidate_id GROUP BY model, owner.key"""
+    lists = duckdb.execute(query, [str(path)])
+    pipeline: Any = get_bulk_client().pipeline(transaction=False)
+    while some := lists.fetchmany(LISTS_PER_TRIP):
+        for key, members in some:
+            pipeline.unlink(key).execute_command("ZADD", key, *members)
         pipeline.execute()
-
-
-def recommendations(batches: Batches) -> None:
-    keys, pipeline = profile_keys(), get_bulk_client().pipeline(transaction=False)
-    for rows in batches:
-        for person, model, candidate, score in rows:
-            pipeline.zadd(f"baseline:{model}:{keys[person]}", {str(keys[candidate]): float(score)})
-        pipeline.execute()
-
-
-def decisions(batches: Batches) -> None:
-    """Unlike the product's, it neither finds answered likes nor makes matches."""
-    keys, verdicts = profile_keys(), {"like": Verdict.LIKE, "pass": Verdict.PASS, "seen": Verdict.SEEN}
-    for rows in batches:
-        Decision.objects.bulk_create(
-            Decision(
-                viewer_id=keys[viewer],
-                candidate_id=keys[candidate],
-                verdict=verdicts[decision],
-                awaiting=decision == "like",
-                at=datetime.fromisoformat(at),
-                **DECISION_DEFAULTS,
-            )
-            for viewer, candidate, decision, at in rows
-        )
-
-
-def matches(batches: Batches) -> None:
-    """Unlike the product's, it does not write the changes from which apps learn of a match."""
-    keys = profile_keys()
-    for rows in batches:
-        pairs = [(sorted((keys[one], keys[other])), datetime.fromisoformat(at)) for one, other, at in rows]
-        with transaction.atomic():
-            made = Match.objects.bulk_create(
-                Match(low_id=low, high_id=high, created_at=at) for (low, high), at in pairs
-            )
-            ways = [(m, *way) for m in made for way in ((m.low_id, m.high_id), (m.high_id, m.low_id))]
-            MatchSide.objects.bulk_create(
-                MatchSide(match_id=m.pk, owner_id=one, other_id=other, created_at=m.created_at)
-                for m, one, other in ways
-            )
-            Decision.objects.bulk_create(
-                Decision(
-                    viewer_id=one,
-                    candidate_id=other,
-                    verdict=Verdict.LIKE,
-                    awaiting=False,
-                    at=m.created_at,
-                    **DECISION_DEFAULTS,
-                )
-                for m, one, other in ways
-            )
-
-
-def blocks(batches: Batches) -> None:
-    """Unlike the product's, it ends no matches."""
-    keys = profile_keys()
-    for rows in batches:
-        Block.objects.bulk_create(
-            Block(blocker_id=keys[one], blocked_id=keys[other], created_at=datetime.fromisoformat(at))
-            for one, other, at in rows
-        )
-
-
-def messages(batches: Batches) -> None:
-    """Unlike the product's, it keeps no unread counts, last messages or changes."""
-    keys = profile_keys()
-    match_of = {(low, high): pk for low, high, pk in Match.objects.values_list("low", "high", "pk")}
-    numbers = count()
-    for rows in batches:
-        Message.objects.bulk_create(
-            Message(
-                match_id=match_of[min(keys[sender], keys[recipient]), max(keys[sender], keys[recipient])],
-                sender_id=keys[sender],
-                client_id=str(next(numbers)),
-                text=text,
-                created_at=datetime.fromisoformat(at),
-            )
-            for sender, recipient, text, at in rows
-        )
-
-
-def main(kind: str, path: str) -> None:
-    load = {loader.__name__: loader for loader in (profiles, recommendations, decisions, matches, blocks, messages)}[
-        kind
-    ]
-    with Path(path).open(newline="", encoding="utf-8") as file:
-        reader = csv.reader(file)
-        next(reader)
-        load(iter(lambda: list(islice(reader, BATCH)), []))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    kind, path = sys.argv[1], Path(sys.argv[2])
+    load_recommendations(path) if kind == "recommendations" else load_table(kind, path)

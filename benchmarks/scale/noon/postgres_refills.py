@@ -144,7 +144,8 @@ def store(version: Version, kinds: Columns) -> None:
             WHERE status = 'active' ORDER BY cell, gender, born;
         CREATE UNIQUE INDEX ON baseline_person (id);
         CREATE INDEX ON baseline_person (cell, gender, born);
-        CREATE UNLOGGED TABLE baseline_cell AS SELECT DISTINCT ON (cell, gender) cell, gender, place FROM baseline_person;
+        CREATE UNLOGGED TABLE baseline_cell AS
+            SELECT DISTINCT ON (cell, gender) cell, gender, place FROM baseline_person;
         CREATE INDEX ON baseline_cell USING gist (place);
         CREATE UNLOGGED TABLE baseline_list (viewer integer PRIMARY KEY, people integer[]);
         CREATE UNLOGGED TABLE baseline_pace (viewer integer PRIMARY KEY, likes integer DEFAULT 0,
