@@ -14,6 +14,10 @@ import msgspec
 Visitor = Generator[bytes, bytes]
 
 
+class BusyError(RuntimeError):
+    """The server answered 503."""
+
+
 def request(path: str, token: str, body: object = None) -> bytes:
     """A GET, or with a body a POST."""
     head = f" {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {token}\r\n"
@@ -87,7 +91,8 @@ def _take_body(received: bytearray) -> bytes | None:
     if len(received) < end + 4 + int(length.partition(b"\r")[0] or 0):
         return None
     if received[9:10] != b"2":
-        raise RuntimeError(f"A request failed: {bytes(received[:600])!r}")
+        error = BusyError if received[9:12] == b"503" else RuntimeError
+        raise error(f"A request failed: {bytes(received[:600])!r}")
     body = bytes(received[end + 4 :])
     received.clear()
     return body

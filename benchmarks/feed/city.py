@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 from django.db import connection, transaction
 from numpy.typing import NDArray
@@ -25,6 +26,7 @@ STALE_SHARE = 0.2
 # With `mixed_activity`: the share of people last here within each span of days, and the share with photos.
 DAYS_AWAY = {(0, 13): 0.35, (15, 89): 0.25, (91, 1500): 0.4}
 WITH_PHOTOS = 0.8
+PREVIEW = (1080, 1440, "TEHV6nWB2ypyoJadR*.7kCMdnjS#")
 MODELS = ("first", "second")
 
 Ids = NDArray[np.int64]
@@ -53,6 +55,7 @@ def fixed_columns(columns: Container[str]) -> dict[str, Any]:
     now = timestamp(datetime.now(UTC))
     fixed = {"bio": "Invented for a benchmark. " * 4, "created_at": now, "last_active": now}
     fixed["photo_keys"] = _three_photos()
+    fixed["photo_previews_json"] = msgspec.json.encode(dict.fromkeys(_three_photos().split(), PREVIEW)).decode()
     fixed = {name: value for name, value in fixed.items() if name not in columns}
     blank = Profile()
     for field in Profile._meta.concrete_fields:

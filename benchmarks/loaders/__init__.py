@@ -15,7 +15,7 @@ from benchmarks.loaders.rig import Cost, Rig, rig
 from benchmarks.release import extract_release
 from cmb.batch.engine import literal
 from matching.feed.recommendations import Recommendations
-from matching.people.geo import DIRECTORY
+from matching.people.geo import GeoIndex
 
 VERSIONS = "learning_version"
 HISTORY_TABLES = ("decisions_decision", "decisions_match", "people_block", "chat_change", "chat_changecounter")
@@ -179,7 +179,7 @@ def _load(bench: Rig, kind: str, rows: int, people: int, *, baseline: bool = Fal
     cost = bench.baseline(kind, file) if baseline else bench.cmb(f"load_{kind}", file, *OPTIONS.get(kind, ()))
     _confirm(f"The number of {kind}", bench.value(WRITTEN[kind]), rows)
     if kind == "profiles":
-        indexed = bench.redis.hlen(DIRECTORY)
+        indexed = GeoIndex(bench.redis).count()
         _confirm("The geo index", indexed, rows)
         bench.database.execute("VACUUM ANALYZE people_profile")
     return cost

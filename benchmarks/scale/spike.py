@@ -17,7 +17,7 @@ import numpy as np
 
 from benchmarks.feed.city import Member, pk_of
 from benchmarks.feed.contest import OURS, PAGE
-from benchmarks.load import Visitor, arrive, drive, request
+from benchmarks.load import BusyError, Visitor, arrive, drive, request
 from benchmarks.servers import progress, running, wait_until
 from cmb.queue.registry import queue_names
 from cmb.redis.client import get_bulk_client
@@ -29,6 +29,7 @@ from matching.learning.jobs import refill
 
 LONGEST_P99 = 0.1
 REQUESTS_PER_VISIT = 7
+CONNECTIONS = 4
 FIRST_STEP, PRECISION = 1.3, 1.05
 # A new worker would start their periodic jobs at once.
 QUEUES_LEFT_OUT = ("figures", "noon", "training")
@@ -60,12 +61,8 @@ class Spike:
     def highest_rate(self, design: Design) -> float:
         """Requests per second with p99 under 100 ms, by bisection, or 0 if it cannot serve a visit a second."""
         gc.freeze()  # Else the load generator would pause to go through the right answers.
-        for count in (16, 40 if self.quick else 120):  # The first is to warm up.
-            with self._try(design, members := self.members[:count]):
-                started = time.perf_counter()
-                drive(self.url, [self._visit(design, member) for member in members])
-                wait_until(lambda: not design.backlog(), "the worker")
-                rate = REQUESTS_PER_VISIT * count / (time.perf_counter() - started)
+        self._most_taken(design, self.members[:16])  # To warm up.
+        rate = self._most_taken(design, self.members[: 24 if self.quick else 120])
         held, failed = 0.0, math.inf
         for _ in range(2 if self.quick else 30):
             held, failed = (rate, failed) if self._holds(design, rate) else (held, rate)
@@ -74,10 +71,28 @@ class Spike:
             rate = failed / FIRST_STEP if not held else min(held * FIRST_STEP, math.sqrt(held * failed))
         return held
 
+    def _most_taken(self, design: Design, members: Sequence[Member]) -> float:
+        """Requests per second, at any latency. The search starts here."""
+
+        def in_turn(share: Sequence[Member]) -> Visitor:
+            for member in share:
+                yield from self._visit(design, member)
+
+        with self._try(design, members):
+            started = time.perf_counter()
+            drive(self.url, [in_turn(members[at::CONNECTIONS]) for at in range(CONNECTIONS)])
+            wait_until(lambda: not design.backlog(), "the worker")
+            return REQUESTS_PER_VISIT * len(members) / (time.perf_counter() - started)
+
     def _holds(self, design: Design, rate: float) -> bool:
         visits = rate / REQUESTS_PER_VISIT
         with self._try(design, members := self.members[: max(10, int(visits * (1.5 if self.quick else 6)))]):
-            latencies = arrive(self.url, [self._visit(design, member) for member in members], visits)
+            try:
+                latencies = arrive(self.url, [self._visit(design, member) for member in members], visits)
+            except BusyError:
+                progress(f"{design.path} at {rate:.0f} requests/s: refused a request")
+                time.sleep(2)  # For those that are still under way.
+                return False
             p99, backlog = float(np.quantile(latencies, 0.99)), design.backlog()
         progress(f"{design.path} at {rate:.0f} requests/s: p99 {p99 * 1000:.0f} ms, {backlog} left for the worker")
         return p99 < LONGEST_P99 and backlog <= max(1, visits * self.longest_lag)
