@@ -67,7 +67,10 @@ class GeoIndex:
         return range(len(TAGS) if is_cluster(self.client) else 1)
 
     def put(self, people: Records) -> None:
-        """Add people, or replace what is held of them. They may be joined to their attributes."""
+        """Add people, or replace what is held of them. They may be joined to their attributes.
+
+        Two calls at once can leave someone in two shards, until the next. `indexing.reindex` makes that one.
+        """
         ordered = people[np.argsort(people["cell"], kind="stable")]  # So that a script touches few shelves.
         records = dict(zip(ordered["id"].tolist(), ordered.view(f"V{people.itemsize}").tolist(), strict=True))
         rows, columns = np.divmod(ordered["cell"], grid.EQUATOR_COLUMNS)

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from matching.people import grid
+from cmb.redis.shards import TAGS
+from matching.people import grid, indexing
 from matching.people.geo import RECORD, GeoIndex
 
 
@@ -61,12 +62,30 @@ def test_write_that_loses_a_race_is_tried_again(redis, monkeypatch):
     def read_then_lose(ids):
         held = read(ids)
         monkeypatch.undo()
-        rival.put(people_at([10.2], [10]))
+        elsewhere = people_at([10], [10])
+        elsewhere["cell"] += len(TAGS)  # In the same shard.
+        rival.put(elsewhere)
         return held
 
     monkeypatch.setattr(index, "_held", read_then_lose)
     index.put(people_at([10], [10]))
     assert found(index, int(grid.cell_at(10, 10)), 1) == found(index, int(grid.cell_at(10, 10)), 100) == [1]
+
+
+def test_a_stale_write_that_lands_last_is_put_right(redis, monkeypatch):
+    stale, newer = people_at([10], [10]), people_at([10.2], [10])
+    reads, held = iter([stale, newer, newer]), GeoIndex._held
+
+    def read_then_lose(index, asked):
+        before = held(index, asked)
+        monkeypatch.setattr(GeoIndex, "_held", held)
+        index.put(newer)
+        return before
+
+    monkeypatch.setattr(GeoIndex, "_held", read_then_lose)
+    monkeypatch.setattr(indexing, "active_records", lambda _: next(reads))
+    indexing.reindex(redis, [1])
+    assert found(GeoIndex(redis), int(newer["cell"][0]), 1) == found(GeoIndex(redis), int(stale["cell"][0]), 100) == [1]
 
 
 def test_snapping_moves_under_a_kilometre_and_only_once():
