@@ -65,8 +65,8 @@ function trigger(path, { key, title, kind, weight, mandatory }, mine, terms, ref
     await refresh();
   }
   function start() {
-    const takesReferral = !mine.pseudonym && terms.triggers.some((one) => one.kind === "referral");
-    if (kind !== "code" && !takesReferral) return enter();
+    const takesReferral = !mine.joined && terms.triggers.some((one) => one.kind === "referral");
+    if (kind !== "code" && !mandatory && !takesReferral) return enter();
     sheet(title, () => form("Enter the raffle", (data) => enter(Object.fromEntries(data)),
       mandatory && h("p.written.soft", terms.rules),
       kind === "code" && field("Secret code", { name: "code", required: true, autocomplete: "off" }),
@@ -81,7 +81,7 @@ function trigger(path, { key, title, kind, weight, mandatory }, mine, terms, ref
   }
   let action = tickets > 0 && h("span.verified", { role: "img", "aria-label": "Done" }, icon("check"));
   if (available) action = Object.assign(button("Enter", start, "primary"), { ariaLabel: `Enter: ${title}` });
-  else if (kind === "referral" && mine.pseudonym) action = button("Invite", invite);
+  else if (kind === "referral" && mine.joined) action = button("Invite", invite);
   const notes = [count(weight, "ticket"), mandatory && "required", tickets > 0 && `${tickets} earned`];
   return h("li.row", h("span.lines", h("b", title), h("small", notes.filter(Boolean).join(" · "))), action);
 }

@@ -90,7 +90,8 @@ export async function privacy({ refresh }) {
       "You may still see them, and a match stays."),
     form("Hide from them", hide,
       field("Their phone number or e-mail address", { name: "contacts.0", required: true, autocomplete: "off" })),
-    pagedList("ul.group", hidden, ({ id, hint, created_at }) => removable(hint, created_at, "Remove", `hidden-from/${id}/`)),
+    pagedList("ul.group", hidden, ({ id, hint, created_at }) =>
+      removable(hint, created_at, "Remove", `hidden-from/${id}/`)),
     h("h2", "Blocked"),
     !blocks.results.length && h("p.soft", "You have blocked nobody."),
     pagedList("ul.group", blocks, ({ profile, name, created_at }) =>

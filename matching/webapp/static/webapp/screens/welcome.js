@@ -28,7 +28,7 @@ export async function welcome({ route }) {
     route === "deleted" && h("p.panel", "Your account has been deleted."),
     demo && h("section.panel",
       h("h2", "Try the demo"),
-      h("p", "Everyone here is invented. Be one of these two in each of two windows, and like each other."),
+      h("p", "Everyone here is invented. Open a second window, be the other person there, and like each other."),
       h("div.pair", demo.members.map(enterAs))),
     link("Create an account", "join", demo ? "plain" : "primary"),
     link("Sign in", "sign-in"),
