@@ -39,11 +39,12 @@ def draw_portrait(seed: int, *, long_hair: bool) -> bytes:
     if long_hair:
         length = chance.choice([92, 122])
         sheet.block(180, 112 + length, 84, length, hair, 76)
-    sheet.oval(180, 470, 150, 158, _tone(hue + 0.45, 0.42))
+    sheet.oval(180, 470, 150, 158, _tone(chance.choice([0.03, 0.1, 0.48, 0.6, 0.95]), 0.4))
     sheet.block(180, 300, 26, 42, _shade(skin, 0.88), 25)
     _draw_face(sheet, skin, hair)
     if long_hair:
         sheet.oval(158, 154, 50, 32, hair)
+        sheet.oval(190, 140, 40, 16, hair)
         sheet.oval(222, 158, 30, 32, hair)
     elif chance.random() < 0.5:
         for x, y in ((126, 168), (136, 142), (162, 128), (194, 126), (222, 140), (234, 166), (180, 144)):

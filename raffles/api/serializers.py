@@ -119,6 +119,9 @@ class RaffleProgressSerializer(s.Serializer[Any]):
 
 class RafflePartSerializer(s.Serializer[Any]):
     pseudonym = s.CharField(allow_null=True, help_text=PSEUDONYM)
+    joined = s.BooleanField(
+        help_text="Whether I have asked for an entry. Until then I can give a friend's code, and have none of my own."
+    )
     eligible = s.BooleanField()
     not_eligible_because = s.CharField(allow_null=True)
     disqualified = one_of(Reason.values, allow_null=True)

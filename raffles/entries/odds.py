@@ -34,6 +34,7 @@ def my_part(raffle: Raffle, profile_id: int) -> dict[str, Any]:
     odds = 0.0 if out or not tickets else tickets / total if total else None
     return {
         "pseudonym": entrant.pseudonym if entrant else None,
+        "joined": bool(entrant and entrant.referral_code),
         "eligible": not why_not,
         "not_eligible_because": why_not or None,
         "disqualified": out or None,

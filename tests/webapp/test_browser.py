@@ -259,7 +259,11 @@ def test_two_windows_of_the_demo_match_and_enter_a_raffle(new_service, new_phone
         ana.is_at("Raffles")
         ana.look("raffles")
         ana.page.get_by_role("link", name="Coffee for a year").click()
-        ana.press("Enter: Accept the rules", "Enter the raffle", "Enter: Type the podcast's code")
+        ana.press("Enter: Accept the rules")
+        ana.sees("code, if you have one")  # Her match has earned a ticket, but this is her first request.
+        ana.press("Enter the raffle", "Invite")
+        ana.sees("You have brought 0 friends.")
+        ana.press("Close", "Enter: Type the podcast's code")
         ana.fill("Secret code", "latte")
         ana.press("Enter the raffle")
         ana.sees("That is not the secret code.")
