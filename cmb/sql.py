@@ -3,14 +3,16 @@
 import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
 import msgspec
-import psycopg
 from django.conf import settings
 from django.db import connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Model
+
+from cmb.prepared import Call, Result, Session
 
 _PARAMETER = re.compile(r"(?<!:):([a-z_]+)")
 _LIST = re.compile(r"(IN|FROM) (INTEGERS|TEXTS)\(:(\w+)\)")
@@ -41,7 +43,7 @@ def configure_connection(connection: BaseDatabaseWrapper, **_: Any) -> None:
         if not settings.TRANSACTION_POOLING:
             # Planning a prepared statement anew for each call takes longer than running it.
             connection.connection.execute("SET plan_cache_mode = force_generic_plan; SET jit = off")
-        vars(connection)["statement_cursors"] = {}
+        vars(connection)["statement_session"] = Session(connection.connection, is_pooled=settings.TRANSACTION_POOLING)
 
 
 class Statement:
@@ -72,32 +74,39 @@ class Statement:
         postgresql = _SPLIT.sub(_POSTGRESQL_SPLIT, postgresql)
         postgresql = _RECORDS.sub(_POSTGRESQL_RECORDS, _LOOK_UP.sub(_POSTGRESQL_LOOK_UP, postgresql))
         postgresql = postgresql.replace("JSON_OBJECT(", "jsonb_build_object(")
-        self._postgresql = _PARAMETER.sub(r"%(\1)s", postgresql.replace("%", "%%"))
+        self._names = list(dict.fromkeys(_PARAMETER.findall(postgresql)))
+        self._postgresql = _PARAMETER.sub(lambda found: f"${self._names.index(found[1]) + 1}", postgresql).encode()
 
     def rows(self, **parameters: Any) -> list[tuple[Any, ...]]:
-        connection = _connected()
-        with connection.wrap_database_errors:
-            return _fetch(self._execute(connection, parameters))
+        return self._run(None, parameters).rows
 
     def rows_locking(self, lock: Lock | None, /, **parameters: Any) -> list[tuple[Any, ...]]:
         """The lock and then `rows` as one transaction, in one round trip instead of four."""
-        connection = _connected()
-        if lock is None or connection.vendor != "postgresql":
-            return self.rows(**parameters)
-        with connection.wrap_database_errors:
-            # A pipeline commits at its end, and each of its statements sees what was committed before it began.
-            with connection.connection.pipeline():
-                lock._execute(connection, parameters.copy())
-                cursor = self._execute(connection, parameters)
-            return _fetch(cursor)
+        return self._run(lock, parameters).rows
 
-    def _execute(self, connection: Any, parameters: dict[str, Any]) -> Any:
-        on_postgresql = connection.vendor == "postgresql"
+    def _run(self, lock: Lock | None, parameters: dict[str, Any]) -> Result:
+        connection: Any = connections["default"]
+        if connection.connection is None:
+            connection.ensure_connection()
+        with connection.wrap_database_errors:
+            if connection.vendor != "postgresql":
+                cursor = connection.connection.execute(self._sqlite, self._values(connection, parameters))
+                return Result(cursor.fetchall(), cursor.rowcount)
+            session: Session = connection.statement_session
+            if lock is None:
+                return session.run(self._call(connection, parameters))
+            return session.run(lock._call(connection, parameters.copy()), self._call(connection, parameters))
+
+    def _call(self, connection: Any, parameters: dict[str, Any]) -> Call:
+        values = self._values(connection, parameters)
+        return self._postgresql, [values[name] for name in self._names]
+
+    def _values(self, connection: Any, parameters: dict[str, Any]) -> dict[str, Any]:
         if self._reads_clock:
             parameters["wall_clock"] = timestamp(datetime.now(UTC))
         for name, kind in self._lists.items():
             listed = msgspec.json.encode(parameters[name]).decode()
-            if not on_postgresql:
+            if connection.vendor != "postgresql":
                 parameters[name] = listed
             elif kind == "INTEGERS":
                 parameters[name] = f"{{{listed[1:-1]}}}"  # Far quicker than psycopg's own list adapter.
@@ -105,30 +114,12 @@ class Statement:
             parameters[name] = msgspec.json.encode(parameters[name]).decode()
         if connection.queries_logged:
             connection.queries_log.append({"sql": self._sqlite, "time": "0"})
-        if not on_postgresql:
-            return connection.connection.execute(self._sqlite, parameters)
-        # A cursor that repeats its query keeps its adapters, which take longer to build than the query to run.
-        cursor = connection.statement_cursors.get(self)
-        if cursor is None:
-            cursor = connection.statement_cursors[self] = psycopg.Cursor(connection.connection)
-        return cursor.execute(self._postgresql, parameters, prepare=True, binary=True)
+        return parameters
 
 
 def _sqlite_records(found: re.Match[str]) -> str:
     names = [column.split()[0] for column in found[2].split(",")]
     return f"(SELECT {', '.join(f"value ->> '{name}' AS {name}" for name in names)} FROM json_each({found[1]}))"
-
-
-def _connected() -> Any:
-    connection = connections["default"]
-    if connection.connection is None:
-        connection.ensure_connection()
-    return connection
-
-
-def _fetch(cursor: Any) -> list[tuple[Any, ...]]:
-    is_write = isinstance(cursor, psycopg.Cursor) and cursor.rownumber is None
-    return [] if is_write else cursor.fetchall()
 
 
 def ordered(one: int, other: int) -> Pair:
@@ -179,12 +170,16 @@ def insert_many(model: type[Model], columns: Sequence[str], rows: Iterable[Seque
     """
     connection = connections["default"]
     table, names = model._meta.db_table, ", ".join(f'"{column}"' for column in columns)
+    if connection.vendor == "postgresql":
+        records = msgspec.json.encode([dict(zip(columns, row, strict=True)) for row in rows]).decode()
+        source = f"SELECT {names} FROM json_populate_recordset(NULL::{table}, :records)"
+        return (
+            _statement(f"INSERT INTO {table} ({names}) {source} {conflict}")._run(None, {"records": records}).row_count
+        )
     with connection.cursor() as cursor:
-        if connection.vendor == "sqlite":
-            placeholders = ", ".join(["%s"] * len(columns))
-            cursor.executemany(f"INSERT INTO {table} ({names}) VALUES ({placeholders}) {conflict}", list(rows))
-        else:
-            records = msgspec.json.encode([dict(zip(columns, row, strict=True)) for row in rows]).decode()
-            source = f"SELECT {names} FROM json_populate_recordset(NULL::{table}, %s)"
-            cursor.execute(f"INSERT INTO {table} ({names}) {source} {conflict}", [records])
+        placeholders = ", ".join(["%s"] * len(columns))
+        cursor.executemany(f"INSERT INTO {table} ({names}) VALUES ({placeholders}) {conflict}", list(rows))
         return int(cursor.rowcount)
+
+
+_statement = cache(Statement)
