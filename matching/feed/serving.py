@@ -16,7 +16,7 @@ from cmb.sql import Statement, timestamp
 from matching.contacts.mutual import mutual_friends
 from matching.decisions.models import Decision, Verdict
 from matching.decisions.rules import ELIGIBLE_AMONG_SQL, UNSEEN_SQL
-from matching.feed import allowance
+from matching.feed import allowance, shown
 from matching.feed.blend import models_in_use
 from matching.feed.deck import MOST_MUTUAL_FRIENDS, TOP, Deck, Window
 from matching.feed.dormancy import AWAKE_SQL
@@ -38,10 +38,13 @@ CONTACTS_MARGIN_SECONDS = 5
 
 
 _CURSOR = re.compile(r"([0-9a-f]{1,13})_(-?[0-9]{1,8})")
-# No row means a bad token.
+_VIEWER_SQL = (
+    f"{STAMP_SQL}, {allowance.limit_sql('daily_cards', 'v.id')}, {allowance.IS_NEW_SQL}, t.last_used > :recently"
+)
+# From either, no row means a bad token.
+_confirm_viewer = Statement(f"SELECT {_VIEWER_SQL}, NULL FROM {SIGNED_IN_SQL}")
 _confirm = Statement(
-    f"""SELECT {STAMP_SQL}, {allowance.limit_sql("daily_cards", "v.id")}, {allowance.IS_NEW_SQL},
-        t.last_used > :recently, c.id, c.contacts_changed > :dealt OR v.contacts_changed > :dealt, {CARD_SQL}
+    f"""SELECT {_VIEWER_SQL}, c.id, c.contacts_changed > :dealt OR v.contacts_changed > :dealt, {CARD_SQL}
     FROM {SIGNED_IN_SQL}
     LEFT JOIN people_profile c ON {ELIGIBLE_AMONG_SQL} AND {AWAKE_SQL} AND {UNSEEN_SQL}"""
 )
@@ -56,10 +59,13 @@ class Page(NamedTuple):
 
 def read_feed(claim: Claim, limit: int, cursor: str = "") -> Page:
     try:
-        return _Reading(claim, limit, cursor).page()
+        reading = _Reading(claim, limit, cursor)
+        page = reading.page()
     except RedisError:
         sign_in(claim)  # A stranger is told 401, not how Redis is doing.
         raise
+    shown.remember(claim, reading.origins)
+    return page
 
 
 def _why_closed(viewer: int) -> str:
@@ -74,6 +80,7 @@ class _Reading:
         self.low_water = max(LOW_WATER, limit)
         self.deck = Deck(get_client(), claim.viewer)
         self.cards: list[Card] = []
+        self.origins: shown.Origins = {}
         self.passed_over = 0
         self.withdrew = False  # Since the last deal, which counted on those cards.
         self.room: int | None = None  # What the daily allowance and the ceiling leave for this page.
@@ -119,7 +126,7 @@ class _Reading:
     def _confirm(self, window: Window) -> list[tuple[Any, ...]]:
         viewer, digest = self.claim
         now = datetime.now(UTC)
-        rows = _confirm.rows(
+        rows = (_confirm if window.cards else _confirm_viewer).rows(
             viewer=viewer,
             digest=digest,
             ids=[card[0] for card in window.cards],
@@ -183,10 +190,11 @@ class _Reading:
         chosen = [card for card in window.cards if card[0] in confirmed][:fit]
         stale = [one for one, _, friends in chosen if confirmed[one][5] or friends == MOST_MUTUAL_FRIENDS]
         recounted = dict(zip(stale, mutual_friends(self.claim.viewer, stale), strict=True)) if stale else {}
-        for one, _, friends in chosen:
+        for one, source, friends in chosen:
             card = make_card(confirmed[one][6:])
             card["mutual_friends"] = recounted.get(one, friends)
             self.cards.append(card)
+            self.origins[card["id"]] = one, source
         if chosen and len(chosen) == fit:
             self.after = window.position_of(window.cards.index(chosen[-1]))
         elif window.cards:

@@ -10,7 +10,7 @@ from cmb.redis import deferred
 from cmb.redis.client import get_client
 from matching.decisions.models import Verdict
 from matching.decisions.recording import Outcome, Swipe, record
-from matching.feed import history
+from matching.feed import history, shown
 from matching.feed.allowance import LIKE_LIMITS
 from matching.feed.deck import Deck, make_room_for_admirer
 from matching.feed.events import Swiped
@@ -23,9 +23,11 @@ from matching.screening import bursts, notes
 def swipe(caller: Caller, swipes: Sequence[Swipe]) -> list[Outcome]:
     """Record them in one commit, within the member's allowances."""
     viewer = caller.viewer if isinstance(caller, Claim) else caller
-    deck, sources = Deck(get_client(), viewer), None
-    with suppress(RedisError):
-        sources = deck.sources_served()
+    deck = Deck(get_client(), viewer)
+    sources = shown.sources_of(caller, [one.profile for one in swipes]) if isinstance(caller, Claim) else None
+    if sources is None:
+        with suppress(RedisError):
+            sources = deck.sources_served()
     flagged = _screen_notes(caller, swipes)
     screened = [one._replace(note="") if place in flagged else one for place, one in enumerate(swipes)]
     with deferred.together():

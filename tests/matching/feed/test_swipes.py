@@ -11,6 +11,7 @@ from cmb.events import Delivery, subscriber
 from matching.chat.models import Change
 from matching.decisions.events import Liked
 from matching.decisions.models import Decision, Match, Source, Verdict
+from matching.feed import shown
 from matching.feed.models import FeedSettings
 from matching.people.models import Token
 from tests.people import crowd, ids, matched_pair, person
@@ -157,13 +158,16 @@ def test_crossing_batches_make_each_match_once_and_never_deadlock(transactional_
 
 @pytest.mark.parametrize("decision", ["like", "pass", "seen"])
 @pytest.mark.parametrize("likes", [None, 50])
-def test_trips_of_one_swipe(town, monkeypatch, settings, decision, likes):
-    """Redis is read for the cards' sources, and then told everything at once."""
+@pytest.mark.parametrize("served_here", [True, False])
+def test_trips_of_one_swipe(town, monkeypatch, settings, decision, likes, served_here):
+    """Redis is told everything at once. If another process served the card, it is first asked for its source."""
     if connection.vendor != "postgresql" or settings.CLUSTER_PORT:
         pytest.skip("SQLite has no round trips, and a Cluster has some for each node.")
     viewer, *others = crowd(8)
     ration(likes)
     viewer.feed()
+    if not served_here:
+        shown._pages_of.cache_clear()
     send(viewer, *((other, "like") for other in others[1:]))  # The day has begun, and first likes have had refills.
     sent, plain = [], AbstractConnection.send_packed_command
     monkeypatch.setattr(AbstractConnection, "send_packed_command", lambda *a, **k: sent.append(plain(*a, **k)))
@@ -172,7 +176,8 @@ def test_trips_of_one_swipe(town, monkeypatch, settings, decision, likes):
     assert Decision.objects.filter(viewer=viewer.pk).count() == 7
     # A lock shares the round trip of the statement behind it.
     assert len([one for one in queries if not one["sql"].startswith("SELECT count(pg_advisory")]) == 1
-    assert len(sent) == 2
+    assert len(sent) == (1 if served_here else 2)
+    assert set(Decision.objects.values_list("source", flat=True)) == {Source.NEARBY}
 
 
 def test_trips_of_a_message(town, monkeypatch):
