@@ -49,8 +49,9 @@ class JSONParser(parsers.BaseParser):
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise exceptions.ParseError(f"The body is not valid JSON: {error}") from None
         # Few bodies need the walk: every level takes a bracket, and every value a byte.
-        if len(body) > MOST_VALUES or b"\\u0000" in body or body.count(b"[") + body.count(b"{") > DEEPEST_NESTING:
-            _check_limits(data)
+        may_have_null = b"\\u0000" in body
+        if may_have_null or len(body) > MOST_VALUES or body.count(b"[") + body.count(b"{") > DEEPEST_NESTING:
+            _check_limits(data, may_have_null=may_have_null)
         return data
 
 
@@ -58,18 +59,19 @@ def _too_deep() -> exceptions.ParseError:
     return exceptions.ParseError(f"The body is nested more than {DEEPEST_NESTING} deep.")
 
 
-def _check_limits(data: Any) -> None:
+def _check_limits(data: Any, *, may_have_null: bool) -> None:
     """Refuse, before any serializer sees it, what would be slow to validate or what PostgreSQL cannot store."""
     found: list[tuple[tuple[Any, ...], Any]] = [((), data)]
+    count = 1
     for path, value in found:
         if isinstance(value, dict | list):
             if len(path) >= DEEPEST_NESTING:
                 raise _too_deep()
-            if len(found) + len(value) > MOST_VALUES:
+            if (count := count + len(value)) > MOST_VALUES:
                 raise TooLargeError(f"The body holds more than {MOST_VALUES} values.")
             inside = value.items() if isinstance(value, dict) else enumerate(value)
-            found += [((*path, name), inner) for name, inner in inside]
-        if any(isinstance(text, str) and "\0" in text for text in (value, *path[-1:])):
+            found += [((*path, name), inner) for name, inner in inside if may_have_null or type(inner) in (dict, list)]
+        if may_have_null and any(isinstance(text, str) and "\0" in text for text in (value, *path[-1:])):
             raise DomainError("Null characters are not allowed.", field=".".join(map(str, path))[:100] or "body")
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from contextlib import suppress
+from io import BytesIO
 from tempfile import SpooledTemporaryFile
 
 from cmb.errors import DomainError, OverloadedError, TooLargeError
@@ -33,7 +34,7 @@ class Body:
     _held = 0  # By all the bodies of this process.
 
     def __init__(self) -> None:
-        self.file = SpooledTemporaryFile(SMALL)  # noqa: SIM115
+        self.file: BytesIO | SpooledTemporaryFile[bytes] = BytesIO()
         self.size = 0
 
     async def read(self, receive: Receive, *, declared: int | None, largest: int) -> None:
@@ -60,6 +61,11 @@ class Body:
         Body._held += len(chunk)
         if self.size > SMALL and Body._held > MOST_HELD:
             raise OverloadedError
+        if isinstance(self.file, BytesIO):
+            if not more and self.size <= SMALL:  # Nearly every body comes in one small piece.
+                self.file = BytesIO(chunk)
+                return
+            self.file = SpooledTemporaryFile(SMALL)  # noqa: SIM115
         try:
             if more and Body._held > MOST_IN_MEMORY:
                 self.file.rollover()

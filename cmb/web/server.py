@@ -1,5 +1,6 @@
 """The web processes of `cmb serve`. Each listens by itself, so the kernel shares out clients."""
 
+import gc
 import os
 import socket
 import sys
@@ -36,6 +37,7 @@ def serve(application: str, host: str, port: int, connections: int) -> None:
         timeout_graceful_shutdown=10,
     )
     config.load()  # Before it listens, and outside the event loop, where Django allows no queries.
+    gc.freeze()  # Each request leaves cycles, and collecting those need not walk all that was imported.
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     listener = socket.create_server(
         (host, port), family=family, backlog=BACKLOG, reuse_port=True, dualstack_ipv6=host == "::"
