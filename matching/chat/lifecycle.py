@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from django.db import transaction
 
+from cmb.sql import Statement
 from matching.chat import changes, jobs, kinds, likes, notifications
 from matching.chat.changes import Entry
 from matching.chat.importing import open_conversations
@@ -11,23 +12,31 @@ from matching.chat.models import Change, ChangeKind, Thread
 from matching.decisions.events import MatchEvent
 from matching.decisions.models import Match, MatchSide
 from matching.people.events import CardChanged
-from matching.people.models import PRESENT, Profile
 from matching.safety.events import BarChanged, Sanctioned
 from matching.safety.models import Sanction, SanctionKind
 
 # Whoever unmatches first must not take the evidence with them.
 ENDED_KEPT_FOR = timedelta(days=90)
 
+_SIDES_SQL = """FROM decisions_matchside s JOIN decisions_match m ON m.id = s.match_id
+    JOIN people_profile owner ON owner.id = s.owner_id"""
+_sides_of_match = Statement(
+    f"SELECT s.other_id, m.public_id, owner.public_id, owner.name {_SIDES_SQL} WHERE s.match_id = :match"
+    " ORDER BY s.other_id"
+)
+_sides_of_member = Statement(
+    f"SELECT s.other_id, m.public_id {_SIDES_SQL} WHERE s.owner_id = :member AND owner.status IN ('active', 'paused')"
+)
+_drop_old_cards = Statement(
+    f"DELETE FROM chat_change WHERE match IN TEXTS(:matches) AND kind = '{ChangeKind.PROFILE}' AND owner_id <> :member"
+)
+
 
 def begin(event: MatchEvent) -> None:
-    match = Match.objects.get(pk=event.match)
-    pair = (match.low_id, match.high_id)
-    for other, public_id, name in Profile.objects.filter(pk__in=pair).values_list("pk", "public_id", "name"):
-        about = {"match": match.public_id, "profile": public_id, "name": name}
-        notifications.notify([sum(pair) - other], kinds.MATCH, match.public_id, about)
-    for member in pair:
+    for member, match, public_id, name in _sides_of_match.rows(match=event.match):
+        notifications.notify([member], kinds.MATCH, match, {"match": match, "profile": public_id, "name": name})
         likes.withdraw_if_answered(member)
-    open_conversations([match.pk])
+    open_conversations([event.match])
 
 
 def end(event: MatchEvent) -> None:
@@ -55,10 +64,8 @@ def hide_or_restore(event: BarChanged) -> None:
 @transaction.atomic
 def show_new_card(event: CardChanged) -> None:
     """Each of the member's matches has one such entry, which a later one replaces."""
-    sides = MatchSide.objects.filter(owner=event.profile, owner__status__in=PRESENT)
-    if told := list(sides.values_list("other", "match__public_id")):
-        outdated = Change.objects.filter(kind=ChangeKind.PROFILE, match__in=sides.values("match__public_id"))
-        outdated.exclude(owner=event.profile).delete()
+    if told := _sides_of_member.rows(member=event.profile):
+        _drop_old_cards.rows(matches=[match for _, match in told], member=event.profile)
         changes.record([Entry(other, ChangeKind.PROFILE, match) for other, match in told])
 
 

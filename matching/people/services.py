@@ -65,8 +65,8 @@ def update_profile(profile_id: int, *, paused: bool | None = None, **changes: An
 
 def update_own_profile(profile_id: int, **changes: Any) -> Profile:
     """As `update_profile`, with the limit on a member's moves. Coordinates within their present cell are no move."""
-    profile = Profile.objects.get(pk=profile_id)
     if "latitude" in changes:
+        profile = Profile.objects.get(pk=profile_id)
         if grid.cell_at(changes["latitude"], changes["longitude"]) != profile.cell:
             for throttle in MOVES:
                 throttle.spend(profile_id)

@@ -21,6 +21,7 @@ _owners = Statement(
         for name in "abcdefghijkl"[: fingerprints.BANDS]
     )
 )
+_stored = Statement("SELECT value FROM screening_fingerprint WHERE profile_id = :member")
 
 
 def check(text: Text) -> str | None:
@@ -42,10 +43,9 @@ def check(text: Text) -> str | None:
 def remember(member: int, texts: Iterable[Text]) -> None:
     """Unchanged fingerprints keep their rows, whose order tells who wrote a text first."""
     present = {band for text in texts for band in _fingerprints(text)}
-    stored = Fingerprint.objects.filter(profile=member)
-    before = set(stored.values_list("value", flat=True))
+    before = {band for (band,) in _stored.rows(member=member)}
     if before - present:
-        stored.filter(value__in=before - present).delete()
+        Fingerprint.objects.filter(profile=member, value__in=before - present).delete()
     Fingerprint.objects.bulk_create(Fingerprint(profile_id=member, value=band) for band in present - before)
 
 

@@ -10,6 +10,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from cmb.errors import NotFoundError
+from cmb.sql import Statement
 from matching.people import photos
 from matching.people.attributes import answers, definitions
 from matching.people.models import Attribute, Photo, Profile, Status
@@ -22,23 +23,33 @@ from matching.screening.models import Hold, HoldKind, HoldStatus
 MOST_TRIES = 5
 _MARKS = ".,!?"
 _KINDS = (HoldKind.PROFILE, HoldKind.PHOTO)
+_ON_CARD = ("name", "bio", "prompts_json", "shown_attributes_json", "photo_keys")
+
+_card = Statement(f"SELECT {', '.join(_ON_CARD)} FROM people_profile WHERE id = :member")
+_earlier = Statement(
+    "SELECT id, key FROM screening_hold WHERE profile_id = :member"
+    f" AND kind IN ('{HoldKind.PROFILE}', '{HoldKind.PHOTO}')"
+    f" AND status IN ('{HoldStatus.OPEN}', '{HoldStatus.RELEASED}')"
+)
 
 
 def screen(member: int) -> None:
     """Hold what is flagged, and let go of what its author has since taken off. What was released stays so."""
-    profile = Profile.objects.get(pk=member)
+    (card,) = _card.rows(member=member)
+    profile = Profile(pk=member, **dict(zip(_ON_CARD, card, strict=True)))
     texts = {_key(text): text for text in texts_of(profile)}
     shown = profile.photo_keys.split()
     copies.remember(member, texts.values())
-    earlier = Hold.objects.filter(profile=member, kind__in=_KINDS, status__in=(HoldStatus.OPEN, HoldStatus.RELEASED))
-    known = set(earlier.values_list("key", flat=True))
+    earlier = dict(_earlier.rows(member=member))
+    known = set(earlier.values())
     for key, text in texts.items():
         if key not in known and (reason := _reason_to_hold(text)):
             holds.hold(member, HoldKind.PROFILE, key, field=text.field, text=text.text, reason=reason)
     for photo in Photo.objects.filter(key__in=set(shown) - known):
         if reason := checks.reasons(checks.PHOTO_CHECKS, photo):
             holds.hold(member, HoldKind.PHOTO, photo.key, field="photos", reason=reason)
-    if (gone := known - {*texts, *shown}) and holds.close(earlier.filter(key__in=gone), HoldStatus.WITHDRAWN):
+    gone = [pk for pk, key in earlier.items() if key not in texts and key not in shown]
+    if gone and holds.close(Hold.objects.filter(pk__in=gone), HoldStatus.WITHDRAWN):
         if _tries(member) > MOST_TRIES:
             holds.hold_account(member, "Many versions of your profile were held today.")
         holds.release_waiting_messages(member)

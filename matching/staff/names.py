@@ -6,8 +6,7 @@ import unicodedata
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
-from cmb.sql import insert_many
-from matching.people.models import Profile
+from cmb.sql import Statement, insert_many
 from matching.staff.models import NameWord
 
 CHUNK = 2000
@@ -18,6 +17,8 @@ _PLAIN = str.maketrans(
     | {"æ": "ae", "œ": "oe", "þ": "th"}
     | dict.fromkeys("`\u2018\u2019\u02bb\u02bc", "'")
 )
+_named = Statement("SELECT id, name FROM people_profile WHERE id BETWEEN :first AND :last")
+_stored = Statement("SELECT id, profile_id, word FROM staff_nameword WHERE profile_id BETWEEN :first AND :last")
 
 
 def words_of(name: str) -> set[str]:
@@ -28,12 +29,10 @@ def words_of(name: str) -> set[str]:
 def index(first: int, last: int) -> None:
     """Bring the words of the profiles in this range of ids into line with their names."""
     for start in range(first, last + 1, CHUNK):
-        ids = (start, min(start + CHUNK - 1, last))
-        with transaction.atomic():
-            named = Profile.objects.filter(pk__range=ids).values_list("pk", "name")
-            wanted = {(pk, word) for pk, name in named for word in words_of(name)}
-            stored = NameWord.objects.filter(profile__gte=ids[0], profile__lte=ids[1])
-            held = {(profile, word): pk for pk, profile, word in stored.values_list("pk", "profile", "word")}
+        ids = {"first": start, "last": min(start + CHUNK - 1, last)}
+        with transaction.atomic(savepoint=False):
+            wanted = {(pk, word) for pk, name in _named.rows(**ids) for word in words_of(name)}
+            held = {(profile, word): pk for pk, profile, word in _stored.rows(**ids)}
             if outdated := [pk for key, pk in held.items() if key not in wanted]:
                 NameWord.objects.filter(pk__in=outdated).delete()
             if missing := sorted(wanted - held.keys()):

@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from cmb import events
 from cmb.errors import ConflictError
+from cmb.sql import Statement
 from cmb.throttling import Throttle
 from matching.people import uploads
 from matching.people.events import CardChanged, Changed
@@ -40,6 +41,12 @@ TIME_TO_POSE = timedelta(minutes=10)
 LONGEST_WAIT = timedelta(days=14)
 # Too few to keep asking until the pose suits a picture that one already has.
 NEW_POSES = Throttle("poses", 3, timedelta(days=1))
+
+# Every change of a card asks.
+_standing = Statement(
+    "SELECT id FROM verification_selfie"
+    f" WHERE profile_id = :member AND state IN ('{SelfieState.WAITING}', '{SelfieState.APPROVED}')"
+)
 
 
 def of(member: int) -> QuerySet[Selfie]:
@@ -97,10 +104,11 @@ def decide(selfie: Selfie, refusal: str = "") -> bool:
     return True
 
 
-@transaction.atomic
+@transaction.atomic(savepoint=False)
 def follow_photos(member: int) -> None:
     """Give or take the badge, and end a wait whose photos are no longer those on show."""
-    if not (selfie := of(member).filter(state__in=(SelfieState.WAITING, SelfieState.APPROVED)).first()):
+    standing = [pk for (pk,) in _standing.rows(member=member)]
+    if not standing or not (selfie := Selfie.objects.filter(pk__in=standing).first()):
         return
     profile = Profile.objects.select_for_update(no_key=True).get(pk=member)
     shown = set(profile.photo_keys.split())

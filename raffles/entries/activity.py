@@ -4,6 +4,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from cmb.sql import Statement, timestamp
 from matching.decisions.models import Match
 from matching.people.models import PRESENT
 from raffles.entries import earning, eligibility
@@ -11,11 +12,17 @@ from raffles.lifecycle.locks import lock
 from raffles.models import RUNNING, UNFROZEN, Entrant, Kind, Trigger
 from raffles.prizes import awards
 
+# Every match and every change of a profile asks these, and nearly always finds nothing.
+_open = Statement(
+    "SELECT t.id FROM raffles_trigger t JOIN raffles_raffle r ON r.id = t.raffle_id"
+    " WHERE t.kind = :kind AND r.state IN TEXTS(:states) AND r.opens_at <= :now AND r.closes_at > :now"
+)
+_entrants = Statement("SELECT id FROM raffles_entrant WHERE profile_id IN INTEGERS(:profiles)")
+
 
 def _open_triggers(kind: Kind) -> list[Trigger]:
-    now = timezone.now()
-    running = Trigger.objects.filter(raffle__state__in=RUNNING, raffle__opens_at__lte=now, raffle__closes_at__gt=now)
-    return list(running.filter(kind=kind).select_related("raffle"))
+    found = _open.rows(kind=kind.value, states=[state.value for state in RUNNING], now=timestamp(timezone.now()))
+    return list(Trigger.objects.filter(pk__in=[pk for (pk,) in found]).select_related("raffle")) if found else []
 
 
 def matches_made(match_ids: list[int]) -> None:
@@ -31,7 +38,8 @@ def profiles_changed(profile_ids: list[int]) -> None:
         for profile_id in filter(earning.has_complete_profile, profile_ids):
             for trigger in triggers:
                 earning.credit(trigger, profile_id)
-    follow_bans(Entrant.objects.filter(profile__in=profile_ids))
+    if entrants := [pk for (pk,) in _entrants.rows(profiles=profile_ids)]:
+        follow_bans(Entrant.objects.filter(pk__in=entrants))
 
 
 def follow_bans(entrants: QuerySet[Entrant]) -> None:
