@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 from functools import wraps
-from typing import Concatenate
+from typing import Any
 
 from django.conf import settings
 from django.conf.locale import LANG_INFO
@@ -34,7 +34,8 @@ def nearest(tag: str, among: Collection[str] | None = None) -> str:
         return ""
     parts = tag.split("-")
     wider = ["-".join(parts[:length]) for length in range(len(parts), 0, -1)]
-    aliases = LANG_INFO.get(tag, {}).get("fallback", [])  # As zh-tw is zh-hant.
+    info: Any = LANG_INFO.get(tag, {})
+    aliases = info.get("fallback", [])  # As zh-tw is zh-hant.
     siblings = [code for code in among if code.startswith(f"{parts[0]}-")]
     return next((code for code in (*wider, *aliases, *siblings) if code in among), "")
 
@@ -66,17 +67,15 @@ def named_by(request: HttpRequest) -> str:
     return nearest(request.GET.get(PARAMETER, ""))
 
 
-def translated_page[**P](
-    view: Callable[Concatenate[HttpRequest, P], HttpResponse],
-) -> Callable[Concatenate[HttpRequest, P], HttpResponse]:
+def translated_page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
     """The page follows `?language=`, or else the browser. A cookie carries the choice on to other pages."""
 
     @wraps(view)
-    def translated(request: HttpRequest, /, *args: P.args, **kwargs: P.kwargs) -> HttpResponse:
+    def translated(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         usual = nearest(request.COOKIES.get(settings.LANGUAGE_COOKIE_NAME, "")) or accepted_by(request) or default()
         with writing_in(named_by(request) or usual):
             response = view(request, *args, **kwargs)
-            shown = translation.get_language()
+            shown = translation.get_language() or usual
         if shown != usual:
             secure = settings.SESSION_COOKIE_SECURE
             response.set_cookie(settings.LANGUAGE_COOKIE_NAME, shown, secure=secure, httponly=True, samesite="Lax")

@@ -104,7 +104,7 @@ def raffle_page(request: HttpRequest, slug: str) -> HttpResponse:
     raffle = schedule.find_published(slug)
     form = GuestForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
-        reminders.remind_guest(raffle, form.cleaned_data["email"], client_address(request), get_language())
+        reminders.remind_guest(raffle, form.cleaned_data["email"], client_address(request), get_language() or "")
         return redirect(f"{request.path}?sent=1#line")
     return show(request, raffle, form=form)
 
