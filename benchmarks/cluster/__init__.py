@@ -21,7 +21,7 @@ def run(options: argparse.Namespace) -> Iterator[Figure]:
         from benchmarks.cluster import shares
 
         primaries = [client_of(node) for node in nodes]
-        scale, visits = (0.04, 300) if options.quick else (1, 1000)
+        scale, visits = (0.04, 200) if options.quick else (1, 500)
         if options.only != "world":
             places = shares.one_city(int(500_000 * scale))
             yield from shares.measure(f"One city of {len(places):,}", places, visits, primaries)

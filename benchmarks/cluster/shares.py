@@ -1,4 +1,5 @@
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -6,9 +7,10 @@ import msgspec
 import numpy as np
 from django.conf import settings
 from django.db import connection
+from numpy.lib.recfunctions import require_fields
 from numpy.typing import NDArray
 
-from benchmarks.feed.city import analyse, invent, pk_of, store_people
+from benchmarks.feed.city import analyse, invent, pk_of, store_people, traits_of
 from benchmarks.figures import Figure
 from benchmarks.load import Visitor, drive, request
 from benchmarks.scale.world import _places
@@ -19,17 +21,19 @@ from cmb.redis.client import get_bulk_client
 from matching.contacts.sets import ContactSets
 from matching.feed import blend
 from matching.people import grid, indexing, tokens
-from matching.people.geo import GeoIndex
+from matching.people.geo import LATELY, RECORD, GeoIndex, Records
+from matching.people.preferences import suit_each_other
 
 MOST_PERCENT = 40
 # Short lists, to load quickly. The sets' shares are also given alone, and their length does not change those.
-CONTACTS, BOOK = 20, 100
+CONTACTS, BOOK = 10, 30
 LIST_LENGTH = 100
+NEAREST_IN_SQL = 150  # More than a deal asks about.
 COMMANDS = {"all commands": (), "geo searches": ("geosearch", "mget"), "intersections": ("sintercard",)}
 
 
 def one_city(size: int) -> grid.Floats:
-    return np.array([40.73, -73.95]) + np.random.default_rng(3).normal(size=(size, 2)) * 0.06
+    return np.random.default_rng(3).normal([40.73, -73.95], 0.06, (size, 2))
 
 
 def many_cities(size: int, cities: Path | None) -> grid.Floats:
@@ -52,20 +56,26 @@ def measure(scene: str, places: grid.Floats, visits: int, primaries: Sequence[An
 
     _empty()
     empty, random, size = memory(), np.random.default_rng(4), len(places)
-    progress(f"{scene}: storing people")
+    progress(f"{scene}: filling Redis")
     columns = invent(random, places)
-    store_people(columns)
-    analyse()
-    active = columns["id"][columns["status"] == "active"]
-    yield share("the geo index's memory", growth(lambda: indexing.reindex(get_bulk_client(), range(1, size + 1))))
+    everyone = require_fields(traits_of(columns), RECORD)
+    everyone["last_here"], everyone["prominent"] = LATELY, True
+    active = everyone[columns["status"] == "active"]
+    yield share("the geo index's memory", growth(lambda: _store_places(active)))
     if GeoIndex(get_bulk_client()).count() != len(active):
         raise RuntimeError("The geo index does not hold each active person once")
     known = np.sort(random.integers(BOOK, size=(size + 1, CONTACTS), dtype=np.uint8))
     book = np.sort(random.integers(-(2**63), 2**63 - 1, BOOK))
     yield share("the contact sets' memory", growth(lambda: _store_contacts(book, known)))
 
-    visitors = random.choice(active, visits, replace=False).tolist()
+    visitors = random.choice(active["id"], visits, replace=False).tolist()
     lists = [(pk, ((pk + np.arange(LIST_LENGTH)) % size + 1).tolist()) for pk in visitors[::2]]
+    needed = {*visitors, *(one for _, listed in lists for one in listed)}
+    needed.update(one for pk in visitors for one in islice(_suitable(everyone[pk - 1]), NEAREST_IN_SQL))
+    progress(f"Storing in SQL the {len(needed):,} people whom the visitors can reach")
+    rows = np.array(sorted(needed)) - 1
+    store_people({name: column[rows] for name, column in columns.items()})
+    analyse()
     blend.replace_lists(blend.open_model("outside").pk, lists)
     with web_server(workers=1) as url:
         for one in primaries:
@@ -85,6 +95,18 @@ def _empty() -> None:
         cursor.execute("TRUNCATE people_profile CASCADE")
     get_bulk_client().flushall()
     repair.rebuild_indexes(report=lambda _: None)
+
+
+def _store_places(people: Records) -> None:
+    for first in range(0, len(people), indexing.BATCH):
+        GeoIndex(get_bulk_client()).put(people[first : first + indexing.BATCH])
+
+
+def _suitable(me: np.void) -> Iterator[int]:
+    """In the order of a deal."""
+    area = (int(me[name]) for name in ("cell", "max_distance_km", "seeks"))
+    for people, gaps in GeoIndex(get_bulk_client()).nearest(*area, shuffle=int(me["id"])):
+        yield from people["id"][suit_each_other(me, people, gaps)].tolist()
 
 
 def _store_contacts(book: NDArray[np.int64], known: NDArray[np.uint8]) -> None:

@@ -19,7 +19,7 @@ TAGS = tuple(f"{{{tag}}}" for tag in "sg bq ps ei wk ye md ss aq tk fi hg mg ci 
 class Command(NamedTuple):
     key: str
     """Any of its keys, by which its primary is found."""
-    words: tuple[Argument, ...]
+    words: Any
     script: Script | None = None
 
 
