@@ -28,6 +28,7 @@ from matching.feed.api.views import EXAMPLE_ID, page_body
 from matching.feed.serving import read_feed
 from matching.feed.swipes import swipe
 from matching.people.api.claims import ClaimViewSet
+from matching.people.api.serializers import PublicIdField
 from matching.people.authentication import claim_of
 
 MOST_SWIPES = 100
@@ -42,6 +43,11 @@ class QueueSerializer(serializers.ListSerializer[Any]):
     """An item with a bad value becomes its error. Refusing the request would leave an app's queue stuck behind it."""
 
     def run_child_validation(self, data: Any) -> Any:
+        match data:
+            # Nearly every item is like this, and the fields would take longer to pass it than SQL takes to store it.
+            case {"profile": str(profile), "decision": "like" | "pass" | "seen"} if len(data) == 2:
+                if PublicIdField.is_plain(profile):
+                    return data
         try:
             return super().run_child_validation(data)
         except serializers.ValidationError as error:

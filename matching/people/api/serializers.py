@@ -23,6 +23,14 @@ class PublicIdField(serializers.CharField):
     def __init__(self, **options: Any) -> None:
         super().__init__(**{"max_length": 64, "help_text": "A profile's id.", **options})
 
+    @staticmethod
+    def is_plain(data: Any) -> bool:
+        """Whether it has the form of an id, so that validation would leave it as it is."""
+        return isinstance(data, str) and len(data) == 24 and data.isascii() and data.isalnum()
+
+    def run_validation(self, data: Any = serializers.empty) -> Any:
+        return data if self.is_plain(data) else super().run_validation(data)
+
 
 class ProfileReferenceSerializer(BodySerializer):
     profile = PublicIdField()
