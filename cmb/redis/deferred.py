@@ -10,6 +10,7 @@ import hiredis
 from redis import Redis, RedisError, ResponseError
 from redis.exceptions import NoScriptError, RedisClusterException
 
+from cmb.redis import connections
 from cmb.redis.scripts import Argument, Script
 
 logger = logging.getLogger(__name__)
@@ -88,7 +89,7 @@ def _send(calls: list[_Call]) -> list[Any]:
                 pipeline.execute_command(*one.command())
         keyed = iter(pipeline.execute(raise_on_error=False))
         return [next(keyed) if one.keys else _UNSENT for one in calls]
-    connection: Any = client.connection_pool.get_connection()
+    connection = connections.borrow(client.connection_pool)
     try:
         packed = b"".join(hiredis.pack_command(one.command()) for one in calls)
         connection.send_packed_command([packed], check_health=False)
@@ -97,7 +98,7 @@ def _send(calls: list[_Call]) -> list[Any]:
         connection.disconnect()  # Its next user must not read these replies.
         raise
     finally:
-        client.connection_pool.release(connection)
+        connections.give_back(client.connection_pool, connection)
 
 
 def _reply(connection: Any) -> Any:

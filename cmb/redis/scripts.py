@@ -9,6 +9,8 @@ import hiredis
 from redis import Redis
 from redis.exceptions import NoScriptError
 
+from cmb.redis import connections
+
 Argument = bytes | str | int | float
 Call = tuple[Sequence[str], Sequence[Argument]]
 
@@ -46,9 +48,9 @@ def execute(client: Any, *command: Any) -> Any:
     if type(client) is not Redis:
         return client.execute_command(*command)
     # Straight to a connection: the client's retry and telemetry layers cost twice what the round trip does.
-    connection: Any = client.connection_pool.get_connection()
+    connection = connections.borrow(client.connection_pool)
     try:
         connection.send_packed_command([hiredis.pack_command(command)], check_health=False)
         return connection.read_response()
     finally:
-        client.connection_pool.release(connection)
+        connections.give_back(client.connection_pool, connection)
