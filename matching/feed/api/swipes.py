@@ -59,8 +59,9 @@ class SwipesSerializer(BodySerializer):
     limit = serializers.IntegerField(
         min_value=1, max_value=LARGEST_LIMIT, required=False, help_text="Also return a page of this many cards."
     )
+    # Of any length: the feed refuses a wrong one, and the swipes stand.
     cursor = serializers.CharField(
-        max_length=64, required=False, allow_blank=True, allow_null=True, help_text="Of the page before that one."
+        required=False, allow_blank=True, allow_null=True, help_text="Of the page before that one."
     )
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:

@@ -8,12 +8,13 @@ from django.test.utils import CaptureQueriesContext
 from redis.connection import AbstractConnection
 
 from cmb.events import Delivery, subscriber
-from matching.chat.models import Change
+from matching.chat.models import Change, Message
 from matching.decisions.events import Liked
 from matching.decisions.models import Decision, Match, Source, Verdict
 from matching.feed import shown
 from matching.feed.models import FeedSettings
 from matching.people.models import Token
+from matching.screening.models import Hold
 from tests.people import crowd, ids, matched_pair, person
 
 
@@ -89,6 +90,45 @@ def test_an_item_with_a_bad_value_fails_alone(town):
     assert codes(reply) == ["invalid", "invalid", "invalid", "not_found", None]
     assert list(reply["outcomes"][0]["error"]["fields"]) == ["note"]
     assert viewer.post("swipes/", {"swipes": [like] * 101}).status_code == 400
+
+
+def test_a_messy_queue_sent_twice_at_once_and_again_is_stored_once(transactional_db, town):
+    viewer, admirer, liked, passed, flagged = crowd(5)
+    admirer.like(viewer)
+    cursor = send(viewer, limit=2)["page"]["cursor"]
+    items = [
+        {"profile": admirer.id, "decision": "seen"},
+        *[{"profile": admirer.id, "decision": "like", "note": "Hello"}] * 2,
+        {"profile": f" {liked.id} ", "decision": "like"},
+        {"profile": liked.id, "decision": "seen"},
+        *[{"profile": passed.id, "decision": "pass"}] * 2,
+        *[{"profile": flagged.id, "decision": "like", "note": "Pay me at https://example.com/pay"}] * 2,
+        {"profile": viewer.id, "decision": "like"},
+        {"profile": "0" * 24, "decision": "pass"},
+        *({"profile": passed.id, "decision": ["like"]}, {"profile": [passed.id], "decision": "like"}, {}, 7, []),
+    ]
+
+    def post(_):
+        try:
+            return viewer.post("swipes/", {"swipes": items, "limit": 2, "cursor": cursor}).json()
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(2) as pool:
+        one, other, late = *pool.map(post, range(2)), pool.submit(post, 2).result()
+    assert one["outcomes"] == other["outcomes"] == late["outcomes"]
+    assert codes(late) == [None] * 9 + ["not_found"] * 2 + ["invalid"] * 5
+    assert (late["page"]["results"], late["page_error"]) == ([], None)
+    assert (Match.objects.count(), Message.objects.count(), Hold.objects.count()) == (1, 1, 1)
+    assert Decision.objects.filter(viewer=viewer.pk).count() == 4
+
+
+@pytest.mark.parametrize("cursor", ["1_1", "null", "a" * 65, "https://example.com/api/v1/feed/?limit=20&cursor=" * 2])
+def test_a_wrong_cursor_loses_no_swipe(town, cursor):
+    viewer, other = crowd(2)
+    reply = send(viewer, (other, "like"), limit=2, cursor=cursor)
+    assert (codes(reply), reply["page"]) == ([None], None)
+    assert reply["page_error"]["code"] == ("cursor_expired" if cursor == "1_1" else "invalid")
 
 
 def test_a_revoked_token_writes_nothing_and_learns_nothing(town):
