@@ -14,7 +14,7 @@ from cmb.sql import timestamp
 from matching.decisions.events import Liked
 from matching.decisions.likes import LIKE_WRITES, UNKNOWN_ROOM, LikeLimit
 from matching.decisions.matches import make_matches
-from matching.decisions.models import Match, Verdict
+from matching.decisions.models import Match, Source, Verdict
 from matching.decisions.statement import LIKE, PASS, SEEN, Judgement, Wish, steps_for
 from matching.people.authentication import Caller, caller_parameters, confirm_caller
 from matching.people.models import new_public_id
@@ -86,8 +86,9 @@ class _Batch:
         self.member: Sequence[Sequence[Any]] = ()
 
     def write(self) -> None:
-        # Most batches are one statement and nothing more. Among several likes, one may well make a match.
-        in_transaction = self.likes > 1 or (self.likes > 0 and events.needs_transaction(Liked))
+        # Most batches are one statement and nothing more. A match needs a transaction.
+        may_match = self.likes > 1 or set(self.parameters["sources"].values()) == {Source.ADMIRER}
+        in_transaction = self.likes > 0 and (may_match or events.needs_transaction(Liked))
         while not (self._try_in_transaction() if in_transaction else self._try(in_transaction=False)):
             for limit, room in zip(self.limits, self.member[0][3:], strict=True):
                 if room == UNKNOWN_ROOM and limit.prepare:

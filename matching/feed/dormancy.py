@@ -10,9 +10,9 @@ from matching.feed.models import DORMANT_AFTER_DAYS
 from matching.people.activity import LAST_HERE_SQL
 from matching.people.preferences import day_number
 
+DORMANT_DAYS_SQL = f"SELECT COALESCE(MAX(dormant_after_days), {DORMANT_AFTER_DAYS}) AS days FROM feed_feedsettings"
 # Of the candidate `c`, at the `timestamp` `:now`.
-AWAKE_SQL = f"""{LAST_HERE_SQL} > (SELECT DAYS_BEFORE(:now, days) FROM (
-    SELECT COALESCE(MAX(dormant_after_days), {DORMANT_AFTER_DAYS}) AS days FROM feed_feedsettings) setting)"""
+AWAKE_SQL = f"{LAST_HERE_SQL} > (SELECT DAYS_BEFORE(:now, days) FROM ({DORMANT_DAYS_SQL}) setting)"
 
 
 def may_be_awake(records: Any, dormant_after_days: int) -> NDArray[np.bool_]:

@@ -7,8 +7,8 @@ from cmb.sql import Statement
 from matching.contacts.mutual import mutual_friends
 from matching.decisions.models import Verdict
 from matching.feed import history
-from matching.feed.blend import feed_settings, replace_lists
-from matching.feed.dormancy import may_be_awake
+from matching.feed.blend import replace_lists
+from matching.feed.dormancy import DORMANT_DAYS_SQL, may_be_awake
 from matching.feed.recommendations import PART
 from matching.learning.models import Version
 from matching.learning.numeric.choices import Choices
@@ -30,10 +30,12 @@ _latest = Statement(
     "SELECT candidate_id FROM decisions_decision WHERE viewer_id = :viewer AND verdict = :verdict"
     f" ORDER BY at DESC LIMIT {LATEST_OF_EACH_VERDICT}"
 )
+# The sum keeps the planner from the index of verdicts, in which it would read each person's every pass.
 _passed_on = Statement(
-    "SELECT value FROM INTEGERS(:ids) WHERE"
-    f" (SELECT verdict FROM decisions_decision WHERE viewer_id = value AND candidate_id = :viewer) = {Verdict.PASS}"
+    "SELECT viewer_id FROM decisions_decision WHERE viewer_id IN INTEGERS(:ids) AND candidate_id = :viewer"
+    f" AND verdict + 0 = {Verdict.PASS}"
 )
+_dormant_days = Statement(DORMANT_DAYS_SQL)
 
 
 class _Viewing:
@@ -80,7 +82,7 @@ def pool_of(me: np.void) -> list[int]:
     """The nearest people who suit this person both ways, whom they have not seen, and who have not passed on them."""
     viewer = int(me["id"])
     seen, pool = history.seen_by(viewer), list[int]()
-    dormant_days = feed_settings().dormant_after_days
+    ((dormant_days,),) = _dormant_days.rows()
     area = int(me["cell"]), int(me["max_distance_km"]), int(me["seeks"])
     for people, gaps in GeoIndex(get_client()).outward(*area, layout=layout_in(me)):
         suit = suit_each_other(me, people, gaps) & may_be_awake(people, dormant_days)

@@ -3,11 +3,14 @@ from typing import Any
 from rest_framework import serializers
 
 from cmb.api.open_sets import OpenSetField
+from cmb.sql import Statement
 from matching.people.models import Profile
-from matching.screening import holds
 from matching.screening.models import SENT, Hold, HoldKind, HoldStatus
 
 MOST_SHOWN = 50
+
+# Every reply of `me/` asks, and nearly always finds none.
+_waiting = Statement(f"SELECT id FROM screening_hold WHERE profile_id = :member AND status = '{HoldStatus.OPEN}'")
 
 
 def as_told(hold: Hold) -> dict[str, Any]:
@@ -39,5 +42,6 @@ class ReviewSerializer(serializers.Serializer[Any]):
     holds = HoldSerializer(many=True)
 
     def get_attribute(self, instance: Profile) -> dict[str, Any]:
-        waiting = list(holds.open_holds(instance.pk).order_by("pk")[:MOST_SHOWN])
+        first = sorted(pk for (pk,) in _waiting.rows(member=instance.pk))[:MOST_SHOWN]
+        waiting = list(Hold.objects.filter(pk__in=first).order_by("pk")) if first else []
         return {"is_hidden": any(one.kind not in SENT for one in waiting), "holds": list(map(as_told, waiting))}
