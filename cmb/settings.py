@@ -68,8 +68,8 @@ if _database["ENGINE"] == "django.db.backends.sqlite3":
         " PRAGMA secure_delete=ON",
     }
 else:
-    # Only `cmb.sql` statements are prepared. Behind a transaction pooler, nothing may outlast its transaction.
-    _options = {"prepare_threshold": None if TRANSACTION_POOLING else 1, "connect_timeout": 3}
+    _options = {"connect_timeout": 3}
+    # Behind a transaction pooler, nothing may outlast its transaction.
     _database["DISABLE_SERVER_SIDE_CURSORS"] = TRANSACTION_POOLING or _database.get("DISABLE_SERVER_SIDE_CURSORS")
 DATABASES = {"default": {**_database, "CONN_MAX_AGE": None, "OPTIONS": {**_options, **_database.get("OPTIONS", {})}}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
