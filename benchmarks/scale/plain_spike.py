@@ -34,9 +34,7 @@ def measure(quick: bool, cities: Path | None) -> Iterator[Figure]:
             ("the published design", Design(PUBLISHED, _reset_published), 1.6),
             ("PostgreSQL alone", Design(POSTGRES), 1),
         ):
-            theirs = spike.highest_rate(design)
-            figure = Figure.rate(f"Plain spike, against {name}", "requests/s", ours, theirs, times=times)
-            yield figure.unjudged_if(quick)
+            yield spike.figure(f"Plain spike, against {name}", ours, spike.highest_rate(design), times=times)
 
 
 def _reset_published(members: Sequence[Member]) -> None:

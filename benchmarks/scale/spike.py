@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ import numpy as np
 
 from benchmarks.feed.city import Member, pk_of
 from benchmarks.feed.contest import OURS, PAGE
+from benchmarks.figures import Figure
 from benchmarks.load import BusyError, Visitor, arrive, drive, request
 from benchmarks.servers import progress, running, wait_until
 from cmb.queue.registry import queue_names
@@ -70,6 +71,10 @@ class Spike:
                 break
             rate = failed / FIRST_STEP if not held else min(held * FIRST_STEP, math.sqrt(held * failed))
         return held
+
+    def figure(self, name: str, ours: float, theirs: float, *, times: float) -> Figure:
+        figure = Figure.rate(name, "requests/s", ours, theirs, times=times)
+        return replace(figure, met=bool(figure.met and ours)).unjudged_if(self.quick)
 
     def _most_taken(self, design: Design, members: Sequence[Member]) -> float:
         """Requests per second, at any latency. The search starts here."""

@@ -57,7 +57,5 @@ def measure(quick: bool, _cities: Path | None) -> Iterator[Figure]:
             ours = spike.highest_rate(Design(OURS, reset_ours, our_backlog))
         with forked(lambda: postgres_refills.work(service.version)):
             theirs = spike.highest_rate(Design(POSTGRES, postgres_refills.reset, postgres_refills.backlog))
-    if not (quick or ours):
-        raise RuntimeError("We held the spike at no rate")
     name = f"Noon spike of a real service of {service.size:,}, against PostgreSQL alone"
-    yield Figure.rate(name, "requests/s", ours, theirs, times=2).unjudged_if(quick)
+    yield spike.figure(name, ours, theirs, times=2)
