@@ -108,7 +108,7 @@ class Statement:
             listed = msgspec.json.encode(parameters[name]).decode()
             if connection.vendor != "postgresql":
                 parameters[name] = listed
-            elif kind == "INTEGERS":
+            elif kind == "INTEGERS" or "\\" not in listed:  # An array's escapes are not JSON's.
                 parameters[name] = f"{{{listed[1:-1]}}}"  # Far quicker than psycopg's own list adapter.
         for name in self._documents:
             parameters[name] = msgspec.json.encode(parameters[name]).decode()

@@ -10,7 +10,7 @@ from itertools import permutations
 from cmb.sql import Statement, insert_many, timestamp
 from matching.chat import changes
 from matching.chat.models import ChangeKind, Message, Thread
-from matching.people.models import new_public_id
+from matching.people.models import new_public_ids
 
 # Match id, sender id, client id, text, the time as `cmb.sql.timestamp` writes it, and whether it has been read.
 MessageRow = tuple[int, int, str, str, str, bool]
@@ -74,7 +74,8 @@ def _describe(match_ids: Sequence[int]) -> dict[int, tuple[str, list[int]]]:
 
 def _store(rows: Sequence[MessageRow], found: dict[int, tuple[str, list[int]]]) -> int:
     columns = ("public_id", "match_id", "sender_id", "client_id", "text", "created_at")
-    written = insert_many(Message, columns, [(new_public_id(), *row[:5]) for row in rows], "ON CONFLICT DO NOTHING")
+    named = [(public_id, *row[:5]) for public_id, row in zip(new_public_ids(len(rows)), rows, strict=True)]
+    written = insert_many(Message, columns, named, "ON CONFLICT DO NOTHING")
     if not written:
         return 0
     read: dict[tuple[int, int], str] = {}

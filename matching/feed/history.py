@@ -5,12 +5,15 @@ no outbox row, and a filter is built when it is first needed.
 """
 
 from collections.abc import Sequence
+from itertools import batched
 
 from redis import Redis
 
 from cmb.redis.client import get_client
 from cmb.sql import Statement
 from matching.feed.seen import Bloom, SeenFilter
+
+FORGOTTEN_AT_ONCE = 500
 
 _everyone_seen = Statement("SELECT candidate_id FROM decisions_decision WHERE viewer_id = :viewer")
 
@@ -30,7 +33,5 @@ def note_seen(viewer: int, candidates: Sequence[int]) -> None:
 
 def forget_filters(client: Redis, viewers: Sequence[int]) -> None:
     """For after a bulk change to these people's decisions."""
-    pipeline = client.pipeline(transaction=False)
-    for viewer in viewers:
-        SeenFilter(pipeline, viewer).forget()
-    pipeline.execute()
+    for some in batched(viewers, FORGOTTEN_AT_ONCE, strict=False):
+        client.unlink(*(SeenFilter(client, viewer).key for viewer in some))

@@ -17,10 +17,7 @@ COLUMNS = (
     Timestamp("at", required=False, aliases=["created_at"]),
 )
 
-_lifted = Statement(
-    f"""SELECT blocker_id, blocked_id FROM INTEGERS(:pairs) CROSS JOIN people_liftedblock
-    WHERE blocker_id = {ONE} AND blocked_id = {OTHER}"""
-)
+_lifted = Statement("SELECT blocker_id, blocked_id FROM people_liftedblock WHERE blocker_id BETWEEN :first AND :last")
 _blocked = Statement(
     """SELECT id, name, CASE WHEN status <> 'deleted' THEN false
         ELSE (SELECT 1 FROM people_identitymark WHERE profile_id = p.id AND signs_in LIMIT 1) IS NULL END
@@ -80,8 +77,9 @@ def _extend_to_other_accounts(batch: Batch) -> None:
 def _write_chunk(chunk: list[tuple[int, int, str, str]]) -> dict[str, int]:
     identities.hold_links()
     lock_pairs(row[:2] for row in chunk)
-    lifted = set(_lifted.rows(pairs=packed(row[:2] for row in chunk)))
+    lifted = set(_lifted.rows(first=chunk[0][0], last=chunk[-1][0]))  # Chunks are in the order of blockers.
     blocks = [row for row in chunk if row[:2] not in lifted]
     columns = ("blocker_id", "blocked_id", "created_at", "known_name")
     created = insert_many(Block, columns, blocks, _REPLACING_INHERITED)
-    return {"created": created, "already known": len(blocks) - created, "skipped: lifted by the member": len(lifted)}
+    skipped = len(chunk) - len(blocks)
+    return {"created": created, "already known": len(blocks) - created, "skipped: lifted by the member": skipped}

@@ -32,7 +32,7 @@ from matching.people.events import (
 from matching.people.grid import ROWS_PER_DEGREE
 from matching.people.ids import LONGEST_ID
 from matching.people.indexing import LOAD_SUBSCRIBER, last_profile_id
-from matching.people.models import Profile, new_public_id
+from matching.people.models import Profile, new_public_ids
 from matching.people.preferences import FARTHEST_KM, GENDERS, OLDEST, YOUNGEST, today
 from matching.people.validators import time_zones, validate_prompts
 
@@ -291,7 +291,7 @@ def _changes_a_mailbox(columns: Mapping[str, Any]) -> bool:
 def _complete(chunk: pa.RecordBatch) -> dict[str, Any]:
     columns: dict[str, Any] = chunk.to_pydict()
     columns |= {name: values.tolist() for name, values in derived.derive(columns).items()}
-    columns["public_id"] = [new_public_id() for _ in range(len(chunk))]
+    columns["public_id"] = new_public_ids(len(chunk))
     return columns | {"as_loaded": repeat(True)}
 
 

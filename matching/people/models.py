@@ -28,6 +28,12 @@ def new_public_id() -> str:
     return secrets.token_hex(12)
 
 
+def new_public_ids(count: int) -> list[str]:
+    """For a load, where a system call for each would add up."""
+    digits = secrets.token_hex(12 * count)
+    return [digits[start : start + 24] for start in range(0, len(digits), 24)]
+
+
 def between(low: float, high: float) -> list[Any]:
     return [MinValueValidator(low), MaxValueValidator(high)]
 
@@ -284,7 +290,8 @@ class Photo(models.Model):
 class IdentityHash(models.Model):
     """A keyed hash of a way in which a member signs in, or once did. See `identities`."""
 
-    profile = models.ForeignKey(Profile, models.CASCADE, related_name="identity_hashes")
+    # No constraint, as in Block.
+    profile = models.ForeignKey(Profile, models.CASCADE, related_name="identity_hashes", db_constraint=False)
     digest = models.CharField(max_length=64, editable=False)
     banned = models.BooleanField(default=False, help_text="A ban that outlives the deleted account.")
     # Set while this is a live account's present mailbox. New accounts all ask for 0, so only one gets it. Higher
@@ -306,8 +313,9 @@ class IdentityHash(models.Model):
 class Block(models.Model):
     """Hides two people from each other, everywhere."""
 
-    blocker = models.ForeignKey(Profile, models.CASCADE, related_name="blocks", db_index=False)
-    blocked = models.ForeignKey(Profile, models.CASCADE, related_name="blocked_by")
+    # No foreign key constraints: profiles are never removed, and checking costs a load as much as writing does.
+    blocker = models.ForeignKey(Profile, models.CASCADE, related_name="blocks", db_constraint=False, db_index=False)
+    blocked = models.ForeignKey(Profile, models.CASCADE, related_name="blocked_by", db_constraint=False)
     created_at = models.DateTimeField(default=clock.now)
     inherited = models.BooleanField(
         db_default=False, help_text="Follows from a block between other accounts of these two. No member sees it."
