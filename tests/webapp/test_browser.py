@@ -161,6 +161,7 @@ def test_two_people_join_match_and_talk_through_a_lost_network(new_service, new_
         ada.press("Send report")
         ada.is_at("No matches yet")
         ben.is_at("This conversation has ended")
+        ben.sees("Report Ada")
         ada.tab("You")
         ada.press("Privacy")
         ada.page.get_by_role("switch", name="Pause").check()

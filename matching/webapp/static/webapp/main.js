@@ -48,7 +48,7 @@ async function show({ inPlace = false } = {}) {
   visit.abort();
   const { signal } = (visit = new AbortController());
   const refresh = () => signal.aborted || show({ inPlace: true });
-  closeSheets();
+  if (!inPlace) closeSheets(); // A half-written report must outlast the end of its conversation.
   main.ariaBusy = "true";
   let nodes;
   try {

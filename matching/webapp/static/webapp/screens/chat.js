@@ -13,13 +13,19 @@ import { report, safetyMenu } from "./safety.js";
 const TYPING_EVERY_MS = 3000;
 const TYPING_SHOWN_MS = 5000;
 
+const opened = new Map(); // By match, the other person. Unmatching does not put them beyond a report.
+
 export function chat({ id, signal, refresh }) {
   if (!state.matches[id]) {
     on("change", () => state.matches[id] && refresh(), signal);
-    const ended = notice("chat", "This conversation has ended", link("Back to chats", "matches", "primary"));
+    const other = opened.get(id);
+    const ended = notice("chat", "This conversation has ended",
+      link("Back to chats", "matches", "primary"),
+      other && button(`Report ${other.name}`, () => report(other)));
     return [header("Chat", { back: "matches" }), state.cursor && ended];
   }
   const { profile, created_at } = state.matches[id];
+  opened.set(id, profile);
   const list = h("ol.messages", { "aria-label": "Messages" });
   const typing = h("p.typing", { role: "status" });
   const earlier = button("Earlier messages", () => loadMessages(id), "ghost");

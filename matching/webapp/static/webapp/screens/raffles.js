@@ -2,7 +2,7 @@
 import { api } from "../api.js";
 import { h, icon } from "../dom.js";
 import { state } from "../store.js";
-import { button, confirm, field, form, header, link, notice, pagedList, sheet, toast } from "../ui.js";
+import { button, closeSheets, confirm, field, form, header, link, notice, pagedList, sheet, toast } from "../ui.js";
 import { clock, count, day, explain } from "../words.js";
 
 function standing({ state, opens_at, closes_at }) {
@@ -61,6 +61,7 @@ function trigger(path, { key, title, kind, weight, mandatory }, mine, terms, ref
   const { available, tickets = 0 } = mine.triggers.find((one) => one.key === key) ?? {};
   async function enter(more) {
     const entry = await api.post(`${path}entries/`, { trigger: key, ...more });
+    closeSheets();
     toast(`You earned ${count(entry.weight, "ticket")}.`);
     await refresh();
   }

@@ -9,7 +9,7 @@ import { REPORT_REASONS } from "../words.js";
 function forget(card, text) {
   closeSheets();
   const match = Object.values(state.matches).find(({ profile }) => profile.id === card.id);
-  if (location.hash === `#/chat/${match?.id}`) go("matches");
+  if (location.hash.startsWith("#/chat/")) go("matches");
   if (match) dropMatch(match.id);
   if (deck.lastPass?.id === card.id) deck.lastPass = null;
   dropCard(card.id);
