@@ -1,9 +1,12 @@
+import json
+
 import pytest
 
 from cmb import indexes
 from cmb.durability import repair
 from cmb.indexes import INDEXES, Index
 from cmb.models import RedisState
+from matching.contacts import services as contacts
 from matching.contacts.sets import key_of
 from tests.people import crowd
 
@@ -39,6 +42,17 @@ def test_what_sql_cannot_rebuild_is_never_cleared(redis):
     indexes.register(Index("kept", 2, ["kept:*"], backed_up_as="hash"))
     assert rebuilt() == ["kept"]
     assert redis.exists("kept:1")
+
+
+def test_contact_sets_of_the_first_layout_are_replaced(redis):
+    [one] = crowd(1)
+    contacts.upload(one.pk, ["a", "b"])
+    redis.delete(key_of(one.pk))
+    redis.sadd(f"{{contacts}}:{one.pk}", 1, 2)
+    built = {name: index.version for name, index in INDEXES.items()}
+    RedisState.objects.update(versions=json.dumps(built | {"contact sets": 1}))
+    assert rebuilt() == ["contact sets"]
+    assert (redis.keys("*contacts*"), redis.scard(key_of(one.pk))) == ([key_of(one.pk).encode()], 2)
 
 
 def test_the_first_layouts_are_replaced_and_queued_jobs_stay(redis):
