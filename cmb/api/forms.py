@@ -8,7 +8,7 @@ from typing import IO, Any
 from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 from django.http import QueryDict
-from django.http.multipartparser import ChunkIter, LazyStream, Parser, exhaust
+from django.http.multipartparser import ChunkIter, LazyStream, Parser, exhaust  # type: ignore[attr-defined]
 from django.utils.datastructures import MultiValueDict
 from django.utils.encoding import force_str
 from django.utils.http import parse_header_parameters
@@ -32,7 +32,7 @@ class FormParser(parsers.BaseParser):
         boundary = parse_header_parameters(media_type or "")[1].get("boundary", "")
         if not (0 < len(boundary) <= 200 and boundary.isascii()):
             raise ParseError("The Content-Type needs a valid boundary.")
-        texts, files = QueryDict(mutable=True), MultiValueDict[str, UploadedFile]()
+        texts, files = QueryDict(mutable=True), MultiValueDict[str, "UploadedFile[Any]"]()
         try:
             _read_parts(Parser(LazyStream(ChunkIter(stream)), boundary.encode()), texts, files)  # type: ignore[arg-type]
         except Exception:
@@ -43,7 +43,7 @@ class FormParser(parsers.BaseParser):
         return parsers.DataAndFiles(texts, files)
 
 
-def _read_parts(parts: Any, texts: QueryDict, files: MultiValueDict[str, UploadedFile]) -> None:
+def _read_parts(parts: Any, texts: QueryDict, files: MultiValueDict[str, UploadedFile[Any]]) -> None:
     name = ""
     for number, (_, headers, content) in enumerate(parts):
         if number > MOST_PARTS + 1:  # What precedes the first boundary and follows the last come as parts too.

@@ -61,7 +61,7 @@ class Schema(AutoSchema):
                 operation["responses"].setdefault(str(status), self._refusal(status, alike))
         return operation
 
-    def get_description(self) -> str:
+    def get_description(self) -> str:  # type: ignore[override]
         """A base class's docstring is for those who write views."""
         description = super().get_description()
         inherited = (inspect.cleandoc(base.__doc__ or "") for base in type(self.view).__mro__[1:])

@@ -110,6 +110,8 @@ def test_what_the_release_stored_opens_and_its_work_is_done(released, source):
     assert bool(worked["before"]["removed_photo"]) == (source == "data folder")  # A restore drops it by itself.
     assert worked["after"] == {"outbox": [], "removed_photo": [], "erased_photos": 0, "consistent": True}
     assert [item for item in items if item not in worked["ran"]] == []
+    assert any(worked["photo_widths"])
+    assert worked["photo_widths"].count(None) == worked["photos_waiting"]  # One run of the job has a time limit.
     assert worked["movers_contacts"] == 1
     assert worked["released_contact_keys"] == 0
     assert worked["geo_keys"]

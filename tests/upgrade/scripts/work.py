@@ -12,7 +12,8 @@ from cmb.queue.registry import JOBS
 from cmb.queue.worker import run_until_empty
 from cmb.redis.client import get_client
 from matching.contacts.sets import key_of
-from matching.people.models import Photo
+from matching.people.links import photos_of
+from matching.people.models import Photo, Profile
 
 facts, ran, redis = json.loads(Path(os.environ["FACTS"]).read_text()), [], get_client()
 
@@ -44,6 +45,8 @@ result = {
     "before": before,
     "after": pending(),
     "ran": ran,
+    "photos_waiting": Photo.objects.filter(needs_preview=True, state=Photo.State.SHOWN).count(),
+    "photo_widths": [photo["width"] for one in Profile.objects.all() for photo in photos_of(one)],
     "geo_keys": [key.decode() for key in redis.keys("*geo*")],
     "released_contact_keys": len(redis.keys("{contacts}*")),
     "movers_contacts": redis.scard(key_of(facts["mover"])),
