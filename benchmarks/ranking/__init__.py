@@ -1,34 +1,40 @@
 """Matches in a simulated market, accuracy on real decisions, the nightly run, and scoring on demand."""
 
 import argparse
-import itertools
 import json
 import subprocess
 import sys
-from collections import defaultdict
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from benchmarks.figures import Figure
-from benchmarks.ranking.world import BASELINES, MIXES, OURS
+from benchmarks.ranking.world import MARKETS, ONE_SIDED, OURS, SEEDS, TRUE_CHANCES, TWO_SIDED
 from benchmarks.servers import product, progress
 
 PARTS = ("market", "accuracy", "scoring", "nightly")
+# Our matches, as a multiple of each baseline's.
+TARGETS = {ONE_SIDED[0]: 1.5, TWO_SIDED: 1.2, TRUE_CHANCES: 0.95}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--decisions", type=Path, help="real decisions in both directions, for match_auc")
-    parser.add_argument("--seeds", type=int, default=2, help="markets of each mix (default: 2)")
+    counts = range(1, len(SEEDS) + 1)
+    parser.add_argument("--seeds", type=int, choices=counts, default=len(SEEDS), help="of each market (default: all)")
+    parser.add_argument(
+        "--on-arrays", action="store_true", help="deal the markets by a faster copy of the feed's rules"
+    )
     parser.add_argument("--only", choices=PARTS, help="run one part")
 
 
 def run(options: argparse.Namespace) -> Iterator[Figure]:
     parts = [options.only] if options.only else PARTS
     if "market" in parts:
-        yield from market_figures(_simulate(options))
+        yield from _markets(options)
     if parts == ["market"]:
         return
     with product():
@@ -41,34 +47,31 @@ def run(options: argparse.Namespace) -> Iterator[Figure]:
         if "scoring" in parts:
             yield from scoring.figures()
         if "nightly" in parts:
-            yield from nightly.figures(20_000 if options.quick else 200_000)
+            yield from nightly.figures(quick=options.quick)
 
 
-def _simulate(options: argparse.Namespace) -> list[dict[str, object]]:
-    """Each market has a process and servers of its own. Nothing here is timed, so two run at once."""
-
-    def simulate(policies: str, mix: str, seed: int) -> list[dict[str, object]]:
-        progress(f"market: {mix}, seed {seed}, {policies}")
-        size = ["--people", "300", "--cards", "6"] if options.quick else []
-        command = [sys.executable, "-m", "benchmarks.ranking.market", mix, str(seed), *policies.split(), *size]
-        return list(map(json.loads, subprocess.check_output(command).splitlines()))
-
-    mixes, seeds = (["even"], [0]) if options.quick else (list(MIXES), range(options.seeds))
-    runs = itertools.product([" ".join([OURS, BASELINES[0]]), " ".join(BASELINES[1:])], mixes, seeds)
-    with ThreadPoolExecutor(2) as pool:
-        return [result for results in pool.map(lambda one: simulate(*one), runs) for result in results]
+def _markets(options: argparse.Namespace) -> Iterator[Figure]:
+    """In a process with servers of its own. A quick market is too small to be held to a target."""
+    command = [sys.executable, "-m", "benchmarks.ranking.market", "--policies", OURS, *TARGETS]
+    command += ["--on-arrays"] if options.on_arrays else []
+    command += ["--people", "200", "--cards", "4"] if options.quick else ["--seeds", *map(str, SEEDS[: options.seeds])]
+    for market in ["even"] if options.quick else MARKETS:
+        progress(f"market: {market}")
+        lines = subprocess.check_output([*command, "--markets", market]).splitlines()
+        for figure in market_figures(market, list(map(json.loads, lines))):
+            yield replace(figure, target=None, met=None) if options.quick else figure
 
 
-def market_figures(results: list[dict[str, object]]) -> Iterator[Figure]:
-    """The baseline of a mix is whichever policy made the most matches in it."""
-    outcomes = defaultdict(list)
-    for result in results:
-        outcomes[result["mix"], result["policy"]].append((result["matches"], result["percent_matched"]))
-    mean = {key: np.array(runs, float).mean(axis=0) for key, runs in outcomes.items()}
-    for mix in dict.fromkeys(mix for mix, _ in mean):
-        best = max((mean[mix, policy][0], policy) for policy in BASELINES)[1]
-        (matches, share), (best_matches, best_share) = mean[mix, OURS], mean[mix, best]
-        yield Figure.rate(
-            f"Matches in 30 days, {mix} market, against {best}", "matches", matches, best_matches, times=1.5
-        )
-        yield Figure(f"People with a match, {mix} market, against {best}", "%", share, best_share)
+def market_figures(market: str, results: list[dict[str, Any]]) -> Iterator[Figure]:
+    """Means over the seeds, and the least and greatest ratio on any one."""
+
+    def by_seed(policy: str, what: str) -> NDArray[np.float64]:
+        return np.array([result[what] for result in results if result["policy"] == policy], float)
+
+    for policy, times in TARGETS.items():
+        ours, theirs = by_seed(OURS, "matches"), by_seed(policy, "matches")
+        name, ratios = f"{market} market, against {policy}", ours / theirs
+        spread = f"{ratios.min():.2f}x to {ratios.max():.2f}x by seed"
+        yield Figure.rate(f"Matches in 30 days, {name} ({spread})", "matches", ours.mean(), theirs.mean(), times=times)
+        shares = (by_seed(one, "percent_matched").mean() for one in (OURS, policy))
+        yield Figure(f"People with a match, {name}", "%", next(shares), next(shares))

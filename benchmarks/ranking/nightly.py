@@ -3,6 +3,8 @@
 import subprocess
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from django.db import connection
@@ -18,12 +20,15 @@ from matching.feed.recommendations import PART, Recommendations
 from matching.learning.models import TrainingRun
 from matching.people.preferences import suit_each_other
 
+FULL_SIZE, QUICK_SIZE = 200_000, 20_000
 DECISIONS_EACH = 50
 VIEWERS_PER_COPY = 5000
 OURS, BASELINE = ("cmb", "train"), ("benchmarks.ranking.implicit_nightly",)
 
 
-def figures(people: int) -> Iterator[Figure]:
+def figures(*, quick: bool) -> Iterator[Figure]:
+    """A quick run has no targets: much of its time is start-up, and it needs a tenth of the memory."""
+    people = QUICK_SIZE if quick else FULL_SIZE
     progress(f"storing {people:,} people and their decisions")
     city = populate(people)
     progress("cmb train")
@@ -32,8 +37,13 @@ def figures(people: int) -> Iterator[Figure]:
     baseline = measure(*BASELINE)
     check(city)
     name = f"Nightly run, {people:,} people and {people * DECISIONS_EACH:,} decisions"
-    yield Figure.cost(name, "s", ours.seconds, baseline.seconds, times=2)
-    yield Figure.at_most(f"{name}, peak memory", "MiB", ours.mebibytes, 4096, baseline.mebibytes)
+    for figure in (
+        Figure.cost(name, "s", ours.seconds, baseline.seconds, times=2),
+        Figure.at_most(f"{name}, peak memory", "MiB", ours.mebibytes, 4096, baseline.mebibytes),
+    ):
+        yield replace(figure, target=None, met=None) if quick else figure
+    theirs: Any = get_bulk_client().get("implicit:auc")
+    yield Figure(f"{name}, held-out likes", "AUC", TrainingRun.objects.get().auc or 0, float(theirs))
 
 
 def measure(*command: str) -> Cost:
@@ -73,7 +83,6 @@ def check(city: City) -> None:
     run, client = TrainingRun.objects.get(), get_bulk_client()
     if run.version is None or run.lists < 0.99 * city.active.sum():
         raise RuntimeError(f"Training stored {run.lists} lists. {run.reason}")
-    progress(f"held-out AUC {run.auc:.3f}")
     for me in city.traits[:100]:
         listed = Recommendations(client, run.version.model_id).read(int(me["id"]))
         suits = suit_each_other(me, city.traits[listed - 1]) & city.active[listed - 1]
