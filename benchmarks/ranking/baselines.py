@@ -11,7 +11,8 @@ from benchmarks.ranking.world import TRUE_CHANCES, TWO_SIDED, Flags, Population
 
 # The number that gives cosine-to-liked the most matches here, of 4, 8, 16 and 100.
 ALS_FACTORS = 100
-FACTORS, PENALTY, BIAS_PENALTY = 8, 3.0, 0.5
+# Of twelve settings tried, these make the most matches in the even market of seed 0.
+FACTORS, PENALTY, BIAS_PENALTY = 4, 0.3, 0.5
 STEPS_PER_NIGHT = 20
 LIST_LENGTH = 64
 

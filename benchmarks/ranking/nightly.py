@@ -53,11 +53,12 @@ def measure(*command: str) -> Cost:
 def populate(people: int) -> City:
     """One city, which leaves the most pairs to score."""
     city = City(people, None)
-    store_decisions(city)
+    store_decisions(city, awaiting=True)
     return city
 
 
-def store_decisions(city: City) -> None:
+def store_decisions(city: City, *, awaiting: bool = False) -> None:
+    """With `awaiting`, every like is fresh and unanswered, which leaves training the most to count."""
     people, random = len(city.traits), np.random.default_rng(0)
     world = World(random, people, "even")
     genders, seeks = city.traits["gender"], city.traits["seeks"]
@@ -71,8 +72,9 @@ def store_decisions(city: City) -> None:
         viewers = rows.repeat(DECISIONS_EACH)
         liked = random.random(len(viewers)) < world.chance_of_like(viewers, candidates)
         columns = (viewers + 1, candidates + 1, np.where(liked, Verdict.LIKE.value, Verdict.PASS.value))
-        lines = "".join(map("{}\t{}\t{}\t2025-01-01\n".format, *(column.tolist() for column in columns), strict=False))
-        statement = "COPY decisions_decision (viewer_id, candidate_id, verdict, at) FROM STDIN"
+        line = "{}\t{}\t{}\t{}\t" + ("today" if awaiting else "2025-01-01") + "\n"
+        lines = "".join(map(line.format, *(column.tolist() for column in (*columns, liked & awaiting)), strict=False))
+        statement = "COPY decisions_decision (viewer_id, candidate_id, verdict, awaiting, at) FROM STDIN"
         with connection.connection.cursor() as cursor, cursor.copy(statement) as copy:
             copy.write(lines)
     analyse()

@@ -1,9 +1,14 @@
-"""What the trained ranker knows besides tastes: who is in demand, who still visits, and what mutual friends add."""
+"""What the trained ranker knows besides tastes: who is in demand, who still answers, and what mutual friends add."""
+
+from datetime import timedelta
 
 import numpy as np
+from django.db.models import Count
+from django.utils import timezone
 
 from matching.contacts.models import ContactList
 from matching.contacts.mutual import mutual_friends
+from matching.decisions.models import Decision
 from matching.learning.market import Market
 from matching.learning.numeric.balance import attraction, balance
 from matching.learning.numeric.choices import Choices
@@ -20,6 +25,9 @@ BETA = 0.05
 SPREAD = 0.5
 # Of each pool, to estimate the demand for its owner. Each takes 8 bytes, so a large service samples fewer.
 MOST_PARTNERS, FEWEST_PARTNERS, ALL_PARTNERS = 128, 32, 100_000_000
+# A score loses BACKLOG_COST·ln(1 + unanswered likes / LIKES_PER_VISIT). Both were tuned in simulated markets.
+BACKLOG_COST, LIKES_PER_VISIT = 0.15, 5
+BACKLOG_PERIOD = timedelta(days=30)
 PRESENCE_HALF_LIFE_DAYS = 14
 LEAST_PRESENCE = 0.05
 # The log-odds that each unit of ln(1 + mutual friends) adds, until decisions show otherwise, and the doubt about it.
@@ -38,6 +46,7 @@ def make_records(market: Market, tastes: Tastes) -> tuple[Floats, Floats]:
     newcomer = np.zeros(RECORD, np.float32)
     newcomer[:LIFT], newcomer[PRESENCE] = tastes.prior.mean, 1
     newcomer[LIFT] = records[active:, LIFT] = np.median(records[:active, LIFT])
+    records[:, LIFT] -= BACKLOG_COST * np.log1p(_backlogs(market.size)[ids] / LIKES_PER_VISIT)
     return records, newcomer
 
 
@@ -72,6 +81,17 @@ def _lifts(market: Market, ranker: MutualRanker) -> Floats:
 
     list(in_threads(sample, town.tiles))
     return np.float32(SPREAD) * balance(partners, kernel, BETA)
+
+
+def _backlogs(size: int) -> Floats:
+    """How many recent likes each person has yet to answer. One more would wait with them, or push one back.
+
+    Only likes that a feed can bring count, so a spammer's sink nobody once it is held or banned.
+    """
+    likes = Decision.objects.filter(awaiting=True, at__gt=timezone.now() - BACKLOG_PERIOD, candidate__lt=size)
+    counted = likes.filter(viewer__status=Status.ACTIVE, viewer__held=False).values_list("candidate")
+    people, counts = np.fromiter(counted.annotate(likes=Count("*")), (np.int64, 2)).T
+    return np.bincount(people, counts, size).astype(np.float32)
 
 
 def _presence(size: int) -> Floats:

@@ -12,8 +12,8 @@ from matching.learning.numeric.newton import WIDTH, Floats
 from matching.learning.numeric.pools import NOBODY
 from matching.learning.numeric.tastes import APPEAL, TASTE, chance
 
-# A trained record is a person's taste and appeal, then: 2β·ln B, how likely they are to come back, and on how many
-# decisions their appeal rests.
+# A trained record is a person's taste and appeal, then: a lift that is lowest for those most in demand, how likely they
+# are to come back, and on how many decisions their appeal rests.
 LIFT, PRESENCE, RECEIVED = range(2 * WIDTH, 2 * WIDTH + 3)
 RECORD = 2 * WIDTH + 3
 NEW_UNTIL = 10
@@ -34,7 +34,7 @@ class Ranker(Protocol):
 
 
 class MutualRanker:
-    """For matches: what a pair is worth to both, plus the candidate's 2β·ln B."""
+    """For matches: what a pair is worth to both, plus the candidate's lift."""
 
     def __init__(self, records: Floats, friend_weight: float = 0) -> None:
         self.taste, self.appeal, self.lift, self.presence = (

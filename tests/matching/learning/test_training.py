@@ -175,6 +175,27 @@ def test_someone_long_away_sinks():
     assert listed(people[0]).index(best) > 20
 
 
+def test_someone_with_many_likes_to_answer_sinks_while_a_feed_could_bring_them():
+    people = two_crowds()
+    admirers = [one.pk for one in residents(30, latitude=50)]
+
+    def place():
+        train(force=True)
+        return listed(people[0]).index(best)
+
+    train()
+    best = listed(people[0])[0]
+    Decision.objects.bulk_create(Decision(viewer_id=one, candidate_id=best, verdict=Verdict.LIKE) for one in admirers)
+    likes, usual = Decision.objects.filter(viewer__in=admirers), place()
+    likes.update(awaiting=True)
+    assert place() > usual + 5
+    Profile.objects.filter(pk__in=admirers).update(held=True)
+    assert place() <= usual + 2
+    Profile.objects.update(held=False)
+    likes.update(at=timezone.now() - timedelta(days=31))
+    assert place() <= usual + 2
+
+
 def test_a_newcomer_is_near_the_top_for_some_but_not_all():
     people = two_crowds(200)
     train()
