@@ -21,6 +21,7 @@ from raffles.tickets import indexing
 GUESSES_BY_MEMBER = Throttle("raffle-code", 10, timedelta(hours=1), guards_a_secret=True)
 # Far higher, since a crowd at an event shares one network. It stops one machine with many accounts.
 GUESSES_BY_ADDRESS = Throttle("raffle-code-network", 1000, timedelta(hours=1), guards_a_secret=True)
+_OVER = (State.CLOSED, State.DRAWN, State.CANCELLED)
 _CODE_LETTERS = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"
 
 _find_entry = Statement(
@@ -62,7 +63,8 @@ def enter(
     if trigger.kind == Kind.CODE:
         _check_code(trigger, profile_id, code, address)
     with transaction.atomic():
-        raffle = rows.shared_raffle(raffle.pk)
+        # The close and the draw hold the lock for long, and by then nothing can be added.
+        raffle = raffle if raffle.phase in _OVER else rows.shared_raffle(raffle.pk)
         entrant = _locked_entrant(raffle, profile_id)
         occurrence = occurrence_now(raffle, trigger)
         earlier = entrant.earned and _find_entry.rows(entrant=entrant.pk, trigger=trigger.pk, occurrence=occurrence)

@@ -4,7 +4,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 from django.utils import timezone
 
 from cmb.errors import ConflictError, DomainError
@@ -68,6 +68,18 @@ def test_the_close_waits_for_an_entry_that_has_been_let_in(monkeypatch, time_mac
     monkeypatch.setattr(earning, "_join", dawdle)
     (_, is_new), _ = together(lambda: earning.enter(raffle, ada.pk, "join"), close)
     assert (is_new, list(read_manifest(draws.manifest_of(raffle)).weights)) == (True, [1])
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has one writer")
+def test_a_late_entry_is_answered_without_waiting_for_the_draw(time_machine):
+    raffle, (ada, bea) = open_raffle(), crowd(2)
+    earning.enter(raffle, ada.pk, "join")
+    time_machine.move_to(raffle.closes_at)
+    with ThreadPoolExecutor(1) as pool, transaction.atomic():
+        draws.draw(raffle.pk, "staff")
+        asks = [lambda one=one: earning.enter(raffle, one.pk, "join") for one in (ada, bea)]
+        (_, is_new), refusal = pool.submit(together, *asks).result(30)
+    assert (is_new, refusal.code) == (False, "raffle_not_open")
 
 
 def test_the_manifest_holds_exactly_the_acknowledged_entries(time_machine):
