@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
@@ -30,7 +31,9 @@ class Threads:
 
     def __init__(self, *, usual: int, most: int) -> None:
         self.usual, self.most = usual, most
-        self._queue: SimpleQueue[asyncio.Future[Any]] = SimpleQueue()
+        self._queue: deque[asyncio.Future[Any]] = deque()
+        # Each idle thread's bell. The latest is rung first: its connection is open and its statements are prepared.
+        self._idle: dict[SimpleQueue[None], None] = {}
         # Whoever pops an entry, a thread or the watch, settles its future.
         self._waiting: dict[asyncio.Future[Any], tuple[Callable[[], Any], float]] = {}
         self._busy_since: dict[threading.Thread, float | None] = {}
@@ -44,13 +47,18 @@ class Threads:
         loop = asyncio.get_running_loop()
         future: asyncio.Future[T] = loop.create_future()
         self._waiting[future] = work, monotonic() - self._stood_still
-        self._queue.put(future)
+        self._queue.append(future)
+        self._ring()
         while len(self._busy_since) < self.usual:
             self._add_thread(spare=False)
         if self._watched_from is not loop:
             self._watched_from = loop
             loop.call_later(_TICK_SECONDS, self._watch, loop, monotonic())
         return future
+
+    def _ring(self) -> None:
+        with suppress(KeyError):
+            self._idle.popitem()[0].put(None)
 
     def _watch(self, loop: asyncio.AbstractEventLoop, last_tick: float) -> None:
         now, threads = monotonic(), self._busy_since.copy().values()
@@ -76,14 +84,26 @@ class Threads:
         thread.start()
 
     def _serve(self, spare: bool) -> None:
-        thread = threading.current_thread()
+        thread, bell = threading.current_thread(), SimpleQueue[None]()
         try:
             while not spare or monotonic() < self._spares_until:
-                with suppress(Empty):
-                    self._do(thread, self._queue.get(timeout=1 if spare else None))
+                try:
+                    future = self._queue.popleft()
+                except IndexError:
+                    self._rest(bell, 1 if spare else None)
+                else:
+                    self._do(thread, future)
         finally:
             del self._busy_since[thread]
+            self._ring()  # In case this one has just been rung.
             connections.close_all()
+
+    def _rest(self, bell: SimpleQueue[None], seconds: float | None) -> None:
+        self._idle[bell] = None
+        if not self._queue:  # Work that came before the bell was hung up has rung nobody.
+            with suppress(Empty):
+                bell.get(timeout=seconds)
+        self._idle.pop(bell, None)
 
     def _do(self, thread: threading.Thread, future: asyncio.Future[Any]) -> None:
         if not (entry := self._waiting.pop(future, None)) or future.cancelled():

@@ -51,6 +51,19 @@ def test_work_for_which_a_thread_can_be_had_is_never_refused(monkeypatch):
     in_loop(test)
 
 
+def test_the_thread_that_worked_last_works_next():
+    async def test():
+        pool, used = threads.Threads(usual=3, most=3), set()
+        await pool.run(list)
+        for _ in range(6):
+            while len(pool._idle) < 3:
+                await asyncio.sleep(0.001)
+            used.add(await pool.run(threading.get_ident))
+        assert len(used) < 3  # A thread on its way to rest can be passed over.
+
+    in_loop(test)
+
+
 def test_time_for_which_the_process_stood_still_is_not_waiting(monkeypatch):
     async def test():
         pool, released = threads.Threads(usual=1, most=1), threading.Event()
