@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import Callable
+from typing import Any
 
 from httptools import HttpParserError, HttpParserUpgrade, HttpRequestParser
+from uvicorn._types import ASGISendEvent
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 from websockets.datastructures import Headers
@@ -145,10 +147,67 @@ def _may_keep(size: int, largest: int) -> bool:
     return size <= USUAL_HEAD or (size <= largest and Http.in_heads <= MOST_IN_HEADS)
 
 
+class _Inbox:
+    """What uvicorn uses of `asyncio.Queue`, which takes 3 KB when it is empty."""
+
+    __slots__ = ("_readers", "messages")
+
+    def __init__(self) -> None:
+        self.messages: list[Any] = []
+        self._readers: list[asyncio.Future[None]] = []
+
+    def empty(self) -> bool:
+        return not self.messages
+
+    def put_nowait(self, message: Any) -> None:
+        self.messages.append(message)
+        for reader in self._readers:
+            if not reader.done():
+                reader.set_result(None)
+
+    async def get(self) -> Any:
+        while not self.messages:
+            self._readers.append(reader := asyncio.get_running_loop().create_future())
+            try:
+                await reader
+            finally:
+                self._readers.remove(reader)
+        return self.messages.pop(0)
+
+
+_WRITABLE = asyncio.Event()  # Shared by all connections that have never had to wait.
+_WRITABLE.set()
+
+
 class WebSocket(WebSocketsSansIOProtocol):
+    # With over 30 other attributes, each instance would get a dictionary of its own, of 1.6 KB.
+    __slots__ = (
+        "_watch",
+        "app",
+        "client",
+        "config",
+        "conn",
+        "loop",
+        "queue",
+        "scope",
+        "server",
+        "transport",
+        "writable",
+    )
+    queue: _Inbox  # type: ignore[assignment]
+
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
-        self._watch = _Watch(self.transport)
+        self._watch, self.queue, self.writable = _Watch(self.transport), _Inbox(), _WRITABLE
+
+    def pause_writing(self) -> None:
+        if self.writable.is_set():
+            self.writable = asyncio.Event()
+
+    async def send(self, message: ASGISendEvent) -> None:
+        await super().send(message)
+        if message["type"] == "websocket.accept":
+            del self.response  # It has been sent.
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._watch.stop()
@@ -160,10 +219,9 @@ class WebSocket(WebSocketsSansIOProtocol):
 
     def handle_events(self) -> None:
         super().handle_events()
-        if len(self.frames) + self.queue.qsize() > MOST_UNHANDLED_FRAMES:
+        if len(self.frames) + len(self.queue.messages) > MOST_UNHANDLED_FRAMES:
             self.frames.clear()
-            while not self.queue.empty():
-                self.queue.get_nowait()
+            self.queue.messages.clear()
             self.transport.abort()
 
     def handle_ping(self) -> None:

@@ -37,6 +37,7 @@ async def application(scope: Scope, receive: Receive, send: Send) -> None:
     """Any origin may connect: the token is in a frame, so a browser adds no credential by itself."""
     await receive()
     await send({"type": "websocket.accept"})
+    scope["headers"] = ()  # They would last as long as the connection.
     try:
         await _serve(receive, send)
     except DomainError as error:
