@@ -39,6 +39,7 @@ const ERRORS = {
   rebuilding: "We are sorting the cards.",
   request_timeout: "The connection is too slow. Try again.",
   self_referral: "That is your own code.",
+  server_error: "Something failed on our side. Please try again.",
   suspended: "This account is suspended.",
   throttled: "That was too many tries.",
   too_large: "That is too large to send.",
