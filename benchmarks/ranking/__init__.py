@@ -54,7 +54,7 @@ def _markets(options: argparse.Namespace) -> Iterator[Figure]:
     """In a process with servers of its own. A quick market is too small to be held to a target."""
     command = [sys.executable, "-m", "benchmarks.ranking.market", "--policies", OURS, *TARGETS]
     command += ["--on-arrays"] if options.on_arrays else []
-    command += ["--people", "200", "--cards", "4"] if options.quick else ["--seeds", *map(str, SEEDS[: options.seeds])]
+    command += ["--people", "120", "--cards", "4"] if options.quick else ["--seeds", *map(str, SEEDS[: options.seeds])]
     for market in ["even"] if options.quick else MARKETS:
         progress(f"market: {market}")
         lines = subprocess.check_output([*command, "--markets", market]).splitlines()
