@@ -45,10 +45,10 @@ def figures(*, jobs: int, rounds: int) -> Iterator[Figure]:
         yield Figure(f"{name}: enqueued", "jobs/s", 1 / median(enqueue for enqueue, _ in pairs))
         yield Figure(f"{name}: finished", "jobs/s", 1 / median(finish for _, finish in pairs))
         yield Figure(f"{name}: enqueued and finished", "jobs/s", rates[name])
-    for ours, *baselines in (SINGLY, BATCHED):
+    for (ours, *baselines), target in ((SINGLY, 1), (BATCHED, 5)):
         fastest = max(baselines, key=rates.__getitem__)
         title = f"{ours}: enqueued and finished, beside {fastest}"
-        yield Figure.rate(title, "jobs/s", rates[ours], rates[fastest], times=1)
+        yield Figure.rate(title, "jobs/s", rates[ours], rates[fastest], times=target)
 
 
 def _seconds_per_job(contender: Contender, tally: Tally, jobs: int) -> tuple[float, float]:
