@@ -67,13 +67,11 @@ class LogisticFactorisation:
             sides = flat.reshape(self.sides.shape)
             left, right = _with_ones(sides)
             logits = mean + (left @ right.T).take(pairs)
-            chances = special.expit(logits)
-            errors.data = chances - truth
+            errors.data = special.expit(logits) - truth
             slopes = np.array([(errors @ right)[:, 1:], np.delete(errors.T @ left, 1, axis=1)])
             penalty = (self.penalties * sides**2).sum() / 2
-            return penalty - np.log(np.where(truth, chances, 1 - chances)).sum(), (
-                slopes + self.penalties * sides
-            ).ravel()
+            surprise = -special.log_expit(np.where(truth, logits, -logits)).sum()
+            return penalty + surprise, (slopes + self.penalties * sides).ravel()
 
         if len(pairs):
             # The noise revives factors that the penalty has shrunk to zero, where they have no slope.
