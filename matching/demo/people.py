@@ -21,6 +21,8 @@ INVENTED = "invented:"
 # These answer likes and messages by themselves. The other invented people are for signing in as.
 AUTOMATIC = f"{INVENTED}person-"
 LOGINS = {"ana@example.com": ("Ana", 1, 2), "rui@example.com": ("Rui", 2, 1)}  # (name, gender, seeks)
+# Every other public id is random, and no file, request or staff page can set one. So only seeding makes these two.
+LOGIN_IDS = {"ana@example.com": "de0000000000000000000001", "rui@example.com": "de0000000000000000000002"}
 
 _NAMES = {
     1: ["Alba", "Bia", "Carla", "Dora", "Eva", "Filipa", "Gina", "Inês", "Joana", "Lara", "Marta", "Rita", "Vera"],
@@ -39,6 +41,7 @@ def invent_people(random: np.random.Generator, count: int) -> list[Profile]:
     people = [_invent(random, number) for number in range(count)]
     for person, (email, (name, gender, seeks)) in zip(people, LOGINS.items(), strict=False):
         person.external_id, person.email, person.name = f"{INVENTED}{name.lower()}", email, name
+        person.public_id = LOGIN_IDS[email]
         person.gender, person.seeks, person.min_age, person.max_age = gender, seeks, 22, 45
         person.latitude, person.longitude, person.max_distance_km = LATITUDE, LONGITUDE, 50
         person.birth_date = timezone.now().date() - timedelta(days=31 * 366)

@@ -1,4 +1,4 @@
-"""Signing in with one click. It works only under `serve --demo`, and only as an invented login."""
+"""Signing in with one click. It works only in the demo, and only as the two logins that seeding made."""
 
 from django.conf import settings
 from django.db import transaction
@@ -33,4 +33,6 @@ def sign_in(request: HttpRequest, email: str) -> JsonResponse:
 def _logins() -> QuerySet[Profile]:
     if not settings.DEMO:
         raise Http404
-    return people.invented().filter(email__in=people.LOGINS, status__in=PRESENT).order_by("pk")
+    # `CMB_DEMO` can be set by mistake, and a file can bring any address and external id.
+    seeded = people.invented().filter(public_id__in=people.LOGIN_IDS.values())
+    return seeded.filter(email__in=people.LOGINS, status__in=PRESENT).order_by("pk")

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from django.apps import apps
 
-from matching.demo.people import INVENTED
+from matching.demo.people import INVENTED, LOGIN_IDS
 from matching.feed.api.serializers import FeedPageSerializer
 from matching.people.models import Token
 from matching.webapp.views import FILES
@@ -46,17 +46,20 @@ def test_the_policy_admits_photos_from_a_bucket(client, settings):
 
 
 @pytest.mark.parametrize(
-    ("demo", "external_id", "email", "status"),
+    ("demo", "changes", "status"),
     [
-        (True, f"{INVENTED}ana", "ana@example.com", 200),
-        (False, f"{INVENTED}ana", "ana@example.com", 404),
-        (True, "real", "ana@example.com", 404),
-        (True, f"{INVENTED}ana", "changed@example.com", 404),
+        (True, {}, 200),
+        (False, {}, 404),
+        (True, {"public_id": "a" * 24}, 404),  # As when a file has brought her to a real service.
+        (True, {"external_id": "real"}, 404),
+        (True, {"email": "changed@example.com"}, 404),
     ],
 )
-def test_one_click_signs_in_only_the_demos_own_logins(town, client, settings, demo, external_id, email, status):
+def test_one_click_signs_in_only_the_demos_own_logins(town, client, settings, demo, changes, status):
     settings.WEB_APP, settings.DEMO = True, demo
-    person(email=email, external_id=external_id)
+    ana = {"email": "ana@example.com", "external_id": f"{INVENTED}ana", "public_id": LOGIN_IDS["ana@example.com"]}
+    person(**ana | changes)
+    email = (ana | changes)["email"]
     assert client.post(f"/demo/sign-in/{email}/").status_code == status
     assert Token.objects.filter(device="Demo").exists() == (status == 200)
     assert (email in client.get("/demo/").text) == (status == 200)

@@ -16,7 +16,7 @@ def prepare():
     return printed.getvalue()
 
 
-def test_demo_gives_logins_a_past_and_people_who_answer(town):
+def test_demo_gives_logins_a_past_and_people_who_answer(town, client, settings):
     prepare()
     printed = prepare()
     assert Profile.objects.count() == 150
@@ -24,6 +24,8 @@ def test_demo_gives_logins_a_past_and_people_who_answer(town):
     assert authenticate(username=name, password=password).is_superuser
     ana = Person(Profile.objects.get(email="ana@example.com"))
     assert ids(ana.get("likes/"))
+    settings.WEB_APP = settings.DEMO = True
+    assert [one["name"] for one in client.get("/demo/").json()["members"]] == ["Ana", "Rui"]
     card = next(card for card in ana.get("feed/?limit=100")["results"] if card["id"] not in ids(ana.get("likes/")))
     assert "invented" in card["bio"]
     assert len(card["photos"]) == 1
