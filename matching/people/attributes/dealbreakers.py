@@ -168,7 +168,7 @@ def _clean_range(attribute: Definition, wish: dict[str, Any]) -> dict[str, Any]:
             message = f"{name} is a whole number from {attribute.min} to {attribute.max}."
             raise ValidationError(message, range_code(bound, attribute.min))
     if len(bounds) == 2 and bounds["min"] > bounds["max"]:
-        raise ValidationError("min is above max.")
+        raise ValidationError("min is above max.", "max_value")
     return bounds
 
 

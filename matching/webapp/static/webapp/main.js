@@ -13,16 +13,16 @@ import { preferences } from "./screens/preferences.js";
 import { about, onboarding, photos } from "./screens/profile.js";
 import { raffle, raffles } from "./screens/raffles.js";
 import { privacy, settings } from "./screens/settings.js";
-import { askForCode, followLink, signIn, welcome } from "./screens/welcome.js";
+import { askForCode, followLink, forgetStep, signIn, welcome } from "./screens/welcome.js";
 import { APP_NAME, on, state, token, watch } from "./store.js";
 import { follow } from "./stream.js";
-import { button, closeSheets, complain, header, link, notice } from "./ui.js";
+import { button, closeSheets, complain, header, ignoreDoubleTaps, link, notice } from "./ui.js";
 import { count, explain } from "./words.js";
 
 // A screen is a function of {id, signal, refresh} that returns its nodes, or a promise of them.
 const SCREENS = token
   ? { feed, likes, matches, chat, raffles, raffle, inbox, settings, privacy, photos, about, preferences, onboarding }
-  : { "sign-in": signIn, join: askForCode };
+  : { "sign-in": signIn, join: askForCode, link: askForCode };
 const TABS = [
   { label: "Discover", symbol: "cards", routes: ["feed", "inbox"] },
   { label: "Likes", symbol: "heart", routes: ["likes"], badge: "likes" },
@@ -44,6 +44,7 @@ async function show({ inPlace = false } = {}) {
   let screen = Object.hasOwn(SCREENS, route) && SCREENS[route];
   if (route === "link" && ticket) screen = () => followLink(ticket);
   if (!screen) [screen, route] = token ? [feed, "feed"] : [welcome, route];
+  if (screen !== askForCode) forgetStep();
 
   visit.abort();
   const { signal } = (visit = new AbortController());
@@ -118,6 +119,7 @@ addEventListener("unhandledrejection", (event) => {
   event.preventDefault();
   complain(event.reason);
 });
+ignoreDoubleTaps();
 if (token) await start();
 addEventListener("hashchange", () => show());
 show();

@@ -3,6 +3,8 @@ import { ApiError, api } from "./api.js";
 import { fill, h, icon } from "./dom.js";
 import { explain, explainField } from "./words.js";
 
+const DOUBLE_TAP_MS = 400;
+
 export const go = (route) => (location.hash = `#/${route}`);
 
 /** For screen readers alone. */
@@ -31,6 +33,19 @@ async function whileBusy(element, action, onError = complain) {
     onError(error);
   }
   element.ariaDisabled = null;
+}
+
+/** The second tap would land on what the first one brought: the next person's Like, or "Delete for good". */
+export function ignoreDoubleTaps() {
+  let last = -Infinity;
+  addEventListener("click", (event) => {
+    const isRepeat = event.detail > 1 && event.timeStamp - last < DOUBLE_TAP_MS;
+    if (!isRepeat) last = event.timeStamp;
+    else if (event.target.closest("a, button")) {
+      event.preventDefault();
+      event.stopPropagation();
+    }
+  }, { capture: true });
 }
 
 export function button(label, action, style = "plain") {
@@ -98,7 +113,8 @@ export function form(label, submit, ...children) {
     if (!(error instanceof ApiError)) reportError(error);
     fill(problem, explain(error));
     for (const [name, [code]] of Object.entries(error.field_codes ?? {}).reverse()) {
-      const control = element.querySelector(`:is(input, select, textarea)[name="${CSS.escape(name)}"]`);
+      const named = `[name="${CSS.escape(name)}"], [name^="${CSS.escape(name)}."]`; // Or else its first part.
+      const control = element.querySelector(`:is(input, select, textarea):is(${named})`);
       if (!control?.closest(".field")) continue;
       fill(problem);
       control.closest(".field").append(h("small.error", { role: "alert" }, explainField(code)));

@@ -67,7 +67,8 @@ const FIELD_ERRORS = {
 export const explainField = (code) => FIELD_ERRORS[code] ?? ERRORS[code] ?? FIELD_ERRORS.invalid;
 
 /** New codes will come, so there are words for an unknown one too. */
-export function explain({ code, retry_after, details }) {
+export function explain({ code, retry_after, details, field_codes }) {
+  if (code === "invalid" && field_codes?.file) return ERRORS.bad_image; // An empty one.
   const sentences = [ERRORS[code] ?? "Something went wrong. Please try again.", details?.reason];
   if (details?.until) sentences.push(`It ends on ${day(details.until)}.`);
   if (details?.appeal_token) sentences.push("The e-mail that we sent you says how to appeal.");

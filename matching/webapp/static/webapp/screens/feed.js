@@ -60,7 +60,9 @@ export function feed({ signal }) {
 
   watch(() => {
     const [card] = state.cards;
+    const hadFocus = stage.contains(document.activeElement);
     showList(stage, [card ? { id: card.id } : { empty: deck.empty, isOnline }], build);
+    if (hadFocus && !stage.contains(document.activeElement)) stage.firstChild.focus(); // It left with the last card.
     prefetch(state.cards.slice(1, 4));
     controls.classList.toggle("spent", !card);
     undoButton.classList.toggle("idle", !deck.lastPass);

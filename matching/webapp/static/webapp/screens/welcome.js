@@ -13,7 +13,12 @@ const passwordField = (label, more) => field(label, { name: "password", type: "p
 const NEW_PASSWORD = { autocomplete: "new-password", minlength: 8, maxlength: 256, hint: "At least 8 characters." };
 const describeDemo = () => (IS_DEMO ? api.get("/demo/") : null);
 
-/** These steps have no address of their own, since a ticket belongs in none. */
+// These steps have no address of their own, since a ticket belongs in none. The tab keeps the latest, because a phone
+// may reload the page while its owner fetches the code.
+const STEP = "app:step";
+const keepStep = (step) => sessionStorage.setItem(STEP, JSON.stringify(step));
+export const forgetStep = () => sessionStorage.removeItem(STEP);
+
 function nextStep(nodes) {
   fill(document.querySelector("main"), nodes).querySelector("h1").focus();
 }
@@ -26,7 +31,7 @@ export async function welcome({ route }) {
     h("div.hero", icon("heart"), h("h1", { tabindex: -1 }, APP_NAME), h("p", "Meet someone worth a second coffee.")),
     route === "signed-out" && h("p.panel", "You have been signed out on this device."),
     route === "deleted" && h("p.panel", "Your account has been deleted."),
-    demo && h("section.panel",
+    demo?.members.length > 0 && h("section.panel",
       h("h2", "Try the demo"),
       h("p", "Everyone here is invented. Open a second window, be the other person there, and like each other."),
       h("div.pair", demo.members.map(enterAs))),
@@ -45,6 +50,8 @@ export function signIn() {
 }
 
 export function askForCode() {
+  const step = JSON.parse(sessionStorage.getItem(STEP));
+  if (step) return step.ticket ? proved(step) : typeCode(step.email);
   async function submit(data) {
     await api.post("auth/code/", { email: data.get("email") });
     nextStep(typeCode(data.get("email")));
@@ -58,6 +65,7 @@ export function askForCode() {
 }
 
 function typeCode(email) {
+  keepStep({ email });
   async function submit(data) {
     nextStep(await proved(await api.post("auth/verify/", { email, code: data.get("code").replace(/\s/g, "") })));
   }
@@ -73,7 +81,10 @@ function typeCode(email) {
 
 export const followLink = async (ticket) => proved(await api.post("auth/verify/", { ticket }));
 
-const proved = (proof) => (proof.has_account ? newPassword(proof) : signUp(proof));
+function proved(proof) {
+  keepStep(proof);
+  return proof.has_account ? newPassword(proof) : signUp(proof);
+}
 
 /** If the reply was lost, the repeat finds the ticket used. The new password then signs in. */
 async function useTicket(path, { ticket, email }, body) {
