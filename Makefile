@@ -28,11 +28,11 @@ test: install
 
 test-all: test test-servers test-lowest
 
-# What needs a browser or a Cluster, or is slow; then the whole suite on PostgreSQL, and on Redis Cluster.
+# What needs a browser or a Cluster, or is slow; then all that uses them on PostgreSQL, and on Redis Cluster.
 test-servers: install
 	$(PYTEST) -m "browser or cluster or slow"
-	$(PYTEST) --postgres -m "not (browser or cluster or slow)"
-	$(PYTEST) --cluster
+	$(PYTEST) --postgres --ignore tests/crdt -m "not (browser or cluster or slow)"
+	$(PYTEST) --cluster --ignore tests/crdt --ignore tests/cmb/batch
 
 # The quick suite with each dependency at the lowest version that pyproject.toml allows. The rest stay as locked.
 test-lowest: | $(BIN)/uv

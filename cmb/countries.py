@@ -1,7 +1,8 @@
 """Two-letter country codes. Settings import this, so it uses none of them."""
 
-from django.core.exceptions import ValidationError
 from phonenumbers import SUPPORTED_REGIONS
+
+from cmb.errors import invalid_choice
 
 WITH_PHONE_NUMBERS = frozenset(SUPPORTED_REGIONS)
 # ISO 3166-1, and the three further codes that phones use (AC, TA and XK).
@@ -11,4 +12,4 @@ EXPECTED = "a country's two-letter ISO code, such as US or GB"
 
 def validate_country(code: str) -> None:
     if code not in COUNTRIES:
-        raise ValidationError(f"Use {EXPECTED}.", "invalid_choice")
+        raise invalid_choice(f"Use {EXPECTED}.")

@@ -1,5 +1,7 @@
 """Errors that services raise. The API gives each its status and stable code."""
 
+from django.core.exceptions import ValidationError
+
 
 class DomainError(Exception):
     status = 400
@@ -78,3 +80,8 @@ class OverloadedError(UnavailableError):
 
 class StorageDownError(Exception):
     """The bucket does not answer. It is no `DomainError`, which a loader would hold against one row."""
+
+
+def invalid_choice(message: str) -> ValidationError:
+    """For a model field's validator. In a list, or the field would put its own words in the place of these."""
+    return ValidationError([ValidationError(message, "invalid_choice")])

@@ -50,7 +50,7 @@ def sign_in(member: Profile) -> str:
 
 def picture() -> bytes:
     file = io.BytesIO()
-    Image.new("RGB", (400, 400), tuple(secrets.token_bytes(3))).save(file, "JPEG")
+    Image.new("RGB", (400, 400), "teal").save(file, "JPEG", comment=secrets.token_hex())  # No two files are equal.
     return file.getvalue()
 
 

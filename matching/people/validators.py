@@ -4,6 +4,7 @@ from functools import cache
 
 from django.core.exceptions import ValidationError
 
+from cmb.errors import invalid_choice
 from matching.people.preferences import OLDEST, YOUNGEST, age, day_number, today
 
 MOST_PROMPTS = 3  # Unless the attributes file says otherwise.
@@ -27,7 +28,7 @@ def time_zones() -> frozenset[str]:
 
 def validate_time_zone(name: str) -> None:
     if name not in time_zones():
-        raise ValidationError("Use an IANA time zone, such as America/New_York.", "invalid_choice")
+        raise invalid_choice("Use an IANA time zone, such as America/New_York.")
 
 
 def validate_adult(birth_date: date) -> None:

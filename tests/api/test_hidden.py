@@ -85,7 +85,9 @@ def test_every_operation_in_the_schema(redis, send, operations):
     assert {"GET profiles/{id}/", "POST decisions/", "POST blocks/", "POST reports/", "GET matches/{id}/"} < aimed
 
 
-@pytest.mark.parametrize(("way", "past"), CASES)
+@pytest.mark.parametrize(
+    ("way", "past"), [pytest.param(*case, marks=[pytest.mark.slow] if n % 4 else []) for n, case in enumerate(CASES)]
+)
 def test_a_search_for_one_hidden_person(redis, send, way, past):
     """In a town so empty that one person could change what the feed says, the viewer tries all that might find them."""
     seed = CASES.index((way, past))
