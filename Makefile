@@ -28,11 +28,12 @@ test: install
 
 test-all: test test-servers test-lowest
 
-# What needs a browser or a Cluster, or is slow; then all that uses them on PostgreSQL, and on Redis Cluster.
+# What needs a browser or a Cluster, or is slow; then the suite on PostgreSQL, and most of it on Redis Cluster.
 test-servers: install
 	$(PYTEST) -m "browser or cluster or slow"
 	$(PYTEST) --postgres --ignore tests/crdt -m "not (browser or cluster or slow)"
-	$(PYTEST) --cluster --ignore tests/crdt --ignore tests/cmb/batch
+	$(PYTEST) --cluster --ignore tests/crdt --ignore tests/cmb/batch \
+		--ignore tests/api/test_hidden.py --ignore tests/api/test_hostile_bodies.py
 
 # The quick suite with each dependency at the lowest version that pyproject.toml allows. The rest stay as locked.
 test-lowest: | $(BIN)/uv
