@@ -23,7 +23,8 @@ def residents(count, **fields):
     usual = {"name": "Invented", "gender": 1, "seeks": 7, "birth_date": date(1990, 1, 1), "latitude": 40.7}
     first = Profile.objects.count()
     with connection.cursor() as cursor:  # Ids seed what is held out, so they must not depend on earlier tests.
-        for statement in connection.ops.sequence_reset_sql(no_style(), [Profile]):
+        sequence = [] if first else [{"table": Profile._meta.db_table, "column": "id"}]
+        for statement in connection.ops.sequence_reset_by_name_sql(no_style(), sequence):
             cursor.execute(statement)
     profiles = [Profile(external_id=f"p{first + n}", longitude=-74.0, **usual | fields) for n in range(count)]
     for profile in profiles:
