@@ -74,7 +74,8 @@ class Service:
         for members, wanted in ((rare, self.people // 1000), (lonely, 0)):
             for _, pk in zip(range(RARE_MEMBERS), unused, strict=False):
                 members.append(self._member(pk, self.population.make_rare(pk, self._plainly_suiting(pk), wanted)))
-                update_profile(pk, dealbreakers=self.population.wishes[pk - 1])
+                # The whole city shares one bio, for which screening would hold whoever edits their profile.
+                update_profile(pk, bio="", dealbreakers=self.population.wishes[pk - 1])
         postgres_alone.store(self.population, [member.pk for member in rare + lonely])
         (first, _), theirs = self._race(rare, rounds)
         (empty, repeat), their_empty = self._race(lonely, rounds)
