@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 from benchmarks.figures import Figure
 from benchmarks.safety.members import join, sentence
 from benchmarks.servers import progress, web_server
+from cmb.models import ThrottleWindow
 from cmb.redis.client import get_client
 from cmb.redis.keys import delete_matching
 from matching.people import tokens
@@ -71,6 +72,7 @@ def requests(checks_off: Mapping[str, str], *, quick: bool) -> Iterator[Figure]:
         senders = [_member(), _member()]
         for turn in range(40 if quick else 240):  # Two likes a turn stay under the ceiling.
             delete_matching(get_client(), "throttle:*")
+            ThrottleWindow.objects.all().delete()  # The limit on messages is counted in SQL.
             for side in (turn % 2, 1 - turn % 2):
                 for name, taken in _turn((ours, baseline)[side], senders[side], random).items():
                     times[name][side].append(taken)
