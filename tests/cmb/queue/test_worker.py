@@ -125,19 +125,23 @@ def test_a_redis_outage_costs_no_attempt(working, outage):
 
 def test_a_database_outage_costs_no_attempt(working, monkeypatch, caplog):
     def refuse(*args):
-        raise db.OperationalError("the database system is starting up")
+        # Another thread's report of the outage would end it before the job has met it.
+        if threading.current_thread().name == "count":
+            raise db.OperationalError("the database system is starting up")
+        return execute(*args)
 
     def count(items):
-        if not caplog.text:
+        if "starting up" not in caplog.text:
             monkeypatch.setattr(db.backends.utils.CursorWrapper, "execute", refuse)
-        ran.append(DurableItem.objects.count())
+        DurableItem.objects.count()
+        ran.extend(items)
 
-    ran = []
+    ran, execute = [], db.backends.utils.CursorWrapper.execute
     counting = batch_job("count", attempts=2)(count)
     counting.enqueue_many(["a", "b"])
     with working():
         wait_until(lambda: "starting up" in caplog.text, "the outage")
         monkeypatch.undo()
-        wait_until(lambda: len(ran) == 2, "both items")
+        wait_until(lambda: sorted(ran) == ["a", "b"], "both items")
     assert "failed" not in caplog.text
     assert counting.structure.counts() == Counts()
