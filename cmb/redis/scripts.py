@@ -27,21 +27,6 @@ class Script:
         except NoScriptError:
             return execute(client, "EVAL", self.source, len(keys), *keys, *args)
 
-    def many(self, client: Redis, calls: Sequence[Call]) -> list[Any]:
-        """Run the script once per (keys, args), in one round trip."""
-        if len(calls) < 2:
-            return [self(client, *call) for call in calls]
-        pipeline: Any = client.pipeline(transaction=False)
-        for keys, args in calls:
-            pipeline.execute_command("EVALSHA", self.digest, len(keys), *keys, *args)
-        replies: list[Any] = pipeline.execute(raise_on_error=False)
-        for index, reply in enumerate(replies):
-            if isinstance(reply, NoScriptError):
-                replies[index] = self(client, *calls[index])
-            elif isinstance(reply, Exception):
-                raise reply
-        return replies
-
 
 def execute(client: Any, *command: Any) -> Any:
     """For hot paths, and commands whose replies redis-py would not convert."""

@@ -1,7 +1,7 @@
 """For a structure that is split over a Cluster: its hash tags, and commands for many slots in one round trip."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -9,8 +9,9 @@ import hiredis
 from redis import Redis, RedisError, ResponseError
 from redis.exceptions import AskError, NoScriptError, SlotNotCoveredError, TryAgainError
 
+from cmb.redis import connections
 from cmb.redis.cluster import Cluster
-from cmb.redis.scripts import Argument, Script
+from cmb.redis.scripts import Argument, Call, Script
 
 # Their slots are evenly spaced, so primaries with equal ranges hold equal numbers of them. Stored keys depend on them.
 TAGS = tuple(f"{{{tag}}}" for tag in "sg bq ps ei wk ye md ss aq tk fi hg mg ci qk dq vs hd sd rk oh us gq yf".split())  # noqa: SIM905
@@ -18,7 +19,7 @@ TAGS = tuple(f"{{{tag}}}" for tag in "sg bq ps ei wk ye md ss aq tk fi hg mg ci 
 
 class Command(NamedTuple):
     key: str
-    """Any of its keys, by which its primary is found."""
+    """Any of its keys, by which its primary is found. Empty if it has none."""
     words: Any
     script: Script | None = None
 
@@ -28,7 +29,7 @@ def command(name: str, key: str, *rest: Argument) -> Command:
 
 
 def script_call(script: Script, keys: Sequence[str], args: Sequence[Argument]) -> Command:
-    return Command(keys[0], ("EVALSHA", script.digest, len(keys), *keys, *args), script)
+    return Command(keys[0] if keys else "", ("EVALSHA", script.digest, len(keys), *keys, *args), script)
 
 
 def is_cluster(client: Redis) -> bool:
@@ -53,6 +54,11 @@ def gather(client: Redis, commands: Sequence[Command]) -> list[Any]:
     return replies
 
 
+def run_each(client: Redis, script: Script, calls: Iterable[Call]) -> list[Any]:
+    """Run the script once per (keys, args), in one round trip."""
+    return gather(client, [script_call(script, *call) for call in calls])
+
+
 def scatter(client: Any, commands: Sequence[Command]) -> list[Any]:
     """As `gather`, with an error in place of each reply that failed.
 
@@ -62,7 +68,7 @@ def scatter(client: Any, commands: Sequence[Command]) -> list[Any]:
     by_server: dict[Redis | None, list[int]] = defaultdict(list)
     if is_cluster(client):
         for number, one in enumerate(commands):
-            by_server[_primary_of(client, one.key)].append(number)
+            by_server[_primary_of(client, one.key) if one.key else None].append(number)
     elif commands:
         by_server[client] = list(range(len(commands)))
     for number in by_server.pop(None, ()):
@@ -101,16 +107,16 @@ def _send_alone(client: Any, one: Command) -> Any:
 def _exchange(servers: dict[Redis, list[Command]]) -> dict[Redis, list[Any] | RedisError]:
     """Writes to every server before it reads from any, so that they work at the same time."""
     answers: dict[Redis, list[Any] | RedisError] = {}
-    connections: dict[Redis, Any] = {}
+    borrowed: dict[Redis, Any] = {}
     try:
         for server, commands in servers.items():
             try:
-                connections[server] = server.connection_pool.get_connection()
+                borrowed[server] = connections.borrow(server.connection_pool)
                 packed = b"".join([hiredis.pack_command(one.words) for one in commands])
-                connections[server].send_packed_command([packed], check_health=False)
+                borrowed[server].send_packed_command([packed], check_health=False)
             except RedisError as error:
                 answers[server] = error
-        for server, connection in connections.items():
+        for server, connection in borrowed.items():
             if server not in answers:
                 try:
                     answers[server] = [_reply(connection) for _ in servers[server]]
@@ -118,10 +124,10 @@ def _exchange(servers: dict[Redis, list[Command]]) -> dict[Redis, list[Any] | Re
                     answers[server] = error
         return answers
     finally:
-        for server, connection in connections.items():
+        for server, connection in borrowed.items():
             if not isinstance(answers.get(server), list):
                 connection.disconnect()  # Its next user must not read these replies.
-            server.connection_pool.release(connection)
+            connections.give_back(server.connection_pool, connection)
 
 
 def _reply(connection: Any) -> Any:

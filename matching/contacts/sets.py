@@ -33,7 +33,7 @@ class ContactSets:
 
     def replace(self, sets: Iterable[tuple[int, Sequence[int]]]) -> None:
         """An empty list removes the person's set. Sorted members are the quickest to add."""
-        shards.gather(self.client, [shards.script_call(_replace, [key_of(one)], members) for one, members in sets])
+        shards.run_each(self.client, _replace, [([key_of(one)], members) for one, members in sets])
 
     def owners(self) -> set[int]:
         """It scans the whole keyspace."""
@@ -58,7 +58,7 @@ class ContactSets:
             for one in waiting:
                 by_tag[TAGS[one % len(TAGS)]].append(one)
             keys = ([f"contacts{tag}copy", *map(key_of, some[:SETS_PER_SCRIPT])] for tag, some in by_tag.items())
-            replies = shards.gather(self.client, [shards.script_call(_copy_and_count, some, args) for some in keys])
+            replies = shards.run_each(self.client, _copy_and_count, [(some, args) for some in keys])
             for some, reply in zip(by_tag.values(), replies, strict=True):
                 counts.update(zip(some, reply or (), strict=False))
             if None in replies:  # During an upgrade, an older Redis cannot read a newer one's DUMP.

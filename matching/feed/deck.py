@@ -22,6 +22,7 @@ from redis import Redis
 
 from cmb.redis import deferred
 from cmb.redis.scripts import Script, execute
+from cmb.redis.shards import run_each
 
 VERSION = 2
 TOP = -(2**23)  # A position before every card.
@@ -130,7 +131,7 @@ def drop_unserved(client: Redis, people: Sequence[int], *, restart: bool = False
 
     With `restart`, their next read without a cursor also replaces the cards already served.
     """
-    replies = _refresh.many(client, [([_key(person)], [int(restart)]) for person in people])
+    replies = run_each(client, _refresh, [([_key(person)], [int(restart)]) for person in people])
     return [person for person, has_deck in zip(people, replies, strict=True) if has_deck]
 
 

@@ -14,6 +14,7 @@ from redis import Redis
 
 from cmb.redis.keys import delete_matching
 from cmb.redis.scripts import Call, Script
+from cmb.redis.shards import run_each
 
 PART = 128
 LONGEST_LIST = 10_000
@@ -34,8 +35,9 @@ class Recommendations:
         """Set each person's distinct candidates, best first, in one round trip. An empty list removes theirs."""
         parts = {person: _parts(candidates) for person, candidates in lists}
         calls: list[Call] = [(self._keys(person, len(new) + 1), new) for person, new in parts.items()]
-        shrunk = [person for person, done in zip(parts, _replace.many(self.client, calls), strict=True) if not done]
-        _replace.many(self.client, [(self._keys(person, _MOST_PARTS), parts[person]) for person in shrunk])
+        replaced = run_each(self.client, _replace, calls)
+        shrunk = [person for person, done in zip(parts, replaced, strict=True) if not done]
+        run_each(self.client, _replace, [(self._keys(person, _MOST_PARTS), parts[person]) for person in shrunk])
 
     def read(self, person: int, depth: int = LONGEST_LIST) -> Ids:
         """The person's best `depth` candidates, in order."""
