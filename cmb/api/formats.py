@@ -35,6 +35,7 @@ class JSONRenderer(renderers.BaseRenderer):
 
 class JSONParser(parsers.BaseParser):
     media_type = "application/json"
+    refuses_null_characters = True
 
     def parse(
         self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
@@ -49,7 +50,7 @@ class JSONParser(parsers.BaseParser):
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise exceptions.ParseError(f"The body is not valid JSON: {error}") from None
         # Few bodies need the walk: every level takes a bracket, and every value a byte.
-        may_have_null = b"\\u0000" in body
+        may_have_null = self.refuses_null_characters and b"\\u0000" in body
         if may_have_null or len(body) > MOST_VALUES or body.count(b"[") + body.count(b"{") > DEEPEST_NESTING:
             _check_limits(data, may_have_null=may_have_null)
         return data

@@ -9,6 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from cmb.api.errors import OUTAGES, handle_exception
+from cmb.api.formats import JSONParser
 from cmb.api.input import BodySerializer, validated
 from cmb.api.pagination import LARGEST_LIMIT
 from cmb.api.schema import ErrorDetailSerializer
@@ -92,7 +93,13 @@ class SwipedSerializer(serializers.Serializer[Any]):
     page_error = PartErrorSerializer(allow_null=True, help_text="The swipes stand all the same.")
 
 
+class QueueParser(JSONParser):
+    refuses_null_characters = False  # Each field does, and fails only its item.
+
+
 class SwipeViewSet(ClaimViewSet):
+    parser_classes = [QueueParser]
+
     @extend_schema(
         summary="Send a queue of swipes",
         description="They are stored in one commit, and a repeat gets the same outcomes. A refused swipe fails no"

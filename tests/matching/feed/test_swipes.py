@@ -92,6 +92,15 @@ def test_an_item_with_a_bad_value_fails_alone(town):
     assert viewer.post("swipes/", {"swipes": [like] * 101}).status_code == 400
 
 
+@pytest.mark.parametrize("field", ["profile", "decision", "note", "photo", "prompt"])
+def test_an_item_with_a_null_character_fails_alone(town, field):
+    viewer, other = crowd(2)
+    like = {"profile": other.id, "decision": "like"}
+    reply = viewer.post("swipes/", {"swipes": [like | {field: "a\0b"}, like]}).json()
+    assert codes(reply) == ["invalid", None]
+    assert list(reply["outcomes"][0]["error"]["fields"]) == [field]
+
+
 def test_a_messy_queue_sent_twice_at_once_and_again_is_stored_once(transactional_db, town):
     viewer, admirer, liked, passed, flagged = crowd(5)
     admirer.like(viewer)
