@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from cmb import events
 from cmb.errors import NotFoundError
@@ -54,5 +54,6 @@ def undo_last_pass(viewer: int, *, public_id: str | None = None) -> int:
 
 
 def likes_awaiting(member: int) -> QuerySet[Decision]:
-    shown = reachable(member, "viewer") & not_hiding(member, "viewer")
+    passed = Decision.objects.filter(viewer=member, candidate=OuterRef("viewer"), verdict=Verdict.PASS)
+    shown = reachable(member, "viewer") & not_hiding(member, "viewer") & ~Exists(passed)
     return Decision.objects.filter(shown, candidate=member, awaiting=True, viewer__held=False)

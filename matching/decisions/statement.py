@@ -142,11 +142,13 @@ _WRITTEN = Step(
     WHERE decisions_decision.verdict < {PASS} AND decisions_decision.verdict < excluded.verdict
     RETURNING candidate_id""",
 )
+# A like that is withheld outlasts a pass: see `awaiting`.
 _ANSWERED = Step(
     "answered",
     f"""UPDATE decisions_decision SET awaiting = false WHERE id IN (SELECT (SELECT d.id FROM decisions_decision d
         WHERE d.viewer_id = judged.id AND d.candidate_id = :viewer)
-    FROM judged WHERE theirs = {LIKE} AND verdict >= {PASS} AND {_GOES_AHEAD}) RETURNING id""",
+    FROM judged, member WHERE theirs = {LIKE} AND (verdict = {LIKE} OR verdict = {PASS} AND sees_likes)
+        AND {_GOES_AHEAD}) RETURNING id""",
 )
 # Someone whom the liker hides from is not told.
 _ADMIRED = Step(

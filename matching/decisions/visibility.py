@@ -10,7 +10,8 @@ from matching.people.plans import terms
 from matching.people.preferences import today
 
 _MATCHED = f"(SELECT ended_at IS NULL {rules.match_between_sql('v.id', 'c.id')})"
-_IN_MY_LIKES = f"NOT c.held AND {rules.LIKES_ME_SQL} AND {terms.sees_likes_sql('v.id')} AND {rules.NOT_HIDING_SQL}"
+_IN_MY_LIKES = f"""NOT c.held AND {rules.LIKES_ME_SQL} AND {terms.sees_likes_sql("v.id")} AND {rules.NOT_HIDING_SQL}
+    AND COALESCE({rules.MY_VERDICT_SQL}, 0) <> {Verdict.PASS}"""
 _IN_SENT_LIKES = f"{rules.MY_VERDICT_SQL} = {Verdict.LIKE} AND {rules.STILL_SHOWN_TO_LIKER_SQL}"
 # Any id can be reported as seen, so that opens no card that the feed would refuse.
 _JUST_SEEN = (

@@ -160,7 +160,8 @@ def test_no_reply_depends_on_which_person_likes_me(free, redis, with_model):
     assert [one for one in worlds[0] if isinstance(one, int)] == [429, 429, 404, 404]
 
 
-def test_blocking_does_not_find_out_a_withheld_admirer(free, plus, clock):
+@pytest.mark.parametrize("turn_down", [lambda me, them: me.block(them), lambda me, them: me.decide(them, "pass")])
+def test_neither_a_block_nor_a_pass_finds_out_a_withheld_admirer(free, plus, clock, turn_down):
     viewer, admirer = crowd(2)
     start = viewer.get("changes/")["cursor"]
     admirer.like(viewer)
@@ -169,9 +170,10 @@ def test_blocking_does_not_find_out_a_withheld_admirer(free, plus, clock):
         likes = [one for one in viewer.get("changes/?cursor=" + start)["results"] if one["type"] == "like"]
         return viewer.get("likes/")["count"], viewer.get("unread/")["likes"], len(likes)
 
-    viewer.block(admirer)
+    turn_down(viewer, admirer)
     assert counts() == (1, 1, 1)
     give(viewer, plus, timezone.now() + timedelta(hours=1))
     assert counts() == (0, 0, 0)
+    assert viewer.request("get", f"profiles/{admirer.id}/").status_code == 404
     clock.shift(timedelta(days=8))
     assert counts() == (0, 0, 0)
