@@ -36,6 +36,7 @@ class Decision(models.Model):
     note = models.CharField(max_length=300, blank=True, db_default="", help_text="Sent with a like.")
     about = models.TextField(blank=True, db_default="", help_text="The photo or prompt that a like names.")
     withdrawn = models.BooleanField(db_default=False, help_text="A pass that was a like. It keeps the like's time.")
+    free = models.BooleanField(db_default=False, help_text="A like in answer to a known one. It spends no allowance.")
     at = models.DateTimeField(default=timezone.now)
     # Every like has one: how far apart the two were, as `grid.gap_between` gives it. An answer copies the first like's.
     gap = models.FloatField(null=True, editable=False)

@@ -12,13 +12,15 @@ import numpy as np
 
 from benchmarks.feed.attributes import postgres_alone
 from benchmarks.feed.attributes.population import SETTING, Population, define
-from benchmarks.feed.city import LIST_LENGTH, MEASURED, City, Member, pk_of
+from benchmarks.feed.city import LIST_LENGTH, MEASURED, City, Member, analyse, pk_of
 from benchmarks.feed.contest import OURS, PAGE, VISIT, Contest
 from benchmarks.figures import Figure
 from benchmarks.load import Visitor, drive, request
 from benchmarks.ranking import nightly
+from benchmarks.scale.storing import copy_into
 from benchmarks.servers import running, web_server
 from cmb.redis.client import get_bulk_client
+from matching.decisions.models import Verdict
 from matching.feed import blend, history
 from matching.feed.deck import Deck
 from matching.feed.recommendations import Recommendations
@@ -56,6 +58,11 @@ class Service:
 
     def admit(self, visitors: list[int]) -> None:
         """Every other one has a model's list. The rest are dealt from nearby alone."""
+        # Analysed while empty, the table would be scanned whole for each card, and that would be all that is timed.
+        others = np.arange(MEASURED + 1, self.people + 1)
+        seen = {"viewer_id": others, "candidate_id": np.roll(others, 1), "verdict": np.full(len(others), Verdict.SEEN)}
+        copy_into("decisions_decision", seen | {"at": np.full(len(others), "2025-01-01")})
+        analyse()
         for number, pk in enumerate(visitors):
             self.members.append(member := self._member(pk, self._suiting(pk)))
             if number % 2:
