@@ -42,7 +42,7 @@ FIELD_CODES = {
     "invalid": "It has the wrong type or form, or does not go with another field.",
 }
 # DRF's finer codes, which no app would tell apart.
-_MERGED_CODES = {"empty": "blank"} | dict.fromkeys(
+_MERGED_CODES = {"empty": "blank", "null_characters_not_allowed": "invalid"} | dict.fromkeys(
     ("not_a_list", "not_a_dict", "date", "datetime", "make_aware", "overflow", "max_string_length"), "invalid"
 )
 

@@ -6,25 +6,18 @@ from matching.decisions.models import Verdict
 from matching.people.access import no_block_sql
 from matching.people.plans.terms import sees_likes_sql
 
-# While likes are withheld, a block or a pass lowers the count only after this. Else either would find admirers out.
-DELAY_DAYS = 7
+# A withheld like counts for this long, even after a pass or a block. Otherwise either would find an admirer out.
+WITHHELD_DAYS = 30
 
-
-def _takes_effect_sql(moment: str) -> str:
-    return f"({moment} < DAYS_BEFORE(:wall_clock, {DELAY_DAYS}) OR {sees_likes_sql(':viewer')})"
-
-
-_NOT_TURNED_DOWN_SQL = f"""(SELECT 1 FROM people_block WHERE blocker_id = :viewer AND blocked_id = d.viewer_id
-    AND {_takes_effect_sql("created_at")}) IS NULL AND (SELECT 1 FROM decisions_decision mine
-    WHERE mine.viewer_id = :viewer AND mine.candidate_id = d.viewer_id AND mine.verdict + 0 = {Verdict.PASS}
-    AND {_takes_effect_sql("mine.at")}) IS NULL"""
+# The sum keeps the planner to the pair's index.
+_NOT_TURNED_DOWN_SQL = f"""{no_block_sql(":viewer", "d.viewer_id")} AND (SELECT 1 FROM decisions_decision mine
+    WHERE mine.viewer_id = :viewer AND mine.candidate_id = d.viewer_id AND mine.verdict + 0 = {Verdict.PASS}) IS NULL"""
 # The likes `d` that are in the `likes/` of `:viewer`.
-AWAITING_LIKES_SQL = (
-    "FROM decisions_decision d WHERE d.candidate_id = :viewer AND d.awaiting"
-    " AND (SELECT status FROM people_profile WHERE id = d.viewer_id AND NOT held) IN ('active', 'paused')"
-    f" AND {no_block_sql('d.viewer_id', ':viewer')} AND {_NOT_TURNED_DOWN_SQL}"
-    f" AND {not_hiding_sql('d.viewer_id', ':viewer')}"
-)
+AWAITING_LIKES_SQL = f"""FROM decisions_decision d WHERE d.candidate_id = :viewer AND d.awaiting
+    AND (SELECT status FROM people_profile WHERE id = d.viewer_id AND NOT held) IN ('active', 'paused')
+    AND {no_block_sql("d.viewer_id", ":viewer")} AND {not_hiding_sql("d.viewer_id", ":viewer")}
+    AND CASE WHEN {sees_likes_sql(":viewer")} THEN {_NOT_TURNED_DOWN_SQL}
+        ELSE d.at > DAYS_BEFORE(:wall_clock, {WITHHELD_DAYS}) END"""
 _count = Statement(f"SELECT COUNT(*) {AWAITING_LIKES_SQL}")
 
 

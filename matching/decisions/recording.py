@@ -55,13 +55,13 @@ def _wishes(swipes: Sequence[Swipe]) -> dict[str, Wish]:
         if not (profile.isascii() and profile.isalnum()):
             continue
         wish = wishes.get(profile)
+        at = timestamp(now + timedelta(microseconds=place))  # Times keep the batch's order, which undo follows.
         if not wish or not (wish.likes or wish.passes):
-            # Times keep the batch's order, which undo follows.
-            at = timestamp(now + timedelta(microseconds=place))
             wish = wishes[profile] = Wish(profile, place, at, sees=bool(wish))
             if verdict == LIKE:
                 wish.likes, wish.note, wish.about, wish.fresh_id = True, note, about, new_public_id()
-        wish.passes |= verdict == PASS
+        if verdict == PASS and not wish.passes:
+            wish.passes, wish.at = True, at
         wish.sees |= verdict == SEEN
     return wishes
 

@@ -65,7 +65,7 @@ def steps_for(furthest: int, limits: tuple[LikeLimit, ...], beside: tuple[Step, 
     # A match takes more statements, so it waits for a transaction.
     reasons = ["is_mutual AND NOT :in_transaction", *(f"{room} = {UNKNOWN_ROOM} AND likes" for room in rooms)]
     postponed = Step("postponed", f"SELECT judged.id FROM judged, member WHERE {' OR '.join(reasons)}")
-    steps = [member, _asked(furthest), _weighed(limits), _JUDGED, _OUTCOMES, postponed, _WRITTEN]
+    steps = [member, _asked(furthest), _weighed(limits), _judged(furthest), _OUTCOMES, postponed, _WRITTEN]
     if furthest > SEEN:
         steps.append(_ANSWERED)
     if beside:
@@ -108,41 +108,49 @@ def _weighed(limits: Sequence[LikeLimit]) -> Step:
     refused_by = f"CASE {' '.join(tests)} END" if tests else "CAST(NULL AS integer)"
     return Step(
         "weighed",
-        f"SELECT asked.*, {_IS_OPEN}, {refused_by} FROM asked, member",
-        f"{_asked(SEEN).columns} is_open refused_by",
+        f"SELECT asked.*, {_IS_OPEN}, {_ANSWERS}, {refused_by} FROM asked, member",
+        f"{_asked(SEEN).columns} is_open answers refused_by",
         is_returned=False,
     )
 
 
 _LIKES = "likes AND is_open AND refused_by IS NULL"
-_JUDGED = Step(
-    "judged",
-    f"""SELECT place, id, at, likes, note, about, fresh_id, gap, mine, theirs, is_reachable, refused_by,
-        CASE WHEN {_LIKES} THEN {LIKE} WHEN passes AND is_open THEN {PASS}
-            WHEN sees AND mine < {SEEN} THEN {SEEN} ELSE 0 END,
-        {_LIKES} AND theirs < {PASS},
-        theirs = {LIKE} AND likes AND is_reachable AND (mine = {LIKE} OR {_LIKES})
-    FROM weighed""",
-    "place id at likes note about fresh_id gap mine theirs is_reachable refused_by verdict is_awaiting is_mutual",
-    is_returned=False,
-)
+# A like that is withheld awaits even someone who has passed: see `awaiting`.
+_AWAITS = f"CASE WHEN theirs = {PASS} THEN NOT {terms.sees_likes_sql('weighed.id')} ELSE theirs < {PASS} END"
+
+
+def _judged(furthest: int) -> Step:
+    return Step(
+        "judged",
+        f"""SELECT place, id, at, likes, note, about, fresh_id, gap, mine, theirs, is_reachable, answers, refused_by,
+            CASE WHEN {_LIKES} THEN {LIKE} WHEN passes AND is_open THEN {PASS}
+                WHEN sees AND mine < {SEEN} THEN {SEEN} ELSE 0 END,
+            {_LIKES} AND {_AWAITS if furthest == LIKE else "false"},
+            theirs = {LIKE} AND likes AND is_reachable AND (mine = {LIKE} OR {_LIKES})
+        FROM weighed""",
+        "place id at likes note about fresh_id gap mine theirs is_reachable answers refused_by verdict is_awaiting"
+        " is_mutual",
+        is_returned=False,
+    )
+
+
 _OUTCOMES = Step("outcomes", f"SELECT {', '.join(Judgement._fields)} FROM judged", " ".join(Judgement._fields))
 _GOES_AHEAD = "NOT EXISTS (SELECT 1 FROM postponed)"
 # In the order of ids, since seen reports take no other lock. A row keeps the source that it was first given.
 _WRITTEN = Step(
     "written",
-    f"""INSERT INTO decisions_decision (viewer_id, candidate_id, source, verdict, awaiting, note, about, at, gap)
+    f"""INSERT INTO decisions_decision
+        (viewer_id, candidate_id, source, verdict, awaiting, note, about, at, gap, free)
     SELECT :viewer, id, COALESCE(LOOK_UP(:sources, judged.id), {Source.UNKNOWN}), verdict, is_awaiting,
         CASE WHEN verdict = {LIKE} THEN note ELSE '' END, CASE WHEN verdict = {LIKE} THEN about ELSE '' END,
-        at, CASE WHEN verdict = {LIKE} THEN gap END
+        at, CASE WHEN verdict = {LIKE} THEN gap END, verdict = {LIKE} AND answers
     FROM judged WHERE verdict > 0 AND {_GOES_AHEAD} ORDER BY id
     ON CONFLICT (viewer_id, candidate_id) DO UPDATE
     SET verdict = excluded.verdict, awaiting = excluded.awaiting, note = excluded.note, at = excluded.at,
-        about = excluded.about, gap = excluded.gap
+        about = excluded.about, gap = excluded.gap, free = excluded.free
     WHERE decisions_decision.verdict < {PASS} AND decisions_decision.verdict < excluded.verdict
     RETURNING candidate_id""",
 )
-# A like that is withheld outlasts a pass: see `awaiting`.
 _ANSWERED = Step(
     "answered",
     f"""UPDATE decisions_decision SET awaiting = false WHERE id IN (SELECT (SELECT d.id FROM decisions_decision d

@@ -55,16 +55,13 @@ def _withdrawn_sql(member: str, since: str) -> str:
 IS_NEW_SQL = "(v.external_id = v.public_id AND v.created_at > DAYS_BEFORE(:now, 1))"
 _BELOW_CEILING_SQL = f"""NULLIF(CAST(CASE WHEN {IS_NEW_SQL} THEN :first_ceiling ELSE :ceiling END AS integer), 0)
     - (SELECT COUNT(*) FROM (SELECT 1 FROM decisions_decision WHERE viewer_id = v.id AND verdict = {Verdict.LIKE}
-        AND at > DAYS_BEFORE(:now, 1) LIMIT :ceiling) liked) - {_withdrawn_sql("v.id", "DAYS_BEFORE(:now, 1)")}"""
+        AND at > DAYS_BEFORE(:now, 1) AND NOT free LIMIT :ceiling) liked)
+    - {_withdrawn_sql("v.id", "DAYS_BEFORE(:now, 1)")}"""
 
 
 def _likes_spent_sql(member: str, since: str) -> str:
-    """Answers are free for those who can tell that they are answering."""
-    return f"""(SELECT COUNT(*) + {_withdrawn_sql(member, since)}
-        FROM decisions_decision mine WHERE mine.viewer_id = {member}
-        AND mine.verdict = {Verdict.LIKE} AND mine.at >= {since} AND NOT ({terms.sees_likes_sql(member)} AND COALESCE((
-            SELECT theirs.verdict = {Verdict.LIKE} AND theirs.at < mine.at FROM decisions_decision theirs
-            WHERE theirs.viewer_id = mine.candidate_id AND theirs.candidate_id = {member}), false)))"""
+    return f"""(SELECT COUNT(*) + {_withdrawn_sql(member, since)} FROM decisions_decision
+        WHERE viewer_id = {member} AND verdict = {Verdict.LIKE} AND at >= {since} AND NOT free)"""
 
 
 _likes_spent = Statement(f"SELECT {_likes_spent_sql(':viewer', ':began')}")

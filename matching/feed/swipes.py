@@ -8,6 +8,7 @@ from redis import RedisError
 from cmb import events
 from cmb.redis import deferred
 from cmb.redis.client import get_client
+from cmb.redis.shards import is_cluster
 from matching.decisions.models import Verdict
 from matching.decisions.recording import Outcome, Swipe, record
 from matching.feed import history, shown
@@ -32,10 +33,10 @@ def swipe(caller: Caller, swipes: Sequence[Swipe]) -> list[Outcome]:
     screened = [one._replace(note="") if place in flagged else one for place, one in enumerate(swipes)]
     with deferred.together():
         outcomes = record(caller, screened, sources=sources or {}, limits=LIKE_LIMITS)
-        if sources is not None:  # Do not wait for a dead Redis twice.
+        if sources is not None or is_cluster(deck.client):  # Do not wait for a dead Redis twice.
             _tell_redis(deck, viewer, swipes, outcomes)
     for place, (candidate, reason) in flagged.items():
-        if outcomes[place].is_new:
+        if outcomes[place].is_new or (not outcomes[place].error and notes.went_missing(viewer, candidate)):
             notes.hold(viewer, candidate, swipes[place].note, reason)
     return outcomes
 

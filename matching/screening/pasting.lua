@@ -1,4 +1,5 @@
--- Note that some fingerprints went to a recipient, and count the others who got enough of them in this window.
+-- Note that some fingerprints went to a recipient, and count those who got enough of them earlier in this window.
+-- Later recipients do not count, so that a request that is sent again is judged as it was the first time.
 -- KEYS: the author's hash.  ARGV: the window in seconds, the recipient, the fingerprints that make two texts alike, 1 if
 -- the text has contact details, and its fingerprints as 8 bytes each.
 -- Returns how many others got a like text, and how many got contact details.
@@ -18,6 +19,7 @@ for index, listed in ipairs(redis.call('HMGET', key, unpack(fields))) do
     kept = kept + 1
     if other == recipient then
       is_listed = true
+      break
     elseif fields[index] == 'details' then
       with_details = with_details + 1
     else

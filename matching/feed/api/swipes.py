@@ -1,7 +1,9 @@
 """Swipes, in a batch or one kind at a time. All three operations are one service."""
 
-from collections.abc import Sequence
-from typing import Any
+import re
+from collections.abc import Mapping, Sequence
+from io import BytesIO
+from typing import IO, Any
 
 from drf_spectacular.utils import OpenApiExample, extend_schema
 from rest_framework import serializers
@@ -9,7 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from cmb.api.errors import OUTAGES, handle_exception
-from cmb.api.formats import JSONParser
+from cmb.api.formats import LARGEST_BODY, JSONParser
 from cmb.api.input import BodySerializer, validated
 from cmb.api.pagination import LARGEST_LIMIT
 from cmb.api.schema import ErrorDetailSerializer
@@ -34,6 +36,8 @@ from matching.people.authentication import claim_of
 
 MOST_SWIPES = 100
 VERDICTS = {"like": Verdict.LIKE, "pass": Verdict.PASS, "seen": Verdict.SEEN}
+# An escaped backslash or a whole emoji; or else half of one, as JavaScript leaves when it cuts a note short.
+_ESCAPES = re.compile(rb"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
 
 
 class SwipeSerializer(DecisionSerializer):
@@ -55,15 +59,17 @@ class QueueSerializer(serializers.ListSerializer[Any]):
             return error
 
 
+class CursorField(serializers.CharField):
+    def run_validators(self, value: Any) -> None:
+        """The feed refuses a wrong one, and the swipes stand."""
+
+
 class SwipesSerializer(BodySerializer):
     swipes = QueueSerializer(child=SwipeSerializer(), max_length=MOST_SWIPES, help_text="In the order of swiping.")
     limit = serializers.IntegerField(
         min_value=1, max_value=LARGEST_LIMIT, required=False, help_text="Also return a page of this many cards."
     )
-    # Of any length: the feed refuses a wrong one, and the swipes stand.
-    cursor = serializers.CharField(
-        required=False, allow_blank=True, allow_null=True, help_text="Of the page before that one."
-    )
+    cursor = CursorField(required=False, allow_blank=True, allow_null=True, help_text="Of the page before that one.")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if attrs.get("cursor") and "limit" not in attrs:
@@ -94,7 +100,15 @@ class SwipedSerializer(serializers.Serializer[Any]):
 
 
 class QueueParser(JSONParser):
-    refuses_null_characters = False  # Each field does, and fails only its item.
+    """Nothing that a member can type into one note may fail the whole queue."""
+
+    refuses_null_characters = False  # Each field does.
+
+    def parse(
+        self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
+    ) -> Any:
+        body = _ESCAPES.sub(lambda found: found[1] or rb"\ufffd", stream.read(LARGEST_BODY + 1))
+        return super().parse(BytesIO(body))
 
 
 class SwipeViewSet(ClaimViewSet):

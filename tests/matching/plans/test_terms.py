@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from matching.feed import blend
 from matching.feed.models import FeedSettings
+from matching.people.models import Plan
 from matching.people.plans import memberships
 from tests.api.worlds import branch
 from tests.people import crowd, ids, person
@@ -160,20 +161,39 @@ def test_no_reply_depends_on_which_person_likes_me(free, redis, with_model):
     assert [one for one in worlds[0] if isinstance(one, int)] == [429, 429, 404, 404]
 
 
-@pytest.mark.parametrize("turn_down", [lambda me, them: me.block(them), lambda me, them: me.decide(them, "pass")])
-def test_neither_a_block_nor_a_pass_finds_out_a_withheld_admirer(free, plus, clock, turn_down):
+@pytest.mark.parametrize("steps", ["like block", "like pass", "pass like", "pass like undo", "like pass undo pass"])
+def test_neither_a_block_nor_a_pass_finds_out_a_withheld_admirer(free, plus, clock, steps):
+    Plan.objects.update(undo=True)
     viewer, admirer = crowd(2)
     start = viewer.get("changes/")["cursor"]
-    admirer.like(viewer)
+    do = {"like": lambda: admirer.like(viewer), "block": lambda: viewer.block(admirer)}
+    do |= {"pass": lambda: viewer.decide(admirer, "pass"), "undo": lambda: viewer.post("decisions/undo/", {})}
 
     def counts():
         likes = [one for one in viewer.get("changes/?cursor=" + start)["results"] if one["type"] == "like"]
         return viewer.get("likes/")["count"], viewer.get("unread/")["likes"], len(likes)
 
-    turn_down(viewer, admirer)
-    assert counts() == (1, 1, 1)
+    liked = False
+    for step in steps.split():
+        do[step]()
+        liked |= step == "like"
+        assert counts() == (liked,) * 3
     give(viewer, plus, timezone.now() + timedelta(hours=1))
+    assert counts() == (steps.endswith("undo"),) * 3
+    assert viewer.request("get", f"profiles/{admirer.id}/").status_code == (200 if steps.endswith("undo") else 404)
+    clock.shift(timedelta(days=29))
+    assert counts() == (1, 1, 1)
+    clock.shift(timedelta(days=2))
     assert counts() == (0, 0, 0)
-    assert viewer.request("get", f"profiles/{admirer.id}/").status_code == 404
-    clock.shift(timedelta(days=8))
-    assert counts() == (0, 0, 0)
+
+
+@pytest.mark.parametrize("saw_likes", [True, False])
+def test_a_change_of_plan_does_not_change_what_a_like_cost(free, plus, clock, saw_likes):
+    Plan.objects.update(daily_likes=5)
+    viewer, admirer = crowd(2)
+    admirer.like(viewer)
+    give(viewer, plus if saw_likes else free)
+    assert viewer.like(admirer)
+    clock.shift(timedelta(seconds=1))
+    give(viewer, free if saw_likes else plus)
+    assert viewer.get("me/")["allowance"]["likes_left"] == (5 if saw_likes else 4)
