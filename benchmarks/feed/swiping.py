@@ -1,4 +1,4 @@
-"""Whole visits, and pages with a decision on each card, beside version 0.1.0. Nobody starts with a deck."""
+"""Whole visits, pages with a decision on each card, and two single writes, beside version 0.1.0."""
 
 import secrets
 import sys
@@ -11,15 +11,17 @@ from typing import Any
 import msgspec
 from django.db import transaction
 
-from benchmarks.feed.city import MEASURED, City, Member, analyse, pk_of
+from benchmarks.feed.city import MEASURED, City, Member, analyse, pk_of, public_id
 from benchmarks.feed.contest import OURS, PAGE
 from benchmarks.feed.figures import HISTORIES, PEOPLE
 from benchmarks.feed.twin import Service, release_twin
 from benchmarks.figures import Figure
 from benchmarks.load import Visitor, drive, request
+from benchmarks.scale.storing import copy_into
 from benchmarks.servers import progress, running, web_server
 from cmb.redis.client import get_bulk_client
 from matching.decisions.matches import make_match
+from matching.decisions.models import Verdict
 
 CONNECTIONS = 16
 PAGES = 5
@@ -40,7 +42,19 @@ def beside_release(quick: bool, density: Path | None) -> Iterator[Figure]:
         with transaction.atomic():
             match = make_match(member.pk, min(one for one in member.showable if one > MEASURED))
         matches[member.pk] = match and match.public_id
+    admired = [city.member() for _ in range(count // 5)]
+    admirers = _admire(admired, 1 + rounds)
     analyse()
+
+    def answers() -> Visit:
+        waiting = {pk: iter(some) for pk, some in admirers.items()}
+
+        def answer(member: Member) -> Visitor:
+            like = {"profile": public_id(next(waiting[member.pk])), "decision": "like"}
+            if not msgspec.json.decode((yield request(f"{OURS}/decisions/", member.token, like)))["match"]:
+                raise RuntimeError(f"Member {member.pk} got no match")
+
+        return answer
 
     def visit(member: Member) -> Visitor:
         first = _checked((yield _feed(member)), member, met := set[int]())
@@ -57,6 +71,8 @@ def beside_release(quick: bool, density: Path | None) -> Iterator[Figure]:
         for name, unit, each, visits, some, times in (
             ("The spike's visit", "visits/s", 1, (visit, visit), members, 1.6),
             ("Pages with a decision on each card", "cards/s", PAGE * PAGES, (_batched, _singly), members[::5], 10),
+            ("A like that matches", "requests/s", 1, (answers(), answers()), admired, 2),
+            ("A change of preferences", "requests/s", 1, (_changes(), _changes()), admired, 2),
         ):
             turns = []
             for _ in range(1 + rounds):  # The first is to warm up.
@@ -65,6 +81,27 @@ def beside_release(quick: bool, density: Path | None) -> Iterator[Figure]:
             now, before = (median(rates) for rates in zip(*turns[1:], strict=True))
             figure = f"{name}, against 0.1.0"
             yield Figure(figure, unit, now, before) if quick else Figure.rate(figure, unit, now, before, times=times)
+
+
+def _admire(members: Sequence[Member], each: int) -> dict[int, list[int]]:
+    admirers = {member.pk: sorted(member.showable, reverse=True)[:each] for member in members}
+    pairs = [(one, pk) for pk, some in admirers.items() for one in some]
+    same = {"verdict": Verdict.LIKE.value, "awaiting": True, "at": "yesterday", "gap": 0}
+    columns = dict(zip(("viewer_id", "candidate_id"), zip(*pairs, strict=True), strict=True))
+    copy_into("decisions_decision", columns | {name: [value] * len(pairs) for name, value in same.items()})
+    return admirers
+
+
+def _changes() -> Visit:
+    oldest: dict[int, int] = {}
+
+    def change(member: Member) -> Visitor:
+        oldest[member.pk] = age = oldest.get(member.pk, 45) + 1
+        reply = yield request(f"{OURS}/me/", member.token, {"max_age": age}).replace(b"POST", b"PATCH", 1)
+        if msgspec.json.decode(reply)["max_age"] != age:
+            raise RuntimeError(f"Member {member.pk}'s change was not made")
+
+    return change
 
 
 def _rate(service: Service, visit: Visit, members: Sequence[Member]) -> float:

@@ -1,4 +1,5 @@
 import secrets
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
@@ -133,10 +134,14 @@ class Profile(models.Model):
     def __str__(self) -> str:
         return f"{self.name} ({self.external_id})"
 
-    def save(self, *args: Any, **kwargs: Any) -> None:
+    def save(self, *args: Any, stored: Mapping[str, Any] | None = None, **kwargs: Any) -> None:
+        """Given the `stored` values of a locked row, it writes only those that differ."""
         self.as_loaded = False
         self.email = self.email.lower()
         self.fill_derived()
+        if stored:
+            names = (field.attname for field in self._meta.concrete_fields)
+            kwargs["update_fields"] = [name for name in names if getattr(self, name) != stored[name]]
         super().save(*args, **kwargs)
 
     @property

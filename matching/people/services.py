@@ -8,6 +8,7 @@ from django.db import transaction
 
 from cmb import events
 from cmb.errors import ForbiddenError, NotFoundError
+from cmb.readers import Reader
 from cmb.sql import Statement
 from cmb.throttling import Throttle
 from matching.people import grid, identities
@@ -30,6 +31,7 @@ MOVES = (
 _owners = Statement(
     "SELECT email, id FROM people_profile WHERE email IN TEXTS(:emails) AND email > '' AND NOT (status = 'deleted')"
 )
+_locked = Reader(Profile, "SELECT {columns} FROM people_profile WHERE id = :id {locking}")
 
 
 @transaction.atomic
@@ -50,13 +52,13 @@ def update_profile(profile_id: int, *, paused: bool | None = None, **changes: An
     if "email" in changes:
         identities.lock_links()
     profile = lock_profile(profile_id)
-    card_before = _on_card(profile)
+    card_before, stored = _on_card(profile), dict(vars(profile))
     if paused is not None:
         if profile.status not in PRESENT:  # A ban that landed after the request was signed in must stand.
             raise ForbiddenError()
         changes["status"] = Status.PAUSED if paused else Status.ACTIVE
     _apply(profile, held, changes)
-    _save(profile, set(changes))
+    _save(profile, set(changes), stored)
     events.publish(Changed(profile.pk))
     if _on_card(profile) != card_before:
         events.publish(CardChanged(profile.pk))
@@ -77,8 +79,9 @@ def update_own_profile(profile_id: int, **changes: Any) -> Profile:
 
 def lock_profile(profile_id: int) -> Profile:
     """For a change within a transaction. A deleted member is not found, so a late request cannot refill the row."""
-    profile = Profile.objects.select_for_update(no_key=True).get(pk=profile_id)
-    if profile.status == Status.DELETED:
+    if not (found := _locked(id=profile_id)):
+        raise Profile.DoesNotExist(f"There is no profile {profile_id}.")
+    if (profile := found[0]).status == Status.DELETED:
         raise NotFoundError("This account has been deleted.")
     return profile
 
@@ -100,9 +103,9 @@ def _on_card(profile: Profile) -> tuple[object, ...]:
     return profile.name, profile.birth_date, profile.gender, profile.bio, profile.prompts, profile.shown_attributes_json
 
 
-def _save(profile: Profile, changed: set[str]) -> None:
+def _save(profile: Profile, changed: set[str], stored: dict[str, Any] | None = None) -> None:
     profile.clean_fields(exclude={field.name for field in Profile._meta.fields} - changed)
     profile.clean()
-    profile.save()
+    profile.save(stored=stored)
     if "email" in changed:
         identities.set_mailboxes({profile.pk: profile.email})
