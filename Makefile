@@ -24,7 +24,7 @@ demo: install
 	$(BIN)/cmb serve --demo --host $(HOST) --port $(PORT)
 
 test: install
-	$(PYTEST)
+	$(PYTEST) -m "not (browser or postgres or cluster or slow or thorough)"
 
 test-all: test test-servers test-lowest
 
@@ -35,7 +35,7 @@ test-servers: install
 	$(PYTEST) --cluster --ignore tests/crdt --ignore tests/cmb/batch \
 		--ignore tests/api/test_hidden.py --ignore tests/api/test_hostile_bodies.py
 
-# The quick suite with each dependency at the lowest version that pyproject.toml allows. The rest stay as locked.
+# The suite on SQLite, with each dependency at the lowest version that pyproject.toml allows. The rest stay as locked.
 test-lowest: | $(BIN)/uv
 	$(UV) venv --quiet --clear --python $(BIN)/python $(LOWEST)
 	$(UV) pip compile --quiet --python $(LOWEST)/bin/python --resolution lowest-direct --only-binary :all: --no-deps \

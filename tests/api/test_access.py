@@ -132,6 +132,7 @@ def swiped(reply):
     return {outcome["profile"] for outcome in outcomes}
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("operation", ACCESS)
 def test_access(town, send, undone, check_declared, operation):
     owner, another = invent(), invent(latitude=-33.9, longitude=151.2, password_hash="")

@@ -58,6 +58,7 @@ def forget_limits(redis):
         redis.delete(key)
 
 
+@pytest.mark.thorough
 def test_every_operation_in_the_schema(redis, send, operations):
     assert set(operations) - set(CALLS) == set(), "Add the new operation to CALLS."
     town = Town(CASES, Random(0))
@@ -85,6 +86,7 @@ def test_every_operation_in_the_schema(redis, send, operations):
     assert {"GET profiles/{id}/", "POST decisions/", "POST blocks/", "POST reports/", "GET matches/{id}/"} < aimed
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("way", "past"), [pytest.param(*case, marks=[pytest.mark.slow] if n % 4 else []) for n, case in enumerate(CASES)]
 )
@@ -146,6 +148,7 @@ def test_a_search_for_one_hidden_person(redis, send, way, past):
     assert_same_in_both_worlds(town, redis, seed, visit)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("with_model", [False, True])
 def test_the_order_of_admirers_among_strangers(redis, send, seed, with_model):

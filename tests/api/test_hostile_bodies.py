@@ -60,6 +60,7 @@ def attempt(send, redis, undone, check_declared, operation, call):
     return attempt
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("operation", WITH_BODY)
 def test_a_hostile_body_is_refused(attempt):
     for body in BODIES:
@@ -84,6 +85,7 @@ def test_a_hostile_value_in_a_good_body(attempt, call, schema, operations, opera
             assert attempt(json.dumps(call[0].body | {field: value})).status_code < 500, (field, value)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("operation", [name for name in CALLS if name.startswith("GET") or "{" in name])
 def test_hostile_addresses(send, operation):
     token, (method, path) = sign_in(invent()), operation.split()

@@ -35,6 +35,7 @@ CHECKS = [
 UNGUESSABLE = {"profile", "message", "ticket", "current_password", "id_token", "trigger", "keys"}
 
 
+@pytest.mark.thorough
 def test_the_schema_is_valid_and_made_without_a_warning():
     written = io.StringIO()
     call_command("spectacular", "--validate", "--fail-on-warn", stdout=written)

@@ -38,6 +38,7 @@ def client_of(folder):
     return connect(f"unix://{socket_path(folder)}", timeout=30)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", ["short", "a long name " * 12])
 def test_users_share_one_server_that_stops_after_the_last_and_keeps_its_data(tmp_path, name):
     folder = tmp_path / name
@@ -75,6 +76,7 @@ def test_server_that_cannot_start_says_why(tmp_path):
     assert "appendonlydir" in result.stderr
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("torn", "kept"), [("*.incr.aof", b"1"), ("*.rdb", None), ("*.manifest", None)])
 def test_a_torn_append_only_file_keeps_what_it_can(tmp_path, torn, kept):
     user = User(tmp_path).ready()

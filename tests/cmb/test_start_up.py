@@ -22,6 +22,7 @@ def python(tmp_path, code, **variables):
     return subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
 
 
+@pytest.mark.thorough
 def test_a_bad_database_url_stops_a_web_server_that_runs_no_checks(tmp_path):
     done = python(tmp_path, "import cmb.wsgi", DATABASE_URL="db.internal/cmb")
     assert "DATABASE_URL has a value that cannot be used" in done.stderr
@@ -109,6 +110,7 @@ def test_a_full_disk_is_not_ready(town, client, monkeypatch):
     assert (reply.status_code, reply.json()["disk"], client.get("/healthz").status_code) == (503, False, 200)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("variable", ["AWS_REGION", "AWS_DEFAULT_REGION"])
 def test_s3_links_name_the_region(monkeypatch, variable):
     """Signing a link makes no request."""

@@ -76,6 +76,7 @@ def held_by(cluster):
     return dict(entries)
 
 
+@pytest.mark.thorough
 def test_selects_on_diverged_clusters_match_the_model(clusters, deliver, store_on):
     farm = store_on(*clusters, repair_strategy="NoRepairs")
 
@@ -91,6 +92,7 @@ def test_selects_on_diverged_clusters_match_the_model(clusters, deliver, store_o
     check()
 
 
+@pytest.mark.thorough
 def test_one_cluster_matches_the_model_in_any_order(clusters, deliver, store_on):
     store = store_on(clusters[1])
 
@@ -105,6 +107,7 @@ def test_one_cluster_matches_the_model_in_any_order(clusters, deliver, store_on)
     check()
 
 
+@pytest.mark.thorough
 def test_one_walk_leaves_every_cluster_equal_to_the_model(clusters, deliver, store_on, monkeypatch):
     monkeypatch.setattr("crdt.farm.reconcile._FIRST_PAGE", 2)
     monkeypatch.setattr("crdt.farm.reconcile._LATER_PAGES", 2)
@@ -123,6 +126,7 @@ def test_one_walk_leaves_every_cluster_equal_to_the_model(clusters, deliver, sto
     check()
 
 
+@pytest.mark.thorough
 def test_under_a_cap_one_walk_converges_and_revives_nothing(clusters, deliver, store_on):
     farm = store_on(*clusters, max_size=2)
 

@@ -207,6 +207,7 @@ def test_token_cap_metrics_and_statsd(nodes):
     assert samples["roshiserver_insert_call_duration_nanoseconds", "0.99"] > 1000
 
 
+@pytest.mark.thorough
 def test_a_hung_cluster_is_passed_by_and_rejoins(trio):
     with OURS.serve(farm_of(*trio), "-redis.read.timeout=1s") as server, Client(server) as http:
         with trio[0].frozen():

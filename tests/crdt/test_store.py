@@ -89,6 +89,7 @@ def test_merged_paging_returns_a_member_under_each_of_its_keys(store):
     assert seen == [(key.encode(), member, 1) for member in (b"y", b"x") for key in reversed(keys)]
 
 
+@pytest.mark.thorough
 def test_paging_through_equal_scores_is_complete_and_linear(nodes, store_on):
     store, size = store_on(nodes[0]), 100_000
     store.insert(("k", b"%06d" % n, 5) for n in range(size))

@@ -12,6 +12,7 @@ from benchmarks.crdt.programs import Programs
 BARE_PROJECT = Path(__file__).with_name("bare_project.py")
 
 
+@pytest.mark.thorough
 def test_a_bare_project_with_the_stock_admin(nodes):
     subprocess.run([sys.executable, "-I", BARE_PROJECT, nodes[0].address], check=True)
 

@@ -42,6 +42,7 @@ def service(tmp_path):
         yield service
 
 
+@pytest.mark.thorough
 def test_two_people_meet_talk_and_one_leaves(service):
     ada, ben = Phone(service, "ada@example.com"), Phone(service, "ben@example.com")
     both = {"password": PASSWORD, "birth_date": "1994-03-09", "latitude": 40.73, "longitude": -73.99}

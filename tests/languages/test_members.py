@@ -177,6 +177,7 @@ def test_the_api_and_the_admin_stay_in_english(admin_client):
     assert error["fields"] == {"email": ["This field is required."]}
 
 
+@pytest.mark.thorough
 def test_the_schema_loads_no_catalogue_by_name(client):
     assert client.get("/api/schema/?lang=xx-invented").status_code == 200
     assert "xx-invented" not in trans_real._translations

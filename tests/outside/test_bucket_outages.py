@@ -47,6 +47,7 @@ def broken_bucket(request, configure, monkeypatch, tmp_path):
         server.shutdown()
 
 
+@pytest.mark.thorough
 def test_an_upload_is_told_to_try_again(town, broken_bucket, client):
     member = person()
     Image.new("RGB", (600, 400)).save(picture := BytesIO(), "JPEG")

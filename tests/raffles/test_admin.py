@@ -62,6 +62,7 @@ def test_times_are_typed_and_shown_in_the_raffles_zone(staff):
     assert (raffle.countries, staff.get(at(raffle)).text.count('value="09:00:00"')) == ("CA US", 2)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
@@ -116,6 +117,7 @@ def test_a_viewer_finds_no_draft(client):
     assert "Spring" not in client.get("/admin/raffles/raffle/").text
 
 
+@pytest.mark.thorough
 def test_a_ruling_shows_the_prize_at_stake_and_undoes_no_newer_one(staff):
     raffle = open_raffle()
     enter(person())
@@ -192,6 +194,7 @@ def test_someone_who_may_only_view_raffles_can_do_nothing_and_sees_no_secret(cli
     assert {method(page).status_code for page in pages for method in (client.get, client.post)} == {403}
 
 
+@pytest.mark.thorough
 def test_an_upload_is_previewed_and_then_loaded(staff):
     raffle = open_raffle()
     file = SimpleUploadedFile("fair.csv", b"\xef\xbb\xbfBundle;Trigger;Weight\r\na;fair;2\r\nb;fair;none\r\n")
@@ -204,6 +207,7 @@ def test_an_upload_is_previewed_and_then_loaded(staff):
     assert "expired" in staff.post(path, answer).text
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("change", ["file", "option", "raffle"])
 def test_a_change_after_the_preview_is_previewed_and_not_loaded(staff, tmp_path, change):
     path, text = at(open_raffle(), "upload/"), "bundle,trigger,weight\na,join,2\n"
@@ -230,6 +234,7 @@ def test_an_unusable_upload_gets_a_reason(staff, content, message):
     assert (message in said, "--" in said, shown.context["preview"]) == (True, False, None)
 
 
+@pytest.mark.thorough
 def test_lists_and_search(staff):
     raffle, ada, bo = (
         open_raffle(timezone="Asia/Tokyo"),

@@ -179,6 +179,7 @@ def test_a_drand_draw_from_publishing_to_a_verdict_that_padding_cannot_get(
         verdict(padded, sha256=kept)
 
 
+@pytest.mark.thorough
 def test_prizes_pass_down_the_original_order_in_public(time_machine, client):
     raffle, members = entered(6, alternates=4)
     order = finish(raffle).draw.order

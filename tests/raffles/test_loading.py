@@ -95,6 +95,7 @@ def test_daily_rows_take_the_raffles_day(tmp_path):
     assert sorted(Entry.objects.values_list("occurrence", flat=True)) == ["2026-01-01", "2026-01-02"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "rows",
     [

@@ -15,6 +15,7 @@ CARDS = [f"PC-{n},postal,{weight},rose@example.org\n" for n, weight in enumerate
 TRIGGERS = {"join": {}, "postal": {"kind": "loaded"}}
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("is_member", [False, True])
 def test_each_card_counts_once_in_whatever_files_it_comes(tmp_path, is_member):
     raffle = open_raffle(triggers=TRIGGERS)
@@ -27,6 +28,7 @@ def test_each_card_counts_once_in_whatever_files_it_comes(tmp_path, is_member):
     assert (Entrant.objects.get().tickets, stored(raffle)) == (5, (3, 5))
 
 
+@pytest.mark.thorough
 def test_a_file_that_the_release_loaded_adds_only_the_cards_that_it_lost(tmp_path):
     open_raffle(triggers=TRIGGERS)
     other = "X,post,2,rose@example.org\n"
@@ -37,6 +39,7 @@ def test_a_file_that_the_release_loaded_adds_only_the_cards_that_it_lost(tmp_pat
         assert Entrant.objects.get().tickets == 7
 
 
+@pytest.mark.thorough
 def test_a_rehearsal_changes_nothing_and_says_what_the_load_does():
     raffle = open_raffle(cap=4, triggers=TRIGGERS)
     rows = "".join(CARDS) + "a,join,1,al@example.org\nb,join,1,al@example.org\nc,new,2,\n"
@@ -48,6 +51,7 @@ def test_a_rehearsal_changes_nothing_and_says_what_the_load_does():
     assert (upload.load(raffle, "test").counts, stored(raffle)) == (promised, (4, promised["tickets added"]))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("address", ["other@example.org", ""])
 def test_an_id_and_an_address_that_disagree(tmp_path, address):
     open_raffle(), person(external_id="1", email=address)
@@ -59,6 +63,7 @@ def test_an_id_and_an_address_that_disagree(tmp_path, address):
     assert Entrant.objects.get().profile is None
 
 
+@pytest.mark.thorough
 def test_a_corrected_address_is_taken_and_an_old_file_does_not_undo_it(tmp_path):
     open_raffle()
     typo = HEAD + "".join(CARDS).replace("rose@", "rsoe@")
@@ -71,6 +76,7 @@ def test_a_corrected_address_is_taken_and_an_old_file_does_not_undo_it(tmp_path)
     assert Entrant.objects.values_list("email", "tickets").get(bundle="PC-1") == ("rose@example.org", 5)
 
 
+@pytest.mark.thorough
 def test_no_card_brings_an_erased_guest_back(tmp_path):
     raffle = open_raffle()
     enter(person())

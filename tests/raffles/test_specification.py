@@ -128,6 +128,7 @@ def test_a_manifest_that_breaks_the_rules(manifest, message):
         compute(manifest.encode(), drand.time_of(ROUND), SIGNATURE, [])
 
 
+@pytest.mark.thorough
 def test_verify_draw_needs_no_database_and_no_redis(tmp_path):
     nowhere = f"127.0.0.1:{free_port()}"
     servers = {"DATABASE_URL": f"postgres://cmb@{nowhere}/cmb", "REDIS_URL": f"redis://{nowhere}"}
@@ -149,6 +150,7 @@ def test_verify_draw_takes_a_resaved_file_and_compares_a_noted_hash(tmp_path):
         call_command("verify_draw", path, line="0" * 16)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("test", [fairness.picks, fairness.draws])
 def test_chi_square_passes_and_a_planted_off_by_one_fails(test):
     assert test() > fairness.SIGNIFICANCE > test(planted=True)

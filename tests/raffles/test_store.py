@@ -69,6 +69,7 @@ def test_spot_prizes_are_confirmed_in_sql_and_go_to_a_person_once(tmp_path):
         awards.give_spot_prize(raffle.pk, "test", prize="Mug")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("seed", range(3))
 def test_store_totals_and_manifest_agree_with_brute_force(seed):
     triggers = {"join": {"mandatory": True}, "a": {"weight": 4}, "b": {"weight": 7}, "friend": {"kind": "referral"}}

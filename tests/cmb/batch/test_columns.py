@@ -118,6 +118,7 @@ def test_dates_that_are_refused():
     )
 
 
+@pytest.mark.thorough
 def test_day_and_month_are_never_guessed():
     either = "! could be day first or month first: pass --date-order dmy or --date-order mdy"
     check(Date("day"), {"01/02/1990": either, "02/02/1990": date(1990, 2, 2)})
@@ -173,6 +174,7 @@ def test_sets_of_choices():
     )
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("bad", ["[1, NaN]", "[1, null]", "[1e99]", "[1, x]", "[]", "1 2", "[1, 2, 3, 4]"])
 def test_vectors(bad):
     good, refused = read(Vector("features", max_length=3), ["[0.5, -1e1]", bad])

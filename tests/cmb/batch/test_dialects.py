@@ -91,6 +91,7 @@ WRITERS = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("writer", WRITERS)
 def test_random_text_is_read_as_it_was_written(writer, tmp_path):
     texts = random_texts(writer)
@@ -121,6 +122,7 @@ ESCAPED = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", ESCAPED)
 def test_an_escaped_file_needs_its_dialect(name):
     dialect, content, expected = ESCAPED[name]
@@ -246,6 +248,7 @@ def test_an_sql_dump_is_called_one(start):
         read(start)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("log", "name"), [("_delta_log/0.json", "Delta"), ("metadata/v1.metadata.json", "Iceberg"), (".hoodie/x", "Hudi")]
 )

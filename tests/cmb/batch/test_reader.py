@@ -51,6 +51,7 @@ SAME_FILE = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", SAME_FILE)
 def test_a_file_reads_the_same_however_it_was_saved(name):
     assert read(SAME_FILE[name]) == (ROWS, [])
@@ -81,6 +82,7 @@ REFUSED = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("message", REFUSED)
 def test_a_file_that_cannot_be_read_is_refused_with_the_cause(message):
     with pytest.raises(BadFile, match=message):
@@ -119,6 +121,7 @@ def test_json_lines_and_parquet_name_their_bad_rows():
     ]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("seed", range(3))
 def test_values_and_line_numbers_hold_across_blocks(seed, monkeypatch):
     monkeypatch.setattr(text, "BLOCK_CHARACTERS", 150)

@@ -68,6 +68,7 @@ def ids(address):
         return [row["id"] for row in batch.preview(9)]
 
 
+@pytest.mark.thorough
 def test_an_object_or_a_prefix_is_read(bucket):
     bucket.update({"out/part-0": b"id\na", "out/part-1": b"id\nb", "out/_SUCCESS": b"", "out2.csv": b"id\nc"})
     assert ids("s3://bucket/out") == ["a", "b"]

@@ -87,6 +87,7 @@ def test_a_repeat_waits_for_the_first(rf):
         assert (list(pool.map(click, range(2))), len(acted)) == (["/done/"] * 2, 1)
 
 
+@pytest.mark.thorough
 def test_every_list_is_titled_as_in_the_sidebar(admin_client):
     for model in admin.site._registry:
         meta = model._meta

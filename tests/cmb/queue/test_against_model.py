@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import Bundle, RuleBasedStateMachine, invariant, multiple, rule, run_state_machine_as_test
@@ -141,6 +142,7 @@ class History(RuleBasedStateMachine):
         assert {letter.item for letter in self.queue.dead_letters()} == self.model.dead
 
 
+@pytest.mark.thorough
 def test_the_queue_behaves_as_the_model(redis, clock):
     limits = settings(max_examples=60, stateful_step_count=60, deadline=None, derandomize=True, database=None)
     run_state_machine_as_test(lambda: History(redis, clock), settings=limits)

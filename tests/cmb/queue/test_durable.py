@@ -55,6 +55,7 @@ def test_it_succeeds_with_redis_down_and_runs_afterwards(note, ran, redis_down):
     assert ran == ["b", "a"]
 
 
+@pytest.mark.thorough
 def test_a_rebuild_brings_back_items_with_their_times(note, redis):
     note.enqueue_many_durably(map(str, range(1_100)))
     note.enqueue_durably("later", delay=timedelta(days=1))

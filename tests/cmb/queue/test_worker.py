@@ -110,6 +110,7 @@ def test_the_worker_outlives_a_redis_that_goes_away_and_comes_back_empty(working
         wait_until(lambda: len(ran) > 2, "more runs")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("outage", [OutOfMemoryError("full"), ClusterDownError("another node is down")])
 def test_a_redis_outage_costs_no_attempt(working, outage):
     def fail_once(item):
@@ -123,6 +124,7 @@ def test_a_redis_outage_costs_no_attempt(working, outage):
         wait_until(lambda: len(ran) == 2, "the item to run again", 10)
 
 
+@pytest.mark.thorough
 def test_a_database_outage_costs_no_attempt(working, monkeypatch, caplog):
     def refuse(*args):
         # Another thread's report of the outage would end it before the job has met it.

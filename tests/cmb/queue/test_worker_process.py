@@ -27,6 +27,7 @@ def worker(data_dir):
     return start
 
 
+@pytest.mark.thorough
 def test_sigterm_finishes_the_running_item_and_starts_no_other(worker, redis):
     queue = PriorityQueue(redis, "slow")
     queue.enqueue({"a": 0, "b": 0})
@@ -40,6 +41,7 @@ def test_sigterm_finishes_the_running_item_and_starts_no_other(worker, redis):
     assert (redis.lrange("done", 0, -1), counts.due, counts.leased) == ([b"a"], 1, 0)
 
 
+@pytest.mark.thorough
 def test_an_item_that_outlasts_the_grace_is_left_to_its_lease(worker, redis):
     queue = PriorityQueue(redis, "slow")
     queue.enqueue({"a": 0})
@@ -62,6 +64,7 @@ def test_an_item_that_kills_its_worker_does_not_loop_for_ever(worker, redis):
     assert (set(redis.lrange("done", 0, -1)), queue.dead_letters()[0].item) == ({b"a", b"z"}, "killer")
 
 
+@pytest.mark.thorough
 def test_the_worker_outlives_a_restart_of_redis(worker):
     port = free_port()
     with worker(REDIS_URL=f"redis://127.0.0.1:{port}") as process:

@@ -61,6 +61,7 @@ def test_a_streamed_reply_arrives_whole(http):
     assert http.get("/long").content == b"".join(bytes([number]) * 2**16 for number in range(64))
 
 
+@pytest.mark.thorough
 def test_stalled_clients_hold_up_nobody_and_are_timed_out(port):
     with ExitStack() as stack:
         stalled = [stack.enter_context(half_sent(port)) for _ in range(40)]
@@ -140,6 +141,7 @@ def test_endless_heads_are_cut_off(port, start, piece):
         keep_sending(client, piece * (2**20 // len(piece)), times=32)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("start", "piece"),
     [

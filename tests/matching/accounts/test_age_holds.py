@@ -30,6 +30,7 @@ def test_the_hold_follows_the_providers_id():
     assert refusal(finish(through("apple", email="x1@privaterelay.appleid.com"))) == HELD
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("born", "eve", "day"), [("2014-06-15", (6, 14), (6, 15)), ("2016-02-29", (2, 28), (3, 1))])
 def test_the_hold_ends_when_the_first_date_makes_them_18(born, eve, day):
     year = int(born[:4]) + 18

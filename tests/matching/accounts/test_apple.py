@@ -118,6 +118,7 @@ def test_revoked_consent_signs_the_member_out_once(apple):
     assert works(token)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("per_second", [1, 1000])
 @pytest.mark.parametrize(("offset", "stays"), [(-30, True), (2, False)])
 def test_a_revocation_from_before_the_last_sign_in_is_ignored(apple, per_second, offset, stays):

@@ -45,6 +45,7 @@ def test_a_ban_covers_the_mailbox_until_it_is_lifted():
     assert refusal(try_sign_up("adal+2@gmail.com")) == (409, "account_exists")
 
 
+@pytest.mark.thorough
 def test_a_banned_member_may_leave_and_stays_banned():
     sign_up()
     sanctions.ban(only_member(), by=None)
@@ -77,6 +78,7 @@ def test_a_ban_from_a_file_covers_the_mailbox(tmp_path):
     assert refusal(try_sign_up("ada+2@example.com")) == (403, "banned")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("worker_ran", [False, True])
 def test_an_old_file_revives_nobody_but_they_may_return_themselves(tmp_path, worker_ran):
     load(tmp_path, "active")

@@ -109,6 +109,7 @@ def test_one_token_sent_at_once_opens_one_session():
     assert sorted(reply.status_code for reply in replies) == [200, 400, 400, 400]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("provider", ISSUERS)
 @pytest.mark.parametrize(("has_account", "status"), [(False, 202), (True, 200)])
 def test_an_address_that_the_provider_does_not_host_needs_its_code(provider, has_account, status):

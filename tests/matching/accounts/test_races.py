@@ -56,6 +56,7 @@ def test_a_mailbox_makes_one_account():
     assert sorted(reply.status_code for reply in replies) == [201, 409, 409, 409]
 
 
+@pytest.mark.thorough
 def test_a_block_reaches_an_account_made_in_the_same_instant():
     ann = person()
     for number in range(10):

@@ -77,6 +77,7 @@ def test_the_new_password_works_at_once_after_a_lockout():
     assert sign_in(password="daffodils in the sun").status_code == 200
 
 
+@pytest.mark.thorough
 def test_a_forged_forwarding_header_does_not_dodge_the_limit_on_a_network():
     statuses = [
         APIClient().post("/api/v1/auth/sign-in/", {}, headers={"X-Forwarded-For": f"192.0.2.{n}"}).status_code

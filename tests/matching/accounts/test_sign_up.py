@@ -56,6 +56,7 @@ def test_only_adults_sign_up(born, status):
     assert Profile.objects.count() == (status == 201)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("change", "field"),
     [

@@ -88,6 +88,7 @@ def test_read_marks_do_not_pile_up(town):
     assert Change.objects.filter(kind="read").count() == 2
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("seed", range(3))
 def test_an_app_that_follows_the_changes_agrees_with_the_lists(town, seed):
     chance = random.Random(seed)
@@ -151,6 +152,7 @@ def test_a_change_that_commits_late_is_not_skipped(transactional_db):
     assert app.conversations() == {slow_match: ["slow"], quick_match: ["quick"]}
 
 
+@pytest.mark.thorough
 def test_people_who_all_talk_at_once_lose_nothing_and_never_deadlock(transactional_db):
     people = crowd(4)
     pairs = [(one, other) for index, one in enumerate(people) for other in people[:index]]

@@ -106,6 +106,7 @@ def test_what_a_stream_has_acknowledged_is_not_pushed(servers):
     assert [one["body"] for one in servers["apns"].delivered] == ["After the app closed"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("prize", ["\x01" * 5000, "🎁" * 360, '"' * 700], ids=["escapes", "emoji", "quotes"])
 def test_no_text_makes_a_push_too_large(servers, prize):
     ann = person()
@@ -115,6 +116,7 @@ def test_no_text_makes_a_push_too_large(servers, prize):
     assert [len(server.delivered) for server in servers.values()] == [1] * 4
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", ["apns", "expo"])
 def test_many_pushes_keep_to_the_batch_size_and_one_connection(servers, name):
     ann, server = person(), servers[name]
@@ -127,6 +129,7 @@ def test_many_pushes_keep_to_the_batch_size_and_one_connection(servers, name):
     assert server.connections == 1 if name == "apns" else server.requests == 3
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("name", "credentials"), [("apns", 3), ("fcm", 3), ("web", 2)])
 def test_credentials_are_reused_and_renewed_in_time(servers, name, credentials):
     ann, server, start = person(), servers[name], timezone.now()
@@ -137,6 +140,7 @@ def test_credentials_are_reused_and_renewed_in_time(servers, name, credentials):
     assert (len(server.delivered), len(server.credentials)) == (6, credentials)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("name", "failure", "wait"),
     [
@@ -190,6 +194,7 @@ def test_a_retry_respects_what_happened_since(servers, meanwhile):
     assert expo.delivered == []
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("name", "failure", "kept"),
     [
@@ -319,6 +324,7 @@ def test_without_credentials_there_is_no_web_push_key():
     assert person().get("notifications/web-push-key/") == {"key": None}
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("name", "option", "value"),
     [

@@ -22,6 +22,7 @@ def test_mutual_like_makes_one_match_however_often_it_is_sent(town):
     assert ids(other.get("likes/")) == ids(one.get("likes/")) == []
 
 
+@pytest.mark.thorough
 def test_likes_at_the_same_instant_make_exactly_one_match(transactional_db):
     pairs = [crowd(2) for _ in range(10)]
     start = threading.Barrier(4)

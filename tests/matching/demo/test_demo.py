@@ -1,6 +1,7 @@
 import io
 import re
 
+import pytest
 from django.contrib.auth import authenticate
 from django.core.management import call_command
 
@@ -16,6 +17,7 @@ def prepare():
     return printed.getvalue()
 
 
+@pytest.mark.thorough
 def test_demo_gives_logins_a_past_and_people_who_answer(town, client, settings):
     prepare()
     printed = prepare()
@@ -43,6 +45,7 @@ def test_demo_gives_logins_a_past_and_people_who_answer(town, client, settings):
     assert [one["text"] for one in newcomer.get(f"matches/{match}/messages/")["results"]] == [bots.REPLIES[0], "Hi"]
 
 
+@pytest.mark.thorough
 def test_demo_leaves_no_staff_page_empty(town, admin_client):
     prepare()
     run_until_empty(["training"])

@@ -20,6 +20,7 @@ def ago(days):
     return timezone.now() - timedelta(days=days)
 
 
+@pytest.mark.thorough
 def test_dormant_people_come_from_no_source():
     viewer, nearby, listed, admirer, passed = crowd(5)
     recommend(viewer, [listed])

@@ -118,6 +118,7 @@ def test_reading_removes_nothing_and_reporting_does():
     assert viewer.feed(1) == first[2:]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("reported", [slice(0), slice(None), slice(None, None, 2)])
 def test_cursor_neither_repeats_nor_skips_across_deals(monkeypatch, reported):
     monkeypatch.setattr(supply, "DEAL", 7)

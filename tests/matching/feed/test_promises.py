@@ -242,6 +242,7 @@ class World:
         return len(shown)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("seed", range(8))
 def test_drained_feed_equals_brute_force(town, redis, monkeypatch, seed):
     monkeypatch.setattr(supply, "DEAL", 5)
@@ -363,6 +364,7 @@ class Interleaving:
         return True
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("seed", range(6))
 def test_promises_hold_between_interleaved_requests(town, redis, monkeypatch, seed):
     monkeypatch.setattr(supply, "DEAL", [5, 96][seed % 2])

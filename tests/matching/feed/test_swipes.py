@@ -162,6 +162,7 @@ def test_a_batch_is_one_commit(town, own_hooks):
     assert not Decision.objects.exists()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("seed", range(4))
 def test_a_batch_ends_as_its_swipes_would_one_by_one(town, seed):
     random, (viewer, *others) = Random(seed), [*crowd(9), person(km_north=900)]
@@ -188,6 +189,7 @@ def test_batches_at_once_spend_exactly_the_allowance(transactional_db):
     assert Decision.objects.filter(verdict=Verdict.LIKE).count() == 5
 
 
+@pytest.mark.thorough
 def test_crossing_batches_make_each_match_once_and_never_deadlock(transactional_db):
     """Each also answers an admirer of their own and likes the same strangers, so that they share more than pairs."""
     random = Random(0)

@@ -67,6 +67,7 @@ def test_cells_are_read_as_people_write_them(load_people):
     assert Profile.objects.get(status="deleted").attributes_json == "{}"
 
 
+@pytest.mark.thorough
 def test_a_later_file_changes_only_its_own_columns(load_people):
     define()
     load_people({"id": "a", "faith": "other", "height": "171", "motto": "Hi", "hidden_attributes": "height"})
@@ -103,6 +104,7 @@ def test_loaded_dealbreakers_hold(load_people):
     assert (a.feed(), b.feed()) == ([c.id], [c.id])
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", ["people.csv", "people.parquet"])
 def test_an_export_loads_as_it_was(run, name):
     define()

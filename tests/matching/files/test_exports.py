@@ -34,6 +34,7 @@ def everything():
     )
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("suffix", ["csv", "tsv.gz", "parquet"])
 def test_what_is_exported_loads_into_an_equal_service(suffix, service, run):
     before = everything()

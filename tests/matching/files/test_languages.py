@@ -4,6 +4,7 @@ import pytest
 from django.core.management import CommandError
 
 
+@pytest.mark.thorough
 def test_languages_are_loaded_and_exported_even_if_not_offered(town, load_people, run, tmp_path):
     load_people({"id": "a", "language": "es_MX"}, {"id": "b", "language": "FR"}, {"id": "c", "language": ""})
     load_people({"id": "a", "name": "Anita"})

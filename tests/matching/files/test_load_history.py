@@ -43,6 +43,7 @@ def small_chunks(monkeypatch):
     monkeypatch.setattr(Batch, "chunks", lambda batch, query, **options: chunks(batch, query, 4, **options))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("seed", range(4))
 def test_loading_decisions_equals_making_them(seed, load, keys, small_chunks):
     chance = random.Random(seed)
@@ -91,6 +92,7 @@ def test_an_event_log_keeps_the_last_decision(load, run, keys):
     assert "line 2: has the same profile_id and candidate_id as line 3" in run.output
 
 
+@pytest.mark.thorough
 def test_reloads_undo_nothing_that_members_did(load, keys):
     a, b, c, d, e, f = keys.values()
     files = {
@@ -127,6 +129,7 @@ def test_loading_matches_equals_making_them(load, keys):
     assert state() == expected
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("order", list(itertools.permutations(["decisions", "matches", "blocks"])))
 def test_files_can_be_loaded_in_any_order(order, load, keys):
     likes = "".join(f"a,{other},like,\n{other},a,like,\n" for other in "bcd")

@@ -14,6 +14,7 @@ def blocked_ids():
     return set(Block.objects.values_list("blocked__external_id", flat=True))
 
 
+@pytest.mark.thorough
 def test_a_file_brings_one_account_per_mailbox(load_people, run):
     person(email="ann@example.com")
     with pytest.raises(CommandError):
@@ -33,6 +34,7 @@ def test_a_mailbox_that_is_taken_during_the_load_is_skipped(load_people, monkeyp
     assert not Profile.objects.filter(external_id="a").exists()
 
 
+@pytest.mark.thorough
 def test_a_block_reaches_loaded_accounts(load_people):
     ann, him = person(), person(external_id="old", email="first@example.com")
     ann.block(him)

@@ -39,6 +39,7 @@ def test_an_id_names_a_message(load, matched):
     assert texts() == ["hi", "again"]
 
 
+@pytest.mark.thorough
 def test_only_live_matches_get_messages(load, run, matched):
     end_match(matched["a"], matched["c"])
     rows = "a,b,kept,2025-01-01,\nc,a,ended,2025-01-01,\na,d,-stranger,2025-01-01,\n"

@@ -52,6 +52,7 @@ def test_a_row_becomes_the_profile_that_the_app_would_have_saved(load_people, re
     assert_indexed(redis)
 
 
+@pytest.mark.thorough
 def test_loading_twice_changes_nothing(load_people):
     people = [{"id": "a", "last_active": "2025-01-01"}, {"id": "b"}]
     load_people(*people)
@@ -93,6 +94,7 @@ def test_a_ban_in_a_file_holds_until_staff_lift_it(load_people, keys):
     assert Profile.objects.get(pk=keys["a"]).status == "active"
 
 
+@pytest.mark.thorough
 def test_people_whom_a_file_marks_as_deleted_leave_only_a_trace(load_people, load, keys):
     people = [{"id": name, "name": "Private", "email": f"{name}@example.com"} for name in ("known", "new")]
     load_people(people[0])
@@ -105,6 +107,7 @@ def test_people_whom_a_file_marks_as_deleted_leave_only_a_trace(load_people, loa
     assert "1 skipped: a member has been deleted" in load("blocks", "profile_id,blocked_id\na,new\n")
 
 
+@pytest.mark.thorough
 def test_an_address_belongs_to_one_profile(load_people, run):
     load_people({"id": "a", "email": "a@example.com"})
     emails = {"a": "a@example.com", "b": "A@example.com", "c": "c@example.com", "d": "c@example.com", "e": "", "f": ""}
@@ -133,6 +136,7 @@ BAD_ROWS = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("message", BAD_ROWS)
 def test_a_bad_row_is_named_and_nothing_is_written(message, load_people, run):
     with pytest.raises(CommandError, match="1 of 2 rows"):
@@ -157,6 +161,7 @@ def test_a_dry_run_writes_nothing(load_people):
     assert Load.objects.get().status == "checked"
 
 
+@pytest.mark.thorough
 def test_rejected_rows_can_be_corrected_and_loaded(load_people, run, tmp_path):
     output = load_people({"id": "a"}, {"id": "b", "name": "=1+1", "gender": "robot"}, options=["--skip-invalid"])
     assert "1 created 1 rejected" in output
@@ -174,6 +179,7 @@ def test_skipping_every_row_is_a_failure(load_people):
         load_people({"id": "a", "gender": "robot"}, options=["--skip-invalid"])
 
 
+@pytest.mark.thorough
 def test_the_record_of_a_load_has_causes_but_no_values(load_people, load, admin_client):
     with pytest.raises(CommandError):
         load_people({"id": "a"}, {"id": "b", "email": "private"})

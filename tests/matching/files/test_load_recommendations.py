@@ -111,6 +111,7 @@ def test_corrected_rows_alone_do_not_replace_a_list(load, run, keys, listed, tmp
     assert listed("a") == ["b"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("renewed", [False, True])
 def test_lists_lost_with_redis_come_back_as_last_loaded(load, load_people, listed, redis, renewed):
     load_people(*({"id": name} for name in "abc"))

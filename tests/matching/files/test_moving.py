@@ -35,6 +35,7 @@ def exported(run, kind):
         return list(csv.DictReader(file))
 
 
+@pytest.mark.thorough
 def test_a_ban_or_a_deletion_needs_only_an_id(load, load_people):
     load_people(*({"id": one, "bio": "Hello"} for one in "abcd"))
     load("profiles", "id,status\na,banned\nb,deleted\ne,deleted\n")
@@ -44,6 +45,7 @@ def test_a_ban_or_a_deletion_needs_only_an_id(load, load_people):
     assert list(people.values()) == [["deleted", ""]] * 3
 
 
+@pytest.mark.thorough
 def test_someone_whom_a_file_banned_can_be_deleted_by_one_and_stays_barred(load, load_people):
     load_people(
         *({"id": one, "email": f"{one}@example.com", "status": "banned" if one == "b" else ""} for one in "abc")
@@ -59,6 +61,7 @@ def test_someone_whom_a_file_banned_can_be_deleted_by_one_and_stays_barred(load,
     assert identities.is_barred([keys["b"]])
 
 
+@pytest.mark.thorough
 def test_ids_from_a_decimal_column_name_the_same_people(load, load_people):
     load_people({"id": "101"}, {"id": "102"})
     assert "1 unchanged" in load_people({"id": "101.0000000000"})
@@ -71,6 +74,7 @@ def test_a_no_break_space_in_a_name_is_a_space(load_people):
     assert stored("name") == {"a": ["Ana Maria"]}
 
 
+@pytest.mark.thorough
 def test_a_file_updates_only_the_columns_that_it_has(load, load_people, run):
     load_people({"id": "a", "max_age": "40"})
     before = Profile.objects.values().get()
@@ -97,6 +101,7 @@ def test_gaps_of_an_old_service(load_people):
     }
 
 
+@pytest.mark.thorough
 def test_ids_that_pandas_made_floats_name_the_same_people(load, load_people):
     load_people({"id": "101"}, {"id": "102"}, {"id": "x"})
     Profile.objects.filter(external_id="x").update(external_id="7.0")
@@ -107,6 +112,7 @@ def test_ids_that_pandas_made_floats_name_the_same_people(load, load_people):
         load_people({"id": "9007199254740992.0"}, {"id": "1.2345678901234568e+17"})
 
 
+@pytest.mark.thorough
 def test_prompts_and_the_join_date_come_and_go(load_people, run):
     prompts = [{"question": "Sunday?", "answer": 'A "long" walk\\'}]
     load_people({"id": "a", "prompts": json.dumps(prompts), "date_joined": "2020-05-01 10:00"}, {"id": "b"})
@@ -120,6 +126,7 @@ def test_prompts_and_the_join_date_come_and_go(load_people, run):
         load_people({"id": "c", "prompts": "Sunday"}, {"id": "d", "prompts": "[1]"})
 
 
+@pytest.mark.thorough
 def test_notes_messages_and_blocks_come_and_go(load, run, keys, monkeypatch):
     monkeypatch.setattr(exports, "PAGE_ROWS", 2)
     assert exported(run, "messages") == []

@@ -1,8 +1,11 @@
+import pytest
+
 from cmb.queue.worker import run_until_empty
 from matching.people.models import Profile
 from matching.staff.search import search
 
 
+@pytest.mark.thorough
 def test_loaded_names_are_found_by_any_word(load_people):
     for name, found, lost in (("Wendy Ann O'Hara", "o'hara", "zola"), ("Wendy Zóla", "zola", "o'hara")):
         load_people({"id": "a", "name": name})

@@ -16,6 +16,7 @@ def roll_back(client, version):
     return client.post(reverse("admin:roll_back"), {"version": version.pk}, follow=True).text
 
 
+@pytest.mark.thorough
 def test_staff_see_the_history_and_roll_back_once(admin_client):
     two_crowds()
     _, second, third = (train() for _ in range(3))
@@ -42,6 +43,7 @@ def test_looking_does_not_allow_rolling_back(client, django_user_model):
     assert serving().get() == live
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("way_back", ["admin:train", "admin:feed_recommender_changelist"])
 def test_rolling_back_the_first_version_frees_it_and_staff_can_bring_the_model_back(admin_client, redis, way_back):
     two_crowds()

@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from matching.learning.numeric import choices
 
 HASH = """
@@ -12,6 +14,7 @@ print(len(choices.hash_to_fraction(rows, rows, 0)), choices.hash_to_fraction.sta
 """
 
 
+@pytest.mark.thorough
 def test_loops_compile_with_no_folder_to_write_to(tmp_path):
     shutil.copy(choices.__file__, tmp_path)
     # A file in a folder's place stops root too.
@@ -26,6 +29,7 @@ def test_loops_are_cached_where_they_can_be():
     assert choices.hash_to_fraction.stats.cache_path
 
 
+@pytest.mark.thorough
 def test_training_loads_without_scipy():
     code = "import django, sys; sys.modules['scipy'] = None; django.setup(); import matching.learning.training"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -12,6 +12,7 @@ from tests.matching.learning.towns import run, two_crowds
 HEADER = "profile_id,candidate_id,decision\n"
 
 
+@pytest.mark.thorough
 def test_stored_decisions_and_a_file_of_them_agree(town, tmp_path):
     two_crowds(40, 25)
     rows = [f"u{one.viewer_id},u{one.candidate_id},{one.get_verdict_display()}\n" for one in Decision.objects.all()]

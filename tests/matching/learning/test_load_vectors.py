@@ -51,6 +51,7 @@ def in_order(people, scores, without=(0,)):
     return [people[n].id for n in np.argsort(-scores) if n not in without]
 
 
+@pytest.mark.thorough
 def test_a_single_table_shows_at_once_and_then_follows_likes(people, load):
     vectors, me = random_vectors(0), people[0]
     me.feed()
@@ -77,6 +78,7 @@ def test_similarity_on_demand_equals_brute_force(people, load):
     assert similarity_to_liked(version, ids, []).tolist() == []
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("sides", [("user", "item"), ("item", "user")])
 def test_sparks_factors_rank_by_dot_product(people, tmp_path, sides):
     factors = {"user": random_vectors(1), "item": random_vectors(2)}
@@ -92,6 +94,7 @@ def test_sparks_factors_rank_by_dot_product(people, tmp_path, sides):
     assert people[0].feed() == in_order(people, factors["item"] @ factors["user"][0], without=(0, 11))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("sides", [("user", "item"), ("item", "user")])
 def test_new_factors_switch_in_together_and_roll_back_together(people, load, sides):
     old, new = ({"user": random_vectors(n, size), "item": random_vectors(n + 1, size)} for n, size in ((0, 8), (2, 5)))
@@ -106,6 +109,7 @@ def test_new_factors_switch_in_together_and_roll_back_together(people, load, sid
     assert people[0].feed() == before
 
 
+@pytest.mark.thorough
 def test_one_side_can_be_replaced_alone(people, load):
     items, users = random_vectors(0), random_vectors(2)
     with pytest.raises(CommandError, match="--alone needs"):
@@ -118,6 +122,7 @@ def test_one_side_can_be_replaced_alone(people, load):
     assert people[0].feed() == in_order(people, items @ users[0])
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("bad", "cause"),
     [([1, float("nan"), 3], "NaN"), ([1, 2], "holds 2 numbers, where most rows hold 3"), ([1e30, 1, 1], "beyond")],
@@ -135,6 +140,7 @@ def test_a_bad_row_is_refused_by_line_and_changes_nothing(people, load, tmp_path
     assert versions.serving().get().rows == 2
 
 
+@pytest.mark.thorough
 def test_only_three_versions_stay_in_redis(people, load, redis):
     for seed in range(5):
         load(random_vectors(seed))
@@ -153,6 +159,7 @@ def test_lists_loaded_under_the_same_name_are_left_alone(people, load):
     assert listed(people[0], "als") == [people[1].pk]
 
 
+@pytest.mark.thorough
 def test_a_load_does_not_revive_a_retired_model_unasked(people, load):
     load(random_vectors(0))
     retire(versions.serving().get().model)

@@ -43,6 +43,7 @@ def test_the_work_is_spread_evenly_and_ends_before_noon():
     assert moment - timedelta(minutes=25) < slots[-1][0] < moment - timedelta(minutes=15)
 
 
+@pytest.mark.thorough
 def test_planning_schedules_refills_that_renew_lists():
     people = two_crowds()
     train()

@@ -65,6 +65,7 @@ def random_people(rng, count, latitude, longitude, spread):
     return people
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("place", [(40.7, -74, 0.2), (0, 180, 0.2), (89.9, 0, 0.3), (10, 10, 0), (0, 0, 50)])
 def test_pools_equal_brute_force(place):
     rng = np.random.default_rng(0)
@@ -94,6 +95,7 @@ def test_fitting_recovers_hidden_tastes_nearly_as_well_as_knowing_them():
     assert auc(learned, held.liked) > auc(logits[:5000], held.liked) - 0.04
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("liked", [True, False])
 def test_fitting_stays_finite_when_everyone_decides_alike(liked):
     viewers = np.zeros(5000, np.int32)

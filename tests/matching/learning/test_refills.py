@@ -20,6 +20,7 @@ def card(profile):
     return SimpleNamespace(id=profile.public_id)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("side", [0, 1])
 def test_a_newcomers_first_likes_show_in_their_feed(side):
     people = two_crowds()
@@ -36,6 +37,7 @@ def test_a_newcomers_first_likes_show_in_their_feed(side):
     assert Decision.objects.filter(viewer=newcomer.pk).latest("pk").source == model.pk
 
 
+@pytest.mark.thorough
 def test_moving_or_changing_preferences_renews_the_list():
     two_crowds()
     women, men = residents(3, latitude=45), residents(2, latitude=45, gender=2)
@@ -49,6 +51,7 @@ def test_moving_or_changing_preferences_renews_the_list():
     assert set(listed(me)) == {one.pk for one in men}
 
 
+@pytest.mark.thorough
 def test_a_list_that_runs_low_is_refilled_once_and_not_in_a_loop():
     people = two_crowds()
     me = person()
@@ -72,6 +75,7 @@ def test_passes_renew_the_list_only_now_and_then():
     assert due == [0] * 9 + [1]
 
 
+@pytest.mark.thorough
 def test_someone_who_is_deciding_goes_before_someone_who_edited_their_profile(monkeypatch):
     people = two_crowds()
     editing, deciding = crowd(2)
@@ -91,6 +95,7 @@ def test_without_vectors_nothing_is_queued():
     assert jobs.refill.structure.counts().due == 0
 
 
+@pytest.mark.thorough
 def test_starting_up_loads_no_numerical_library():
     code = "import django, sys; django.setup(); import cmb.urls; sys.exit(bool({'numba', 'scipy'} & set(sys.modules)))"
     assert (

@@ -26,6 +26,7 @@ pytestmark = pytest.mark.usefixtures("town")
 Outcome = TrainingRun.Outcome
 
 
+@pytest.mark.thorough
 def test_lists_start_with_people_who_are_likely_to_match():
     people = two_crowds()
     assert "is live" in run("train")
@@ -53,6 +54,7 @@ def test_a_list_holds_exactly_those_who_could_still_match():
     assert sorted({*listed(me), undone.pk}) == expected  # The feed has a source of its own for undone passes.
 
 
+@pytest.mark.thorough
 def test_a_version_that_scores_worse_does_not_go_live(monkeypatch):
     people = two_crowds()
     good, fit = train().version, training.fit
@@ -81,6 +83,7 @@ def test_an_empty_service_trains_nothing(options):
     assert not Recommender.objects.exists()
 
 
+@pytest.mark.thorough
 def test_random_decisions_do_not_go_live():
     two_crowds()
     rng = np.random.default_rng(1)
@@ -111,6 +114,7 @@ def test_a_retired_model_stays_retired():
     assert listed(people[0])
 
 
+@pytest.mark.thorough
 def test_a_failure_is_recorded(monkeypatch):
     two_crowds()
     monkeypatch.setattr(training, "fit", lambda *_: 1 / 0)
@@ -135,6 +139,7 @@ def test_ranking_stops_for_a_version_that_was_replaced():
     assert everyone.rank_everyone(first) == 0
 
 
+@pytest.mark.thorough
 def test_it_learns_again_when_redis_comes_back_empty(redis):
     people = two_crowds()
     first = train().version
@@ -146,6 +151,7 @@ def test_it_learns_again_when_redis_comes_back_empty(redis):
     assert listed(people[0])
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("by_refill", [False, True])
 def test_mutual_friends_count_from_the_threshold(by_refill):
     people = two_crowds()
@@ -165,6 +171,7 @@ def test_mutual_friends_count_from_the_threshold(by_refill):
     assert places(friend)[0] < before[0] - 3
 
 
+@pytest.mark.thorough
 def test_someone_long_away_sinks():
     people = two_crowds()
     Profile.objects.update(last_active=timezone.now())
@@ -175,6 +182,7 @@ def test_someone_long_away_sinks():
     assert listed(people[0]).index(best) > 20
 
 
+@pytest.mark.thorough
 def test_someone_with_many_likes_to_answer_sinks_while_a_feed_could_bring_them():
     people = two_crowds()
     admirers = [one.pk for one in residents(30, latitude=50)]
@@ -196,6 +204,7 @@ def test_someone_with_many_likes_to_answer_sinks_while_a_feed_could_bring_them()
     assert place() <= usual + 2
 
 
+@pytest.mark.thorough
 def test_a_newcomer_is_near_the_top_for_some_but_not_all():
     people = two_crowds(200)
     train()

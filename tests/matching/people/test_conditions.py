@@ -74,6 +74,7 @@ def accepts(seeker, sought):
     return seeker.seeks & sought.gender and seeker.min_age <= years <= seeker.max_age and km <= seeker.max_distance_km
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("seed", range(3))
 def test_the_three_forms_agree_also_on_added_conditions(seed):
     people = active_traits([profile.pk for profile in invent(np.random.default_rng(seed))])
@@ -85,6 +86,7 @@ def test_the_three_forms_agree_also_on_added_conditions(seed):
     assert counts[0] > counts[1] > counts[2] > counts[3] > 0
 
 
+@pytest.mark.thorough
 def test_the_rule_is_gender_age_and_distance_both_ways():
     profiles = list(invent(np.random.default_rng(7)))
     expected = {(a.pk, b.pk) for a in profiles for b in profiles if a != b and accepts(a, b) and accepts(b, a)}

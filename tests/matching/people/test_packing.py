@@ -50,6 +50,7 @@ def invent(chance, attributes):
     return answers, wishes
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("shape", SHAPES)
 def test_every_form_agrees_with_brute_force(town, shape):
     chance, attributes = random.Random(1), declare(SHAPES[shape])

@@ -81,6 +81,7 @@ def test_a_bad_call_names_its_field(call, wrong):
     assert not Membership.objects.exists()
 
 
+@pytest.mark.thorough
 def test_a_plan_is_exported_and_erased_and_does_not_come_back(call):
     member = person()
     body = {"profile": member.id, "plan": "plus", "until": FUTURE, "as_of": PAST}

@@ -121,6 +121,7 @@ def shape(reply):
     return [shape(one) for one in reply] if isinstance(reply, list) else reply
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("with_model", [False, True])
 def test_no_reply_depends_on_which_person_likes_me(free, redis, with_model):
     viewer, others = person(), [person(km_north=3 * n, age=30 + n) for n in range(1, 7)]

@@ -156,6 +156,7 @@ def test_the_list_keeps_the_name_that_she_knew(ann, him):
     assert ann.post("blocks/", {"profile": him.id}).json()["name"] == listed(ann)[0]["name"] == "Max"
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("seed", range(4))
 def test_blocks_agree_with_a_model_of_people(seed):
     chance = random.Random(seed)

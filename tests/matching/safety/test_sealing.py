@@ -57,6 +57,7 @@ def days_later(days):
     return time_machine.travel(timezone.now() + timedelta(days=days))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("passes", [0, 1, 2])
 @pytest.mark.parametrize("first", ["nothing", "he blocks", "she blocks", "he unmatches", "she unmatches"])
 def test_a_report_copies_the_same_after_the_deletion(threat, first, passes):

@@ -50,6 +50,7 @@ def replies_after(way, past):
     return told, [one["decision"] for one in export["decisions"]]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("past", ["nothing", "passed", "she liked", "he liked", "matched"])
 def test_the_replies_are_the_same_however_he_went(past):
     found = {way: replies_after(way, past) for way in WAYS}

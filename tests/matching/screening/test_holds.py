@@ -159,6 +159,7 @@ def test_messages_flow_while_redis_is_down(redis_down):
         assert not say(author, f"matches/{match_id}/messages/", ADVERT)["is_held"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("copy", [{}, {"side": 200}, {"quality": 25}, {"change": ImageOps.mirror}])
 def test_a_removed_photo_is_recognised(copy):
     first, second = crowd(2)
@@ -245,9 +246,9 @@ def test_likes_stop_at_the_ceiling_but_answers_and_repeats_do_not(settings):
     assert liker.decide(others[0], "like").status_code == 200
     assert liker.like(admirer)
     Profile.objects.update(created_at=timezone.now() - timedelta(days=2))
-    assert [liker.decide(other, "like").status_code for other in others[2:4]] == [200, 429]
+    assert [liker.decide(other, "like").status_code for other in others[2:5]] == [200, 200, 429]
     Decision.objects.update(at=timezone.now() - timedelta(hours=25))
-    assert liker.decide(others[3], "like").status_code == 200
+    assert liker.decide(others[4], "like").status_code == 200
 
 
 def test_cards_stop_at_the_ceiling_though_none_is_reported_and_the_deck_changes(settings):
@@ -256,7 +257,9 @@ def test_cards_stop_at_the_ceiling_though_none_is_reported_and_the_deck_changes(
     crowd(8)
     assert reader.feed(2) == reader.feed(2) == reader.feed(2)
     reader.change(max_age=70)
-    assert len(reader.feed()) == 3
+    last = reader.feed()
+    assert (len(last), reader.feed()) == (3, last)
+    reader.change(max_age=71)
     assert reader.get("feed/")["empty_reason"] == "allowance_spent"
 
 

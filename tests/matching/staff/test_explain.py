@@ -24,6 +24,7 @@ def obstacles(viewer, candidate):
     return [check.obstacle for check in explained(viewer, candidate).obstacles]
 
 
+@pytest.mark.thorough
 def test_the_answer_for_every_pair_agrees_with_the_real_feed():
     chance = random.Random(5)
     people = [

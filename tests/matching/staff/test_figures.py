@@ -26,6 +26,7 @@ def decided(viewer, candidate, verdict=Verdict.LIKE, days_ago=0, **more):
     return Decision(viewer_id=viewer, candidate_id=candidate, verdict=verdict, at=at, **more)
 
 
+@pytest.mark.thorough
 def test_days_and_sources_agree_with_counting_by_hand(monkeypatch):
     monkeypatch.setattr(cards, "VIEWERS_PER_READ", 7)
     chance, people = random.Random(3), [one.pk for one in crowd(25)]

@@ -231,6 +231,7 @@ def test_what_was_unticked_stays_so_after_a_refusal(moderator):
     assert form_on(refused, "items")["items"] == form["items"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("from_the_old_page", [True, False])
 def test_unlinking_frees_the_next_owner_of_an_address(moderator, from_the_old_page):
     blocker, old = person(), person(email="recycled@example.com")

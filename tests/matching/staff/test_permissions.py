@@ -32,6 +32,7 @@ def paths(town):
     return paths | {"conversation": f"/admin/conversations/{Match.objects.get().pk}/"}
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("groups", "allowed"),
     [
@@ -67,6 +68,7 @@ def test_strangers_are_sent_to_sign_in(client, paths):
     assert all(client.get(path).url.startswith("/admin/login/") for path in paths.values())
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("group", "codename", "path", "form"),
     [

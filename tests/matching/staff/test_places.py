@@ -8,6 +8,7 @@ from tests.people import person
 HOUSTON, FARGO = {"latitude": 29.76, "longitude": -95.37}, {"latitude": 46.88, "longitude": -96.79}
 
 
+@pytest.mark.thorough
 @pytest.mark.usefixtures("town")
 def test_areas_of_one_time_zone_have_their_own_names(analyst):
     for place in (HOUSTON, FARGO):

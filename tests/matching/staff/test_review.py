@@ -48,6 +48,7 @@ def test_a_ban_closes_every_report_and_returns_to_the_search(moderator):
     assert still_open() == [other.pk]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("action", "outcome"), [("ban", "banned"), ("suspend", "banned"), ("dismiss", "active")])
 def test_a_decision_on_many_never_eases_a_ban(moderator, action, outcome):
     one, banned, spared = reported_for("spam", "scam"), reported_for("spam"), reported_for("spam")

@@ -35,6 +35,7 @@ def test_cards_are_explained_with_their_scores(analyst, load):
     assert "score 0.800" in page.text
 
 
+@pytest.mark.thorough
 def test_rolling_back_twice_goes_back_once(analyst, load):
     viewer, first, second = people = crowd(3)
     for vectors in ([[1, 0], [0, 1], [1, 0]], [[1, 0], [1, 0], [0, 1]], [[1, 0], [0, 1], [1, 0]]):
