@@ -12,7 +12,7 @@ from django.utils import timezone
 from cmb import events
 from cmb.errors import ForbiddenError
 from matching.people.events import CardChanged, Changed
-from matching.people.models import Profile, Status
+from matching.people.models import PRESENT, Profile, Status
 from matching.screening.events import Held, HoldClosed
 from matching.screening.models import SENT, Hold, HoldKind, HoldStatus
 
@@ -79,6 +79,28 @@ def close(holds: QuerySet[Hold], status: HoldStatus, *, by: User | None = None) 
 def release_waiting_messages(member: int) -> None:
     if not open_holds(member).exclude(kind__in=SENT).exists():
         close(open_holds(member).filter(kind=HoldKind.MESSAGE, reason=WAITS_FOR_PROFILE), HoldStatus.RELEASED)
+
+
+def erase(member: int) -> None:
+    """That their conduct awaited a moderator is kept, without the reason, for `follow_person`."""
+    theirs = Hold.objects.filter(profile=member)
+    theirs.exclude(kind=HoldKind.CONDUCT, status__in=(HoldStatus.OPEN, HoldStatus.WITHDRAWN)).delete()
+    theirs.update(status=HoldStatus.WITHDRAWN, closed_at=timezone.now(), reason="", key="")
+
+
+def follow_person(accounts: Collection[int]) -> None:
+    """Deleting a held account and signing up again must not be a way past the moderator."""
+    unjudged = Hold.objects.filter(
+        profile__in=accounts,
+        profile__status=Status.DELETED,
+        kind=HoldKind.CONDUCT,
+        status__in=(HoldStatus.OPEN, HoldStatus.WITHDRAWN),
+    )
+    present = Profile.objects.filter(pk__in=accounts, status__in=PRESENT).order_by("pk")
+    if unjudged.exists() and (heirs := list(present.values_list("pk", flat=True))):
+        unjudged.delete()
+        for heir in heirs:
+            hold_account(heir, "An earlier account was deleted while it waited for a moderator.", key="earlier account")
 
 
 def drop_old() -> None:

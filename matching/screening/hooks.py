@@ -8,7 +8,7 @@ from cmb.events import Delivery, subscriber
 from cmb.redis.client import get_bulk_client
 from matching.decisions.events import LikeWithdrawn
 from matching.people.api.serializers import MORE_ABOUT_ME
-from matching.people.events import CardChanged, Joined, MemberEvent, PhotoRemoved
+from matching.people.events import AccountsLinked, CardChanged, Joined, MemberEvent, PhotoRemoved
 from matching.safety.events import Reported, Sanctioned
 from matching.screening import barred_photos, bursts, checks, copies, holds, pasting, profiles, reported, rules
 from matching.screening.api.serializers import ExportedHoldSerializer, ReviewSerializer, as_told
@@ -73,6 +73,11 @@ def count_earlier_reports(joined: Joined) -> None:
     reported.hold_if_enough(joined.profile)
 
 
+@subscriber("screening.follow_person", AccountsLinked, delivery=Delivery.IN_TRANSACTION)
+def follow_person(linked: AccountsLinked) -> None:
+    holds.follow_person(linked.accounts)
+
+
 @subscriber("screening.drop_note", LikeWithdrawn, delivery=Delivery.IN_TRANSACTION)
 def drop_note(withdrawn: LikeWithdrawn) -> None:
     note = holds.open_holds(withdrawn.liker).filter(kind=HoldKind.NOTE, recipient=withdrawn.liked)
@@ -87,7 +92,7 @@ def export_holds(member: int) -> list[dict[str, Any]]:
 @personal_data.eraser("holds", Hold, Fingerprint)
 def erase_holds(member: int) -> None:
     """What others sent to the member stays until it is judged: its author must not see the deletion."""
-    for model in (Hold, Fingerprint):
-        model.objects.filter(profile=member).delete()
+    holds.erase(member)
+    Fingerprint.objects.filter(profile=member).delete()
     pasting.forget(get_bulk_client(), member)
     get_bulk_client().unlink(bursts.key(member))

@@ -9,6 +9,7 @@ from django.utils import timezone
 from PIL import Image, ImageOps
 
 from cmb.errors import DomainError
+from cmb.queue.worker import run_until_empty
 from matching.accounts import erasure, sessions, verification
 from matching.accounts.models import Verification
 from matching.decisions.models import Decision
@@ -18,6 +19,7 @@ from matching.safety import reports, sanctions
 from matching.screening import bursts, checks, holds
 from matching.screening.models import Hold
 from matching.staff import review
+from tests.matching.accounts.visitor import call, sign_up
 from tests.people import crowd, ids, matched_pair, person
 
 pytestmark = pytest.mark.usefixtures("town")
@@ -322,3 +324,20 @@ def test_deleting_and_returning_does_not_shed_reports():
     erasure.erase_account(target.pk)
     erasure.finish_erasure(str(target.pk))
     assert is_hidden(person(email="target@example.com"))
+
+
+@pytest.mark.parametrize("erased_already", [True, False])
+def test_signing_up_again_does_not_shed_a_hold(erased_already):
+    def delete_and_return(token):
+        call(token, "delete", "account/")
+        if erased_already:
+            run_until_empty(["erasure"])
+        return sign_up(), Profile.objects.latest("pk")
+
+    token = sign_up()
+    holds.hold_account(Profile.objects.get().pk, "Too many likes.")
+    token, second = delete_and_return(token)
+    assert second.held
+    assert Hold.objects.get().profile == second
+    holds.release([Hold.objects.get().pk], by=None)
+    assert not delete_and_return(token)[1].held
