@@ -80,7 +80,11 @@ def test_a_hostile_value_in_a_good_body(attempt, call, schema, operations, opera
     shape = operations[operation]["requestBody"]["content"]["application/json"]["schema"]["$ref"].rpartition("/")[2]
     for field in schema["components"]["schemas"][shape]["properties"]:
         for value in ALWAYS_REFUSED:
-            assert_refused(attempt(json.dumps(call[0].body | {field: value})))
+            response = attempt(json.dumps(call[0].body | {field: value}))
+            if (field, value) == ("swipes", ["a\0b"]):  # An item fails alone.
+                assert response.json()["outcomes"][0]["error"]["code"] == "invalid"
+            else:
+                assert_refused(response)
         for value in ODD:
             assert attempt(json.dumps(call[0].body | {field: value})).status_code < 500, (field, value)
 
