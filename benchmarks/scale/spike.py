@@ -41,7 +41,7 @@ Cards = list[dict[str, Any]]
 class Design(NamedTuple):
     path: str
     reset: Callable[[Sequence[Member]], object] = lambda _: None
-    #: How many items wait for its worker.
+    #: How many visitors wait for its worker.
     backlog: Callable[[], int] = lambda: 0
 
 
@@ -138,7 +138,9 @@ def forget_visits(members: Sequence[Member]) -> None:
 
 
 def our_backlog() -> int:
-    return sum(counts.due + counts.leased for counts in (refill.structure.counts(), deal_ahead.structure.counts()))
+    """A visitor counts once, though they wait for both a refill and a deal."""
+    keys = (f"queue:{{{job.name}}}:{part}" for job in (refill, deal_ahead) for part in ("since", "retry"))
+    return len({visitor for key in keys for visitor, _ in get_bulk_client().zscan_iter(key, count=1000)})
 
 
 def run_periodic_jobs() -> None:
