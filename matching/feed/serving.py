@@ -30,7 +30,7 @@ from matching.people.models import Profile
 from matching.people.preferences import today
 from matching.people.tokens import SIGNED_IN_SQL, Claim
 
-LOW_WATER = 28
+LOW_WATER = 20
 MOST_ROUNDS = 100
 LONGEST_WINDOW = 2000
 # Allows for clocks that differ, and for the moment between a contact list's commit and its arrival in Redis.
@@ -160,8 +160,8 @@ class _Reading:
             raise GoneError("The deck behind this cursor is gone. Read the feed without one.", code="cursor_expired")
         self.cards, self.room, self.generation, self.after = [], None, 0, TOP
         contents = self.deck.start(stamp, replacing=window.generation) if window.stamp != stamp else None
-        # Someone is waiting, and may only glance: deal little, and leave the rest to a worker.
-        return top_up(self.claim.viewer, contents, at_most=self.limit + self.low_water)
+        # Someone is waiting, so deal little; but enough that a visit of two pages needs no second deal from a worker.
+        return top_up(self.claim.viewer, contents, at_most=2 * self.limit + self.low_water)
 
     def _withdraw_unused_models(self, window: Window, confirmed: dict[int, tuple[Any, ...]]) -> bool:
         """Take out the cards of models that have left the blend. False if that would make the cursor skip someone."""
