@@ -4,8 +4,11 @@ import json
 
 import pytest
 from django.db import OperationalError
+from redis.exceptions import ClusterDownError
 
+from cmb.redis.shards import is_cluster
 from matching.accounts.erasure import erase_account, finish_erasure
+from matching.feed.deck import Deck
 from matching.people.models import Profile
 from matching.screening.models import Hold
 from tests.matching.feed.test_swipes import codes, ration, send
@@ -91,3 +94,14 @@ def test_a_pass_after_a_refused_like_is_the_one_to_undo():
     me.like(first)
     assert codes(send(me, (wanted, "like"), (other, "pass"), (wanted, "pass"))) == ["likes_spent", None, None]
     assert me.post("decisions/undo/", {}).json()["profile"]["id"] == wanted.id
+
+
+def test_on_a_cluster_a_like_reaches_other_decks_when_the_likers_own_is_down(monkeypatch, redis):
+    def refuse(_):
+        raise ClusterDownError("Its primary is down.")
+
+    liker, liked, *_ = crowd(6)
+    liked.feed(1)
+    monkeypatch.setattr(Deck, "sources_served", refuse)
+    liker.like(liked)
+    assert Deck(redis, liked.pk).contents().unserved == (0 if is_cluster(redis) else 4)
